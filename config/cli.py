@@ -1,0 +1,19 @@
+"""The `dateloom` command. Old Pythons must be able to parse this file, to be told they are old."""
+
+import os
+import sys
+
+
+def require_python() -> None:
+    found = sys.version_info[:2]
+    if found < (3, 11):
+        sys.exit(f"Dateloom needs Python 3.11 or later, and this is Python {found[0]}.{found[1]}.")
+
+
+def main() -> None:
+    require_python()
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    os.umask(0o077)
+    from django.core.management import execute_from_command_line
+
+    execute_from_command_line()

@@ -1,0 +1,120 @@
+from pathlib import Path
+
+import environ
+
+from config.home import private_folder, stored_key
+
+env = environ.Env()
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+DATELOOM_HOME = private_folder(Path(env.str("DATELOOM_HOME", "~/.dateloom")).expanduser().resolve())
+# The address that people open, for links in alerts and for a site behind a proxy.
+DATELOOM_URL = env.str("DATELOOM_URL", "").rstrip("/")
+DATELOOM_PYTHON = env.str("DATELOOM_PYTHON", "")
+
+SECRET_KEY = env.str("DATELOOM_SECRET_KEY", "") or stored_key(DATELOOM_HOME / "keys/secret")
+# The first key encrypts; all of them decrypt.
+ENCRYPTION_KEYS = env.list("DATELOOM_ENCRYPTION_KEY", default=[]) or [
+    stored_key(DATELOOM_HOME / "keys/encryption")
+]
+
+DEBUG = False
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if DATELOOM_URL:
+    ALLOWED_HOSTS.append(env.url("DATELOOM_URL").hostname)
+    CSRF_TRUSTED_ORIGINS = [DATELOOM_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = DATELOOM_URL.startswith("https://")
+# Cookies ignore the port, so Django's default names would clash with other sites on localhost.
+SESSION_COOKIE_NAME = "dateloom_session"
+CSRF_COOKIE_NAME = "dateloom_csrf"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "ninja",
+    "apps.projects",
+    "apps.sources",
+    "apps.studio",
+    "apps.runs",
+    "apps.api",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+ROOT_URLCONF = "config.urls"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+if env.str("DATABASE_URL", ""):
+    DATABASES = {"default": env.db("DATABASE_URL")}
+else:
+    DATABASES = {
+        "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATELOOM_HOME / "dateloom.db"}
+    }
+DATABASES["default"]["CONN_MAX_AGE"] = None
+DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+if "sqlite" in DATABASES["default"]["ENGINE"]:
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+    # Tests race real commits from several threads, which a database in memory cannot show.
+    DATABASES["default"]["TEST"] = {"NAME": DATELOOM_HOME / "test.db"}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = env.str("REDIS_URL", "")
+
+AUTH_USER_MODEL = "projects.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
+]
+LOGIN_URL = "sign_in"
+LOGIN_REDIRECT_URL = "/"
+
+TIME_ZONE = "UTC"
+USE_TZ = True
+LANGUAGE_CODE = "en"
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [BASE_DIR / "static"]
+WHITENOISE_USE_FINDERS = True
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+}
