@@ -1,0 +1,103 @@
+"""What an executor is given, and what it gives back."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from apps.params.parameter import ValueType
+
+if TYPE_CHECKING:
+    from apps.sources.models import DataSource
+
+
+class OutputSpec(BaseModel):
+    """A dynamic variable, as its producer declares it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    # SQL only. No column means the one named like the variable, or the only one there is.
+    column: str = ""
+    # SQL only: which result set, counted from 1. None is the last.
+    output: int | None = Field(default=None, ge=1)
+    default: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    kind: Literal["sql", "python", "shell"]
+    script: str = field(repr=False)
+    project_id: int
+    timezone: str
+    # Bash assignments that are sourced, from a private file, before a Shell script.
+    prelude: str = field(default="", repr=False)
+    timeout: float | None = None
+    secrets: Sequence[str] = field(default=(), repr=False)
+    source: "DataSource | None" = None
+    autocommit: bool = False
+    outputs: Sequence[OutputSpec] = ()
+    # False away from the default queue, where the project's files exist only if mounted.
+    has_files: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class ResultSet:
+    columns: list[str]
+    types: list[str]
+    rows: list[list[Any]]
+    truncated: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    name: str
+    value: str
+    type: ValueType = ValueType.VARCHAR
+
+
+@dataclass(slots=True)
+class Outcome:
+    state: Literal["succeeded", "failed", "stopped"]
+    error: str = ""
+    error_line: int | None = None
+    # The end of the log: whatever `write_log` has not been given.
+    log: str = ""
+    results: list[ResultSet] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
+
+
+class StopSignal:
+    """Lets any thread stop a job, before or while it runs."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._set = False
+        self._listeners: list[Callable[[], object]] = []
+
+    def set(self) -> None:
+        with self._lock:
+            if not self._set:
+                self._set = True
+                for listener in self._listeners:
+                    listener()
+
+    def is_set(self) -> bool:
+        return self._set
+
+    @contextmanager
+    def calling(self, listener: Callable[[], object]) -> Iterator[None]:
+        """Call `listener`, which must not block, if the signal is set before this block ends."""
+        with self._lock:
+            self._listeners.append(listener)
+            if self._set:
+                listener()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._listeners.remove(listener)

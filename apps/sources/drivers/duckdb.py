@@ -1,0 +1,2 @@
+class Driver:
+    dialect = "duckdb"
