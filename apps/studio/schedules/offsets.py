@@ -1,0 +1,52 @@
+"""Offsets from the start of a plan day, such as -1d, 6h or -1mon+2d."""
+
+import calendar
+import re
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+from apps.studio.schedules.clock import day_start
+from apps.studio.schedules.fields import plain
+
+MAX_DAYS = 3660
+_TERM = re.compile(r"([+-]?)([0-9]{1,7})(mon|min|[ywdh])")
+
+
+class Offset(NamedTuple):
+    """Months and days move the calendar; minutes are real time after that day's start."""
+
+    months: int
+    days: int
+    minutes: int
+
+    @property
+    def rough_days(self) -> float:
+        return self.months * 30.4375 + self.days + self.minutes / 1440
+
+    def from_start_of(self, day: date, timezone: str) -> datetime:
+        year, month = divmod(day.year * 12 + day.month - 1 + self.months, 12)
+        day = date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
+        start = day_start(day + timedelta(days=self.days), timezone)
+        return start + timedelta(minutes=self.minutes)
+
+
+def clean_offset(typed: object) -> str:
+    text = "".join(plain(typed).replace("−", "-").split())
+    text = "0d" if text == "0" else text
+    if len(text) > 40 or not re.fullmatch(rf"{_TERM.pattern}(?:(?=[+-]){_TERM.pattern})*", text):
+        raise ValueError(
+            f"'{typed!s:.40}' is not an offset. Write a number and one of y, mon, w, d, h or min, "
+            "such as -1d, 6h or -1d+6h."
+        )
+    if any(abs(read_offset(term[0]).rough_days) > MAX_DAYS for term in _TERM.finditer(text)):
+        raise ValueError(f"The offset '{typed}' is more than ten years. Use a smaller one.")
+    return text
+
+
+def read_offset(text: str) -> Offset:
+    total = dict.fromkeys(("y", "mon", "w", "d", "h", "min"), 0)
+    for sign, number, unit in _TERM.findall(text):
+        total[unit] += int(sign + number)
+    return Offset(
+        total["y"] * 12 + total["mon"], total["w"] * 7 + total["d"], total["h"] * 60 + total["min"]
+    )

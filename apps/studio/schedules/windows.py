@@ -1,0 +1,257 @@
+"""Which upstream slots an instance waits for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from heapq import merge
+from itertools import islice
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from apps.errors import Problem, Refused
+from apps.studio.schedules import fields
+from apps.studio.schedules.clock import DAY, INSTANT, day_start, local_day
+from apps.studio.schedules.fields import FieldError
+from apps.studio.schedules.offsets import clean_offset, read_offset
+from apps.studio.schedules.schedule import Schedule
+from apps.studio.schedules.timeline import UNSCHEDULED, Era, Tick, Timeline
+
+MAX_SLOTS = 150_000  # A quarter of minutely slots.
+MAX_SPAN_DAYS = 1100
+
+WindowKind = Literal["default", "same_day", "latest", "offsets"]
+OffsetText = Annotated[str, BeforeValidator(clean_offset)]
+
+
+class Window(BaseModel):
+    """With offsets, `start` is included and `end` is not: -1d to 0d is all of yesterday."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    kind: WindowKind = "default"
+    start: OffsetText | None = None
+    end: OffsetText | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_typed(cls, data: Any) -> Any:
+        data = {"kind": data} if isinstance(data, str) else data
+        if not isinstance(data, dict):
+            return data
+        given = fields.without_blanks(data)
+        kind = given.get("kind", "offsets" if given.keys() & {"start", "end"} else "default")
+        return {**given, "kind": "_".join(fields.plain(kind).replace("-", " ").split())}
+
+    @model_validator(mode="after")
+    def _check_offsets(self) -> Self:
+        if self.kind != "offsets":
+            if self.start or self.end:
+                raise FieldError(
+                    "kind", f"A '{self.kind}' window has no offsets. Remove them, or use 'offsets'."
+                )
+            return self
+        if not (self.start and self.end):
+            raise FieldError(
+                "end" if self.start else "start",
+                "The window needs a start and an end. For all of yesterday, use -1d and 0d.",
+            )
+        span = read_offset(self.end).rough_days - read_offset(self.start).rough_days
+        if span <= 0:
+            raise FieldError(
+                "end",
+                f"The window from {self.start} to {self.end} is empty, as its end is not included. "
+                "Make the end later: -1d to 0d is all of yesterday.",
+            )
+        if span > MAX_SPAN_DAYS:
+            raise FieldError(
+                "start",
+                f"The window from {self.start} to {self.end} is longer than {MAX_SPAN_DAYS:,} "
+                "days. Shorten it.",
+            )
+        return self
+
+
+DEFAULT_WINDOW = Window()
+
+
+def parse_window(data: str | dict[str, Any]) -> Window:
+    """A string is a kind."""
+    return fields.validated(Window, data)
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """A downstream slot, in its own zone."""
+
+    plan_time: datetime
+    day: date
+    daily: bool
+    era: Era
+
+    def start_of(self, day: date) -> datetime:
+        return day_start(day, self.era.timezone)
+
+
+def _place(timeline: Timeline, plan_time: datetime) -> _Place:
+    era = timeline.era_for(plan_time) or Era(since=plan_time, schedule=None, timezone="UTC")
+    tick = timeline.tick_at(plan_time)
+    day = (tick and tick.day) or local_day(plan_time, era.timezone)
+    return _Place(plan_time, day, (era.schedule or UNSCHEDULED).rate == "daily", era)
+
+
+def _place_before(timeline: Timeline, place: _Place) -> _Place:
+    if place.era.schedule and (
+        tick := timeline.previous_before(place.plan_time, before_first_submit=True)
+    ):
+        return _place(timeline, tick.plan_time)
+    # Nothing came before `valid_from`: look back as if the schedule had always been in force.
+    always = (place.era.schedule or UNSCHEDULED).model_copy(update={"valid_from": None})
+    timeline = Timeline().changed(always, place.era.timezone, place.plan_time)
+    tick = timeline.previous_before(place.plan_time, before_first_submit=True)
+    return _place(timeline, tick.plan_time) if tick else place
+
+
+@dataclass(frozen=True, slots=True)
+class _Upstream:
+    timeline: Timeline
+    before_first_submit: bool
+    seen_from: str
+
+    def between(self, start: datetime, end: datetime, only_daily: bool = False) -> Iterator[Tick]:
+        """Start included, end not."""
+        for tick in self.timeline.ticks(
+            start - INSTANT,
+            end,
+            before_first_submit=self.before_first_submit,
+            only_daily=only_daily,
+        ):
+            at = tick.plan_time
+            if at in (start, end) and self._carried_over_midnight(tick):
+                at -= INSTANT
+            if start <= at < end:
+                yield tick
+
+    def latest_before(self, end: datetime) -> list[Tick]:
+        tick = self.timeline.previous_before(end, before_first_submit=self.before_first_submit)
+        return [tick] if tick else []
+
+    def _carried_over_midnight(self, tick: Tick) -> bool:
+        """A slot in a gap that ends at midnight still belongs to the day before."""
+        era = self.timeline.era_for(tick.plan_time)
+        same_zone = era is not None and era.timezone == self.seen_from
+        return same_zone and tick.day == local_day(tick.plan_time, self.seen_from) - DAY
+
+
+def needed_slots(
+    *,
+    downstream: Timeline,
+    upstream: Timeline,
+    plan_time: datetime,
+    window: Window = DEFAULT_WINDOW,
+    previous: bool = False,
+    before_first_submit: bool = False,
+) -> list[Tick]:
+    """The upstream slots, oldest first, that the downstream's instance at `plan_time` waits for."""
+    place = _place(downstream, plan_time.astimezone(UTC))
+    if previous:
+        place = _place_before(downstream, place)
+    timezone = place.era.timezone
+    source = _Upstream(upstream, before_first_submit, timezone)
+    if window.kind == "latest":
+        return source.latest_before(place.plan_time + INSTANT)
+    end = place.start_of(place.day + DAY)
+    if window.start and window.end:
+        end = read_offset(window.end).from_start_of(place.day, timezone)
+        slots = source.between(read_offset(window.start).from_start_of(place.day, timezone), end)
+    elif window.kind == "same_day":
+        slots = source.between(place.start_of(place.day), end)
+    elif place.daily:
+        slots = _since_last_day(source, place, _place_before(downstream, place))
+    else:
+        end = place.plan_time + INSTANT
+        slots = _since_last_time(source, place, _place_before(downstream, place))
+    needed = list(islice(slots, MAX_SLOTS + 1))
+    if len(needed) > MAX_SLOTS:
+        message = (
+            f"The window for {place.day} holds more than {MAX_SLOTS:,} upstream slots. "
+            "Choose a shorter window, or the latest slot only."
+        )
+        raise Refused(Problem(message, name="window"))
+    return needed or source.latest_before(end)
+
+
+# The upstream's rate can change inside a window, so each slot is judged by its own.
+
+
+def _since_last_day(source: _Upstream, place: _Place, last: _Place) -> Iterator[Tick]:
+    today, tomorrow = place.start_of(place.day), place.start_of(place.day + DAY)
+    last_day = local_day(last.plan_time, place.era.timezone)
+    if last.era.timezone == place.era.timezone:
+        last_day = last.day
+    days_from = place.start_of(last_day + DAY)
+    for tick in source.between(place.start_of(min(last_day, place.day - DAY)), today):
+        if not tick.day or (tick.plan_time >= days_from and days_from < today):
+            yield tick
+    for index, tick in enumerate(source.between(today, tomorrow)):
+        if index == 0 or tick.day:
+            yield tick
+
+
+def _since_last_time(source: _Upstream, place: _Place, last: _Place) -> Iterator[Tick]:
+    today, tomorrow = place.start_of(place.day), place.start_of(place.day + DAY)
+    recent = source.between(last.plan_time + INSTANT, place.plan_time + INSTANT)
+    days = source.between(today, tomorrow, only_daily=True)
+    return merge((tick for tick in recent if not tick.day), days)
+
+
+def previous_slot(
+    timeline: Timeline, plan_time: datetime, *, before_first_submit: bool = False
+) -> Tick | None:
+    """What a task that depends on itself waits for. Its very first slot waits for nothing."""
+    return timeline.previous_before(plan_time, before_first_submit=before_first_submit)
+
+
+_DEFAULT_WORDS = {
+    (True, True): "every slot after the day of its previous slot, through its plan day",
+    (True, False): (
+        "every slot from the day of its previous slot through the first slot of its plan day"
+    ),
+    (False, True): "the slot of its plan day, even a later one",
+    (False, False): "every slot after its previous slot, through its plan time",
+}
+
+
+def describe_window(
+    *,
+    downstream: Schedule | None,
+    upstream: Schedule | None,
+    window: Window = DEFAULT_WINDOW,
+    previous: bool = False,
+) -> str:
+    """Words that follow "Waits for"."""
+    own, other = downstream or UNSCHEDULED, upstream or UNSCHEDULED
+    daily, upstream_daily = own.rate == "daily", other.rate == "daily"
+    every_day = daily and own.pattern.day_fields == "* * *"
+    day = "the plan day"
+    if previous:
+        day = "the day before" if every_day else "the previous slot's plan day"
+    if window.kind == "latest":
+        moment = "the previous slot's plan time" if previous else "the plan time"
+        return f"the latest slot at or before {moment}"
+    if window.kind == "offsets":
+        words = (
+            f"every slot from {window.start} up to but not including {window.end}, "
+            f"counted from the start of {day}"
+        )
+    elif window.kind == "same_day" or (every_day and upstream_daily):
+        words = f"{'the' if upstream_daily else 'every'} slot of {day}"
+    elif every_day and not previous:
+        words = "every slot of the day before, and the first slot of the plan day"
+    else:
+        words = _DEFAULT_WORDS[daily, upstream_daily]
+        if previous:
+            words = f"what its previous slot waits for: {words}"
+    if other.pattern.day_fields != "* * *":
+        words += " (if there is none, the latest earlier slot)"
+    return words
