@@ -78,7 +78,7 @@ def instants_on(minutes: frozenset[int], timezone: str, day: date) -> tuple[date
         skipped = (zone.utcoffset(wall.replace(fold=1)) or timedelta()) - (
             zone.utcoffset(wall) or timedelta()
         )
-        if skipped > timedelta() and minute + skipped // timedelta(minutes=1) in minutes:
+        if skipped > timedelta() and (minute + skipped // timedelta(minutes=1)) % 1440 in minutes:
             continue  # The real hour after the gap has a time of its own.
         # A time with no neighbour an hour away is a fixed time, whatever else the day holds.
         steady = minutely or not minutes.isdisjoint({(minute - 60) % 1440, (minute + 60) % 1440})

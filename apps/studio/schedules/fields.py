@@ -58,6 +58,13 @@ def without_blanks(data: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def read_value(value: object) -> object:
+    """YAML gives numbers, dates and booleans where text was meant."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float | date) else value
+
+
 def read_every(value: object) -> int:
     if not re.fullmatch(r"0*[1-9][0-9]{0,5}", plain(value)):
         raise ValueError(f"'{value}' is not an interval. Write a whole number from 1, such as 15.")

@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from collections import Counter
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
@@ -9,7 +10,19 @@ from apps.studio.schedules.clock import day_start
 from apps.studio.schedules.fields import plain
 
 MAX_DAYS = 3660
-_TERM = re.compile(r"([+-]?)([0-9]{1,7})(mon|min|[ywdh])")
+_TERM = re.compile(r"([+-]?[0-9]{1,7})([a-z]+)")
+_UNITS = {
+    spelling: short
+    for short, word in {
+        "y": "year",
+        "mon": "month",
+        "w": "week",
+        "d": "day",
+        "h": "hour",
+        "min": "minute",
+    }.items()
+    for spelling in (short, word, f"{word}s")
+} | {"m": "min"}
 
 
 class Offset(NamedTuple):
@@ -33,20 +46,25 @@ class Offset(NamedTuple):
 def clean_offset(typed: object) -> str:
     text = "".join(plain(typed).replace("−", "-").split())
     text = "0d" if text == "0" else text
-    if len(text) > 40 or not re.fullmatch(rf"{_TERM.pattern}(?:(?=[+-]){_TERM.pattern})*", text):
+    shape = rf"{_TERM.pattern}(?:(?=[+-]){_TERM.pattern})*"
+    terms = _TERM.findall(text) if len(text) <= 40 and re.fullmatch(shape, text) else []
+    if not terms or any(unit not in _UNITS for _, unit in terms):
         raise ValueError(
-            f"'{typed!s:.40}' is not an offset. Write a number and one of y, mon, w, d, h or min, "
-            "such as -1d, 6h or -1d+6h."
+            f"'{typed!s:.40}' is not an offset. Write a whole number and one of y, mon, w, d, h "
+            "or min, such as -1d, 6h or -1d+6h."
         )
-    if any(abs(read_offset(term[0]).rough_days) > MAX_DAYS for term in _TERM.finditer(text)):
+    if any(abs(read_offset("".join(term)).rough_days) > MAX_DAYS for term in terms):
         raise ValueError(f"The offset '{typed}' is more than ten years. Use a smaller one.")
-    return text
+    sizes = [read_offset(f"1{unit}").rough_days for _, unit in terms]
+    if sizes != sorted(set(sizes), reverse=True):
+        raise ValueError(
+            f"The offset '{typed}' has its units out of order. Write each once, largest first."
+        )
+    return "".join(number + _UNITS[unit] for number, unit in terms)
 
 
 def read_offset(text: str) -> Offset:
-    total = dict.fromkeys(("y", "mon", "w", "d", "h", "min"), 0)
-    for sign, number, unit in _TERM.findall(text):
-        total[unit] += int(sign + number)
+    total = Counter({_UNITS[unit]: int(number) for number, unit in _TERM.findall(text)})
     return Offset(
         total["y"] * 12 + total["mon"], total["w"] * 7 + total["d"], total["h"] * 60 + total["min"]
     )

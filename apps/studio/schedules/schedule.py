@@ -37,7 +37,7 @@ _EXAMPLES = {"every": "5", "weekdays": "[1, 5]", "days": "[1, last]", "cron": "'
 
 
 class Schedule(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     kind: Annotated[Kind, BeforeValidator(fields.plain)]
     every: Annotated[int, BeforeValidator(fields.read_every)] | None = None
@@ -49,7 +49,9 @@ class Schedule(BaseModel):
     cron: Annotated[str, BeforeValidator(lambda typed: clean_cron(str(typed)))] = ""
     valid_from: Day | None = None
     valid_until: Day | None = None
-    values: dict[str, str] = Field(default_factory=dict)
+    values: dict[str, Annotated[str, BeforeValidator(fields.read_value)]] = Field(
+        default_factory=dict
+    )
 
     @model_validator(mode="before")
     @classmethod

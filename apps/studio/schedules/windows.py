@@ -101,11 +101,9 @@ def _place(timeline: Timeline, plan_time: datetime) -> _Place:
 
 
 def _place_before(timeline: Timeline, place: _Place) -> _Place:
-    if place.era.schedule and (
-        tick := timeline.previous_before(place.plan_time, before_first_submit=True)
-    ):
+    if place.era.schedule and (tick := timeline.previous_before(place.plan_time)):
         return _place(timeline, tick.plan_time)
-    # Nothing came before `valid_from`: look back as if the schedule had always been in force.
+    # The very first slot looks back as if its own schedule had always been in force.
     always = (place.era.schedule or UNSCHEDULED).model_copy(update={"valid_from": None})
     timeline = Timeline().changed(always, place.era.timezone, place.plan_time)
     tick = timeline.previous_before(place.plan_time, before_first_submit=True)
@@ -186,13 +184,11 @@ def needed_slots(
 
 def _since_last_day(source: _Upstream, place: _Place, last: _Place) -> Iterator[Tick]:
     today, tomorrow = place.start_of(place.day), place.start_of(place.day + DAY)
-    last_day = local_day(last.plan_time, place.era.timezone)
-    if last.era.timezone == place.era.timezone:
-        last_day = last.day
-    days_from = place.start_of(last_day + DAY)
-    for tick in source.between(place.start_of(min(last_day, place.day - DAY)), today):
-        if not tick.day or (tick.plan_time >= days_from and days_from < today):
-            yield tick
+    # The last slot's day is taken in its own zone, so that a change of zone leaves no hole.
+    start = min(last.start_of(last.day), place.start_of(place.day - DAY))
+    days_from = min(last.start_of(last.day + DAY), today)
+    times = (tick for tick in source.between(start, today) if not tick.day)
+    yield from merge(times, source.between(days_from, today, only_daily=True))
     for index, tick in enumerate(source.between(today, tomorrow)):
         if index == 0 or tick.day:
             yield tick
