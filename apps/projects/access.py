@@ -5,7 +5,7 @@ from typing import TypeVar
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
-from django.http import Http404
+from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 
 from apps.projects.models import Member, Project, Role, User
@@ -47,3 +47,16 @@ def load(
     found = get_object_or_404(objects, **lookup)
     require_role(user, found.project_id, needed)  # type: ignore[attr-defined]
     return found
+
+
+def require_site_admin(user: User | AnonymousUser) -> User:
+    if not (isinstance(user, User) and user.is_active and user.is_superuser):
+        raise PermissionDenied("Only site admins may do this.")
+    return user
+
+
+def signed_in(request: HttpRequest) -> User:
+    """The request's user, typed as one."""
+    if not isinstance(request.user, User):
+        raise PermissionDenied("Sign in first.")
+    return request.user

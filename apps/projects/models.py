@@ -1,5 +1,6 @@
 from django.contrib.auth.models import AbstractUser, AnonymousUser
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 
 from apps.params.parameter import Parameter
@@ -39,6 +40,9 @@ class Project(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("project_home", args=[self.name])
 
 
 class Member(models.Model):

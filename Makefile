@@ -1,0 +1,4 @@
+
+.PHONY: assets
+assets:
+	cd assets && npm ci --ignore-scripts && node build.mjs

@@ -1,0 +1,50 @@
+from django.contrib.auth import update_session_auth_hash
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django_htmx.http import trigger_client_event
+
+from apps.projects.access import signed_in
+from apps.projects.accounts import set_password
+from apps.projects.forms import OwnPasswordForm, TokenForm
+from apps.projects.tokens import issue_token, revoke_token
+from apps.projects.views.responses import go_to, posted, refusals_in, render_form, render_modal
+
+
+def account(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    form = OwnPasswordForm(user, posted(request))
+    if form.is_valid():
+        with refusals_in(form):
+            set_password(actor=user, user=user, password=form.cleaned_data["password"])
+            update_session_auth_hash(request, user)
+            return go_to(request, request.path, "Password changed.")
+    return render_form(request, "projects/account.html", form, tokens=user.tokens.order_by("-pk"))
+
+
+@never_cache
+def new_token(request: HttpRequest) -> HttpResponse:
+    form = TokenForm(posted(request))
+    if form.is_valid():
+        with refusals_in(form):
+            token = issue_token(signed_in(request), form.cleaned_data["name"])
+            response = render(request, "projects/_token.html", {"token": token})
+            return trigger_client_event(response, "tokens-changed")
+    return render_modal(request, form, title="New API token", submit="Create token")
+
+
+def revoke(request: HttpRequest, pk: int) -> HttpResponse:
+    token = get_object_or_404(signed_in(request).tokens, pk=pk)
+    if request.method == "POST":
+        revoke_token(token)
+        return go_to(request, reverse("account"), "Token revoked.")
+    return render_modal(
+        request,
+        Form(),
+        title=f"Revoke {token.name or 'this token'}?",
+        intro="Whatever uses it is refused from now on. This cannot be undone.",
+        submit="Revoke token",
+        danger=True,
+    )

@@ -1,0 +1,78 @@
+"""The site admins' pages."""
+
+from django.contrib.auth import update_session_auth_hash
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+
+from apps.projects.access import require_site_admin
+from apps.projects.accounts import change_user, create_user, set_password
+from apps.projects.forms import NewPasswordForm, NewUserForm, ProjectForm, UserForm
+from apps.projects.models import Project, User
+from apps.projects.services import create_project
+from apps.projects.views.responses import go_to, posted, refusals_in, render_modal
+
+
+def users(request: HttpRequest) -> HttpResponse:
+    require_site_admin(request.user)
+    people = User.objects.annotate(projects=Count("memberships")).order_by("-is_active", "username")
+    return render(request, "projects/users.html", {"people": people})
+
+
+def new_user(request: HttpRequest) -> HttpResponse:
+    actor = require_site_admin(request.user)
+    form = NewUserForm(posted(request))
+    if form.is_valid():
+        with refusals_in(form):
+            user = create_user(actor=actor, **form.cleaned_data)
+            return go_to(request, reverse("users"), f"Created {user}.")
+    return render_modal(request, form, title="New user", submit="Create user")
+
+
+def edit_user(request: HttpRequest, pk: int) -> HttpResponse:
+    actor = require_site_admin(request.user)
+    user = get_object_or_404(User, pk=pk)
+    initial = {"active": user.is_active, "site_admin": user.is_superuser}
+    form = UserForm(posted(request), initial=initial)
+    if form.is_valid():
+        with refusals_in(form):
+            change_user(actor=actor, user=user, **form.cleaned_data)
+            stepped_down = user == actor and not (user.is_active and user.is_superuser)
+            return go_to(request, reverse("home" if stepped_down else "users"), f"Saved {user}.")
+    return render_modal(request, form, title=f"Edit {user}")
+
+
+def user_password(request: HttpRequest, pk: int) -> HttpResponse:
+    actor = require_site_admin(request.user)
+    user = get_object_or_404(User, pk=pk)
+    form = NewPasswordForm(posted(request))
+    if form.is_valid():
+        with refusals_in(form):
+            set_password(actor=actor, user=user, password=form.cleaned_data["password"])
+            if user == actor:
+                update_session_auth_hash(request, user)
+            return go_to(request, reverse("users"), f"Password set for {user}.")
+    return render_modal(
+        request,
+        form,
+        title=f"Set a password for {user}",
+        intro="This signs them out everywhere. Their API tokens keep working.",
+        submit="Set password",
+    )
+
+
+def projects(request: HttpRequest) -> HttpResponse:
+    require_site_admin(request.user)
+    listed = Project.objects.annotate(member_count=Count("members")).order_by("name")
+    return render(request, "projects/projects.html", {"projects": listed})
+
+
+def new_project(request: HttpRequest) -> HttpResponse:
+    actor = require_site_admin(request.user)
+    form = ProjectForm(posted(request))
+    if form.is_valid():
+        with refusals_in(form):
+            project = create_project(actor=actor, **form.cleaned_data)
+            return go_to(request, project.get_absolute_url(), f"Created {project}.")
+    return render_modal(request, form, title="New project", submit="Create project")

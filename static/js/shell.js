@@ -1,0 +1,3 @@
+import "./htmx-setup.js";
+import "./overlays.js";
+import "./controls.js";
