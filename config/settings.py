@@ -12,6 +12,12 @@ DATELOOM_HOME = private_folder(Path(env.str("DATELOOM_HOME", "~/.dateloom")).exp
 # The address that people open, for links in alerts and for a site behind a proxy.
 DATELOOM_URL = env.str("DATELOOM_URL", "").rstrip("/")
 DATELOOM_PYTHON = env.str("DATELOOM_PYTHON", "")
+# Folders that Shell and Python tasks may use besides their own.
+DATELOOM_TASK_READ = [path.strip() for path in env.list("DATELOOM_TASK_READ", default=[])]
+DATELOOM_TASK_WRITE = [path.strip() for path in env.list("DATELOOM_TASK_WRITE", default=[])]
+# Where a worker of another queue has the default queue's DATELOOM_HOME/files mounted.
+DATELOOM_MOUNTED_FILES = env.str("DATELOOM_MOUNTED_FILES", "")
+DATELOOM_WAREHOUSE_MEMORY_MB = env.int("DATELOOM_WAREHOUSE_MEMORY_MB", 2048)
 
 SECRET_KEY = env.str("DATELOOM_SECRET_KEY", "") or stored_key(DATELOOM_HOME / "keys/secret")
 # The first key encrypts; all of them decrypt.

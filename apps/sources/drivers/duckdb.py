@@ -1,2 +1,239 @@
+"""The embedded warehouse. Only the process that opens the file imports duckdb."""
+
+import math
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from apps.sources.session import Cell, Effect, Location, QueryError, Reply, Statement
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+EFFECTS = {
+    word: effect
+    for effect, words in {
+        Effect.READ: "select from values table with ( describe desc show summarize pivot unpivot "
+        "explain set reset use",
+        Effect.EXTERNAL: "export",
+        Effect.STANDALONE: "checkpoint force vacuum detach",
+        Effect.BEGIN: "begin start",
+        Effect.COMMIT: "commit end",
+        Effect.ROLLBACK: "rollback abort",
+    }.items()
+    for word in words.split()
+}
+CHANGING_WORDS = {"insert", "update", "delete", "merge", "create", "copy"}
+VALUE_TYPES = {
+    name: value_type
+    for value_type, names in {
+        "BOOLEAN": "BOOLEAN",
+        "INTEGER": "TINYINT SMALLINT INTEGER UTINYINT USMALLINT",
+        "LONG": "BIGINT UINTEGER UBIGINT HUGEINT UHUGEINT",
+        "FLOAT": "FLOAT",
+        "DOUBLE": "DOUBLE DECIMAL",
+        "DATE": "DATE",
+        "TIME": "TIME",
+        "TIMESTAMP": "TIMESTAMP TIMESTAMP_S TIMESTAMP_MS TIMESTAMP_NS TIMESTAMPTZ",
+    }.items()
+    for name in names.split()
+}
+LARGEST_JSON_INTEGER = 2**53 - 1
+FIRST_WORD = re.compile(rb"\w+|.", re.DOTALL)
+QUOTED_LINE = re.compile(r"\n+LINE (\d+):.*", re.DOTALL)
+
+# duckdb.tokenize works on a connection that all threads share.
+_lexer = threading.Lock()
+
+
 class Driver:
-    dialect = "duckdb"
+    dialect: ClassVar[str] = "duckdb"
+
+    def __init__(self, location: Location) -> None:
+        import duckdb
+
+        with _translated_errors():
+            self._database = duckdb.connect(
+                location.folder / "warehouse.duckdb",
+                config={
+                    "memory_limit": f"{location.memory_mb}MiB",
+                    "autoinstall_known_extensions": False,
+                    "autoload_known_extensions": False,
+                    "allow_community_extensions": False,
+                    "allow_persistent_secrets": False,
+                    "python_enable_replacements": False,
+                },
+            )
+            self._database.execute(f"set allowed_directories = [{_literal(str(location.files))}]")
+            self._database.execute(
+                "set allowed_configs = ['TimeZone', 'search_path', 'schema'];"
+                "set enable_external_access = false; set lock_configuration = true"
+            )
+
+    def split(self, script: str) -> list[Statement]:
+        import duckdb
+
+        with _lexer, _translated_errors():
+            tokens = duckdb.tokenize(script)
+        source = script.encode()  # The lexer counts bytes.
+        statements = []
+        words: list[str] = []
+        start, line = 0, 1
+        ends = [(len(source), duckdb.token_type.operator)] * 2
+        for (offset, kind), (following, _) in pairwise(tokens + ends):
+            if kind == duckdb.token_type.comment:
+                continue
+            word = FIRST_WORD.match(source, offset, following)
+            if word and word[0] != b";":
+                if not words:
+                    line += source.count(b"\n", start, offset)
+                    start = offset
+                words.append(word[0].decode(errors="replace").lower())
+            elif words:
+                statements.append(Statement(source[start:offset].decode(), line, _effect(words)))
+                words = []
+        return statements
+
+    def connect(self, timezone: str) -> "Session":
+        with _translated_errors():
+            connection = self._database.cursor()
+            connection.execute(f"set session TimeZone = {_literal(timezone)}")
+        return Session(connection)
+
+    def broken(self) -> bool:
+        try:
+            with _translated_errors(), self._database.cursor() as connection:
+                connection.execute("select 1")
+        except QueryError:
+            return True
+        return False
+
+    def close(self) -> None:
+        self._database.close()
+
+
+class Session:
+    def __init__(self, connection: "DuckDBPyConnection") -> None:
+        self._connection = connection
+        self._attached = False
+
+    def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply:
+        self._attached |= statement.text[:6].lower() == "attach"
+        with _translated_errors():
+            relation = self._connection.sql(statement.text)
+            if relation is None:
+                return Reply()
+            if _is_status(statement, relation):
+                counts = relation.fetchall()
+                return Reply(changed=counts[0][0] if counts and relation.columns == ["Count"] else None)
+            types = [str(column_type) for column_type in relation.types]
+            # As text, every value stays exact: Python's types lose nanoseconds and infinity.
+            texts = ", ".join(
+                f"system.main.left(#{number}::varchar, {max_characters})"
+                for number in range(1, len(types) + 1)
+            )
+            rows = _rows(relation.limit(max_rows).project(texts), types)
+            return Reply(relation.columns, types, [_value_type(name) for name in types], rows)
+
+    def begin(self) -> None:
+        with _translated_errors():
+            self._connection.begin()
+
+    def commit(self) -> None:
+        with _translated_errors():
+            self._connection.commit()
+
+    def rollback(self) -> None:
+        with _translated_errors():
+            self._connection.rollback()
+
+    def cancel(self) -> None:
+        with suppress(QueryError), _translated_errors():
+            self._connection.interrupt()
+
+    def close(self) -> None:
+        # Explicit, because a relation that is still referred to keeps the connection alive.
+        with suppress(QueryError):
+            self.rollback()
+        if self._attached:
+            with suppress(QueryError), _translated_errors():
+                self._detach_all()
+        self._connection.close()
+
+    def _detach_all(self) -> None:
+        """An attached database would otherwise be there for every later script."""
+        self._connection.execute("use warehouse")
+        for (name,) in self._connection.execute("show databases").fetchall():
+            if name != "warehouse":
+                self._connection.execute('detach "{}"'.format(name.replace('"', '""')))
+
+
+def _effect(words: list[str]) -> Effect:
+    if words[0] == "attach":
+        # All sessions see it, so its script must run alone.
+        return Effect.STANDALONE
+    if words[0] == "copy" and "to" in words:
+        return Effect.EXTERNAL
+    if words[0] in ("with", "explain") and CHANGING_WORDS.intersection(words):
+        return Effect.WRITE
+    return EFFECTS.get(words[0], Effect.WRITE)
+
+
+def _is_status(statement: Statement, relation: "DuckDBPyRelation") -> bool:
+    if statement.effect is Effect.READ and relation.type != "MATERIALIZED_RELATION":
+        return False
+    return relation.columns in (["Count"], ["Success"])
+
+
+def _rows(relation: "DuckDBPyRelation", types: list[str]) -> Iterator[list[Cell]]:
+    readers = [_reader(name) for name in types]
+    with _translated_errors():
+        for row in relation.iter_rows(64):
+            yield [
+                None if text is None else read(text)
+                for read, text in zip(readers, row, strict=True)
+            ]
+
+
+def _reader(column_type: str) -> Any:
+    if column_type in ("FLOAT", "DOUBLE"):
+        return lambda text: float(text) if math.isfinite(float(text)) else text
+    if VALUE_TYPES.get(column_type) in ("INTEGER", "LONG"):
+        return lambda text: int(text) if abs(int(text)) <= LARGEST_JSON_INTEGER else text
+    return "true".__eq__ if column_type == "BOOLEAN" else str
+
+
+def _value_type(column_type: str) -> str:
+    name = re.sub(r"\(\d+,\d+\)$", "", column_type.replace(" WITH TIME ZONE", "TZ"))
+    return VALUE_TYPES.get(name, "VARCHAR")
+
+
+def _literal(text: str) -> str:
+    return "'{}'".format(text.replace("'", "''"))
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        # The quoted line is dropped: it may be cut in the middle of a secret, past masking.
+        quoted = QUOTED_LINE.search(str(error))
+        message = QUOTED_LINE.sub("", str(error)).strip()
+        if isinstance(error, duckdb.PermissionException):
+            message += ". SQL can use only the project's files folder, where relative paths start."
+        clashes = (
+            duckdb.TransactionException,
+            duckdb.ConstraintException,
+            duckdb.DependencyException,
+        )
+        raise QueryError(
+            message,
+            line=int(quoted[1]) if quoted else 1,
+            conflict=isinstance(error, clashes) or "conflict" in message.lower(),
+        ) from None

@@ -1,0 +1,38 @@
+"""Where executors keep things under DATELOOM_HOME."""
+
+from pathlib import Path
+
+from django.conf import settings
+
+
+def _made(*parts: str | int) -> Path:
+    folder = Path(settings.DATELOOM_HOME, *map(str, parts))
+    if not folder.is_dir():
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def project_files(project_id: int) -> Path:
+    return _made("files", project_id)
+
+
+def mounted_files(project_id: int) -> Path | None:
+    """The project's files on a host other than the default queue's, if the admin mounted them."""
+    root = settings.DATELOOM_MOUNTED_FILES
+    if not root or not Path(root).is_dir():
+        return None
+    folder = Path(root, str(project_id)).resolve()
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def warehouse(project_id: int) -> Path:
+    return _made("warehouses", project_id)
+
+
+def leases() -> Path:
+    return _made("workers")
+
+
+def scratch() -> Path:
+    return _made("scratch")

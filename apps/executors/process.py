@@ -1,0 +1,202 @@
+"""Runs a Shell or Python script as a confined process tree."""
+
+import os
+import signal
+import stat
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from apps.executors import folders, lifecycle, process_tree
+from apps.executors.failure import Failure
+from apps.executors.halt import Halt, readable
+from apps.executors.interpreter import task_interpreter, user_packages
+from apps.executors.job import Job, Outcome
+from apps.executors.limits import OUTPUT_FILE_BYTES, PROCESS_GRACE_SECONDS
+from apps.executors.log import Log
+from apps.executors.masking import Masker
+from apps.executors.output_file import read_outputs
+from apps.executors.removal import remove_tree
+from apps.executors.sandbox import program_folders, start_confined
+
+PIPE_BYTES = 65_536
+# A pause between reads lets output gather, so a flood cannot hog the GIL.
+READ_PAUSE_SECONDS = 0.002
+REPORT_BYTES = 100_000
+LOCALE = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
+CONFINEMENT_HINT = (
+    "\nTasks are confined: they can write to their own folder ($TMPDIR) and to $DATELOOM_FILES. "
+    "An admin can allow other folders."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """How to start a script. It must wait for a line on its input, and exit if none comes."""
+
+    command: list[str]
+    environment: dict[str, str]
+    read: list[Path]
+
+
+@dataclass(frozen=True, slots=True)
+class Exit:
+    code: int
+    # What the script's side wrote to the file `report`.
+    report: str
+    recent_log: str
+    folder: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Language:
+    prepare: Callable[[Job, Path], Launch]
+    explain: Callable[[Job, Exit], Failure]
+
+    def run(self, job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
+        worker = lifecycle.worker()
+        mark = worker.new_mark()
+        folder = worker.scratch / str(mark - worker.marks.start)
+        folder.mkdir()
+        try:
+            code = _run_tree(job, self.prepare(job, folder), folder, mark, log, halt)
+            log.close()
+            if code:
+                raise self._failure(job, code, folder, log, halt)
+            if job.outputs:
+                content = _read_back(folder / "output", OUTPUT_FILE_BYTES + 1)
+                outcome.outputs = read_outputs(content, job.outputs, masker)
+        finally:
+            remove_tree(folder)
+
+    def _failure(self, job: Job, code: int, folder: Path, log: Log, halt: Halt) -> Failure:
+        if code == -signal.SIGKILL:
+            halt.check_lease()
+            return Failure("The script was killed (SIGKILL). It may have run out of memory.")
+        if code < 0:
+            return Failure(f"The script was ended by signal {-code}: {signal.strsignal(-code)}.")
+        report = _read_back(folder / "report", REPORT_BYTES).decode(errors="replace")
+        failure = self.explain(job, Exit(code, report, log.recent, folder))
+        message = f"Line {failure.line}: {failure}" if failure.line else str(failure)
+        if "Permission denied" in message and lifecycle.confined():
+            message += CONFINEMENT_HINT
+        return Failure(message, failure.line)
+
+
+def write_script(path: Path, text: str) -> str:
+    path.write_bytes(text.encode(errors="replace"))
+    return str(path)
+
+
+def _run_tree(job: Job, launch: Launch, folder: Path, mark: int, log: Log, halt: Halt) -> int:
+    """Return the script's exit code, once none of its processes is left."""
+    with ExitStack() as cleanup:
+        process = cleanup.enter_context(_start(job, launch, folder, mark))
+        assert process.stdin and process.stdout
+        cleanup.callback(process.kill)
+        output = process.stdout.fileno()
+        os.set_blocking(output, False)
+        cleanup.callback(_end_tree, range(mark, mark + 1), output, log)
+        exited = _exit_bell(process)
+        cleanup.callback(os.close, exited)
+        with suppress(ProcessLookupError, BrokenPipeError):
+            process_tree.set_mark(process.pid, mark)
+            halt.check()
+            process.stdin.write(b"\n")
+        process.stdin.close()
+
+        watched = [exited, output]
+        while exited not in (ready := halt.wait(watched)):
+            if reason := halt.due():
+                raise reason
+            if output in ready:
+                if _copy(output, log) == b"":
+                    watched.remove(output)
+                halt.wait([exited], READ_PAUSE_SECONDS)
+        return process.wait()
+
+
+def _start(job: Job, launch: Launch, folder: Path, mark: int) -> subprocess.Popen[bytes]:
+    interpreter = task_interpreter()
+    scratch = folder / "scratch"
+    scratch.mkdir()
+    files = (folders.project_files if job.has_files else folders.mounted_files)(job.project_id)
+    environment = {
+        "PATH": os.pathsep.join([os.path.dirname(interpreter.executable), *program_folders()]),
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch),
+        "LANG": LOCALE,
+        "TZ": job.timezone,
+        "PYTHONUNBUFFERED": "1",
+        "DATELOOM_OUTPUT": write_script(folder / "output", ""),
+        process_tree.MARK_VARIABLE: str(mark),
+        **({"DATELOOM_FILES": str(files)} if files else {}),
+        **user_packages(),
+        **launch.environment,
+    }
+    return start_confined(
+        launch.command,
+        interpreter,
+        read=launch.read,
+        write=[folder, files] if files else [folder],
+        cwd=scratch,
+        env=environment,
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+
+
+def _exit_bell(process: subprocess.Popen[bytes]) -> int:
+    """A descriptor that turns readable when the process exits, on any platform."""
+    bell, rope = os.pipe()
+
+    def ring() -> None:
+        process.wait()
+        os.close(rope)
+
+    threading.Thread(target=ring, name="reap", daemon=True).start()
+    return bell
+
+
+def _copy(output: int, log: Log) -> bytes | None:
+    """Move some output to the log. None means that there is none yet; empty, that it ended."""
+    try:
+        data = os.read(output, PIPE_BYTES)
+    except BlockingIOError:
+        return None
+    log.write(data)
+    return data
+
+
+def _end_tree(marks: range, output: int, log: Log) -> None:
+    if pids := process_tree.marked(marks):
+        process_tree.send(pids, signal.SIGTERM)
+        process_tree.send(pids, signal.SIGCONT)
+        patience = time.monotonic() + PROCESS_GRACE_SECONDS
+        while process_tree.marked(marks) and time.monotonic() < patience:
+            _copy(output, log)
+            readable([], 0.005)
+        process_tree.kill_all(marks)
+    # Bounded by the largest pipe, in case something that is not ours still writes to it.
+    for _ in range(16):
+        if not _copy(output, log):
+            break
+
+
+def _read_back(path: Path, limit: int) -> bytes:
+    """Read a file that the script controlled, and may have swapped for a link or a pipe."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return b""
+    try:
+        return os.read(descriptor, limit) if stat.S_ISREG(os.fstat(descriptor).st_mode) else b""
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,76 @@
+"""Finds and ends a task's processes by a number, the mark, that all of them inherit.
+
+On Linux the mark is the soft limit on file locks, which the kernel no longer enforces. It
+survives setsid, a lost parent and a cleared environment, and costs one call to read.
+Elsewhere it is an environment variable.
+"""
+
+import os
+import re
+import resource
+import signal
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+MARK_VARIABLE = "DATELOOM_MARK"
+RLIMIT_LOCKS = 10
+
+
+def set_mark(pid: int, mark: int) -> None:
+    if sys.platform == "linux":
+        resource.prlimit(pid, RLIMIT_LOCKS, (mark, resource.getrlimit(RLIMIT_LOCKS)[1]))
+
+
+def marked(marks: range) -> list[int]:
+    """The living processes that carry one of these marks."""
+    if sys.platform != "linux":
+        return marked_in_environment(marks)
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            if resource.prlimit(int(name), RLIMIT_LOCKS)[0] in marks and _is_alive(name):
+                found.append(int(name))
+        except OSError:
+            continue
+    return found
+
+
+def _is_alive(pid: str) -> bool:
+    with open(f"/proc/{pid}/stat", "rb") as stat:
+        fields = stat.read().rpartition(b")")[2].split()
+    # A process whose first thread has ended shows as a zombie while its others run.
+    return bool(fields) and (fields[0] not in b"ZX" or int(fields[17]) > 1)
+
+
+def marked_in_environment(marks: range) -> list[int]:
+    import subprocess  # Here, to keep the watchdog small where it is not needed.
+
+    listing = subprocess.run(
+        ["/bin/ps", "axeww", "-o", "pid=,pgid=,stat=,command="], capture_output=True, check=True
+    ).stdout.decode(errors="replace")
+    living = re.findall(r"^ *(\d+) +(\d+) +[^Z ](.*)", listing, re.MULTILINE)
+    groups = {
+        group
+        for _, group, rest in living
+        if (mark := re.search(rf" {MARK_VARIABLE}=(\d+)", rest)) and int(mark[1]) in marks
+    }
+    return [int(pid) for pid, group, _ in living if group in groups]
+
+
+def send(pids: Iterable[int], number: signal.Signals) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+def kill_all(marks: range) -> None:
+    """Return once no process with these marks is left."""
+    pause = 0.001
+    while pids := marked(marks):
+        # Frozen first, so that no script sees its child die and goes on to its next line.
+        send(pids, signal.SIGSTOP)
+        send(pids, signal.SIGKILL)
+        time.sleep(pause)
+        pause = min(2 * pause, 0.5)

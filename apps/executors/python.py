@@ -1,0 +1,26 @@
+"""Python tasks: a fresh interpreter for each script."""
+
+from pathlib import Path
+
+from apps.executors.failure import Failure
+from apps.executors.interpreter import task_interpreter
+from apps.executors.job import Job
+from apps.executors.process import Exit, Language, Launch, write_script
+
+RUNNER = Path(__file__).with_name("python_runner.py")
+
+
+def prepare(job: Job, folder: Path) -> Launch:
+    script = write_script(folder / "script.py", job.script)
+    command = [task_interpreter().executable, str(RUNNER), script, str(folder / "report")]
+    return Launch(command, environment={}, read=[RUNNER])
+
+
+def explain(job: Job, ended: Exit) -> Failure:
+    line, _, message = ended.report.partition("\n")
+    if not (message and line.isdecimal()):
+        return Failure(f"The script exited with code {ended.code}.")
+    return Failure(message, int(line) or None)
+
+
+run = Language(prepare, explain).run

@@ -1,0 +1,120 @@
+"""Starts a process that can use the system's programs and its own folders, and nothing else."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from apps.executors import landlock
+from apps.executors.interpreter import Interpreter
+
+SYSTEM_FOLDERS = (
+    *("/bin", "/sbin", "/usr", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/proc", "/sys"),
+    # Other package managers.
+    *("/nix", "/gnu", "/snap", "/home/linuxbrew", "/run/current-system"),
+    # Looking up hosts, users, certificates and fonts.
+    *("/run/systemd/resolve", "/run/systemd/userdb", "/run/resolvconf", "/run/NetworkManager"),
+    *("/run/nscd", "/var/lib/sss", "/etc/resolv.conf", "/var/lib/ca-certificates"),
+    "/var/cache/fontconfig",
+)
+DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm")
+
+
+def program_folders() -> list[str]:
+    return [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+
+
+def start_confined(
+    command: Sequence[str],
+    interpreter: Interpreter,
+    *,
+    read: Iterable[Path],
+    write: Iterable[Path],
+    **options: Any,
+) -> subprocess.Popen[bytes]:
+    """Start a process in a session of its own, confined if this platform can do that."""
+
+    def start() -> subprocess.Popen[bytes]:
+        return subprocess.Popen(command, start_new_session=True, **options)
+
+    if not landlock.abi_version():
+        return start()
+    rules = list(
+        _shared_rules(
+            (*interpreter.folders, *settings.DATELOOM_TASK_READ),
+            tuple(settings.DATELOOM_TASK_WRITE),
+            settings.DATELOOM_HOME,
+            settings.BASE_DIR,
+        )
+    )
+    started: list[subprocess.Popen[bytes] | Exception] = []
+
+    def confine_and_start() -> None:
+        try:
+            landlock.restrict_this_thread(rules)
+            started.append(start())
+        except Exception as error:
+            started.append(error)
+
+    with ExitStack() as opened:
+        for paths, rights in (read, landlock.READ), (write, landlock.WRITE):
+            for path in paths:
+                rules.append(landlock.open_rule(path, rights))
+                opened.callback(os.close, rules[-1].descriptor)
+        # A thread that is thrown away spares us preexec_fn, which would copy the whole server.
+        thread = threading.Thread(target=confine_and_start, name="confine")
+        thread.start()
+        thread.join()
+    # Until the kernel has let go of it, the thread is a way from the sandbox into our memory.
+    while os.path.exists(f"/proc/self/task/{thread.native_id}"):
+        time.sleep(0)
+    if isinstance(started[0], Exception):
+        raise started[0]
+    return started[0]
+
+
+@cache
+def _shared_rules(
+    read: tuple[str, ...], write: tuple[str, ...], home: Path, code: Path
+) -> list[landlock.Rule]:
+    hidden = _resolved([home, Path.cwd() / ".env", code / ".env"])
+    # Installed from a wheel, the code is in site-packages, which scripts need to read.
+    if (code / "manage.py").exists():
+        hidden |= _resolved([code])
+    read_only = _resolved([code, sys.prefix, sys.base_prefix])
+    rules = []
+    for roots, rights, barred in (
+        ([*SYSTEM_FOLDERS, *program_folders(), *read, *write], landlock.READ, hidden),
+        ([*DEVICES, *write], landlock.WRITE, hidden | read_only),
+    ):
+        paths = {path for root in _resolved(roots) for path in _around(root, barred)}
+        for path in paths:
+            if paths.isdisjoint(path.parents):
+                with suppress(OSError):
+                    rules.append(landlock.open_rule(path, rights))
+    return rules
+
+
+def _resolved(paths: Iterable[str | Path]) -> set[Path]:
+    return {Path(os.path.realpath(os.path.expanduser(path))) for path in paths}
+
+
+def _around(root: Path, barred: set[Path]) -> Iterator[Path]:
+    """Landlock only allows, so a folder with something barred inside is allowed part by part."""
+    if root in barred:
+        return
+    if not any(path.is_relative_to(root) for path in barred):
+        yield root
+        return
+    with suppress(OSError):
+        for child in root.iterdir():
+            if not child.is_symlink():
+                yield from _around(child, barred)

@@ -1,0 +1,81 @@
+"""SQL tasks, from the worker's side: send the script to the warehouse and follow it."""
+
+import os
+import signal
+import socket
+import time
+from contextlib import suppress
+from typing import Any
+
+from apps.executors import lifecycle
+from apps.executors.failure import Failure
+from apps.executors.halt import Halt, readable
+from apps.executors.job import Job, Outcome, Output, ResultSet
+from apps.executors.limits import QUERY_GRACE_SECONDS
+from apps.executors.log import Log
+from apps.executors.masking import Masker, storable
+from apps.executors.warehouse.client import submit
+from apps.executors.warehouse.wire import Channel, Request
+from apps.params.parameter import ValueType
+
+
+def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
+    if job.source is None:
+        raise Failure("This SQL task has no data source. Choose one.")
+    if not job.has_files:
+        raise Failure("The embedded warehouse is on the default queue. Move this task there.")
+    request = Request(
+        script=storable(job.script),
+        timezone=job.timezone,
+        autocommit=job.autocommit,
+        secrets=list(job.secrets),
+        outputs=[spec.model_dump() for spec in job.outputs],
+        lease=str(lifecycle.worker().lease),
+    )
+    channel, owner = submit(job.source.kind, job.project_id, request, halt)
+    with channel.socket:
+        end = _follow(channel, owner, outcome, log, halt)
+    # A script that committed before the stop reached it has succeeded.
+    if end and "outputs" in end:
+        outcome.outputs = [
+            Output(name, value, ValueType(value_type)) for name, value, value_type in end["outputs"]
+        ]
+        return
+    if end and "error" in end:
+        raise Failure(end["error"], end["line"])
+    halt.check()
+    raise Failure(
+        "The warehouse's process ended while this script ran, perhaps for lack of memory. "
+        "Whatever was not committed is rolled back. Rerun the task."
+    )
+
+
+def _follow(
+    channel: Channel, owner: int | None, outcome: Outcome, log: Log, halt: Halt
+) -> dict[str, Any] | None:
+    """Return the last message, or None if the warehouse hung up without one."""
+    descriptor = channel.socket.fileno()
+    patience = None
+    while True:
+        while (message := channel.take()) is not None:
+            if "log" in message:
+                log.write(message["log"].encode())
+            elif "result" in message:
+                outcome.results.append(ResultSet(**message["result"]))
+            else:
+                return message
+        if patience is None and halt.due():
+            # Hanging up is the request to cancel, so a dead worker makes it too.
+            with suppress(OSError):
+                channel.socket.shutdown(socket.SHUT_WR)
+            patience = time.monotonic() + QUERY_GRACE_SECONDS + 1
+        if patience is None:
+            ready = halt.wait([descriptor])
+        elif not (ready := readable([descriptor], patience - time.monotonic())):
+            # The process ends itself over a query that ignores a cancel, so it is stuck as a whole.
+            if owner:
+                with suppress(ProcessLookupError):
+                    os.kill(owner, signal.SIGKILL)
+            patience = time.monotonic() + QUERY_GRACE_SECONDS
+        if descriptor in ready and not channel.fill():
+            return None
