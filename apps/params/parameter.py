@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict
 
+MASK = "******"
+
 
 class ValueType(StrEnum):
     VARCHAR = "VARCHAR"

@@ -1,0 +1,55 @@
+"""Names that always have a value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from apps.params.context import Context, business_date
+from apps.params.expression import Expression, Output, Steps
+from apps.params.functions import MILLISECONDS
+from apps.params.moments import Move
+from apps.params.patterns import parse_pattern
+
+
+@dataclass(frozen=True, slots=True)
+class BuiltIn:
+    words: str
+    evaluate: Callable[[Context], tuple[str, Steps]]
+
+
+def _time(pattern: str, *moves: Move) -> BuiltIn:
+    expression = Expression(moves, Output(pattern, parse_pattern(pattern).format))
+    return BuiltIn(expression.words, expression.evaluate)
+
+
+def _business_date(pattern: str, layout: str) -> BuiltIn:
+    plan = _time(pattern)
+
+    # From the date alone, so that a clock change late in the evening cannot move it.
+    def evaluate(context: Context) -> tuple[str, Steps]:
+        start = plan.evaluate(context)[1][0]
+        day = business_date(context.plan_time, context.timezone)
+        text = day.strftime(layout)
+        return text, [start, ("-1d", day.isoformat()), (pattern, text)]
+
+    return BuiltIn(f"the business date (plan date minus 1 day), as {pattern}", evaluate)
+
+
+def _task(words: str, read: Callable[[Context], str]) -> BuiltIn:
+    return BuiltIn(words, lambda context: (read(context), [(words, read(context))]))
+
+
+_TIMESTAMP = Expression((), MILLISECONDS)
+BUILT_INS = {
+    "bizdate": _business_date("yyyyMMdd", "%Y%m%d"),
+    "sys_biz_day": _business_date("yyyy-MM-dd", "%Y-%m-%d"),
+    "sys_biz_datetime": _time("yyyy-MM-dd HH:mm:ss", Move("d", -1)),
+    "sys_plan_day": _time("yyyy-MM-dd"),
+    "sys_plan_datetime": _time("yyyy-MM-dd HH:mm:ss"),
+    "sys_plan_timestamp": BuiltIn(_TIMESTAMP.words, _TIMESTAMP.evaluate),
+    "system.biz.date": _business_date("yyyyMMdd", "%Y%m%d"),
+    "system.biz.curdate": _time("yyyyMMdd"),
+    "system.datetime": _time("yyyyMMddHHmmss"),
+    "sys_task_id": _task("the task's id", lambda context: str(context.task_id or 0)),
+    "sys_task_name": _task("the task's name", lambda context: context.task_name),
+    "sys_task_owner": _task("the task's owner", lambda context: context.task_owner),
+}

@@ -1,0 +1,91 @@
+"""One value by itself: its result, its reading in words, and its faults."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from apps.errors import Problem, Refused
+from apps.params.built_ins import BuiltIn
+from apps.params.context import Context
+from apps.params.evaluator import Evaluator, Value
+from apps.params.limits import MAX_NAME
+from apps.params.parameter import Parameter, Source
+from apps.params.scanner import is_name, scan
+from apps.params.value_parts import ParsedValue, Part, parse_value
+from apps.params.wording import quoted
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    kind: Literal["constant", "built-in", "expression"]
+    words: str
+    problems: list[Problem]
+
+
+def evaluate(value: str, context: Context) -> str:
+    scopes = {Source.TASK: {"": Parameter(name="", value=value)}}
+    return Evaluator(scopes, context, None).value(Source.TASK, "").text
+
+
+def describe(parameter: Parameter) -> Description:
+    if parameter.secret_id is not None:
+        return Description("constant", "a secret", [])
+    if parameter.value is None:
+        return Description("constant", "no value yet", [])
+    parsed = _parse(parameter)
+    problems = _value_problems(parameter, parsed)
+    if any(not problem.warning for problem in parsed.problems):
+        return Description("expression", "", problems)
+    if parsed.is_fixed:
+        return Description("constant", "as typed" if parameter.value else "empty", problems)
+    words = "; then ".join(_words(part) for part in parsed.parts)
+    is_built_in = isinstance(parsed.parts[0].computed, BuiltIn)
+    return Description("built-in" if is_built_in else "expression", words, problems)
+
+
+def check_parameter(parameter: Parameter) -> list[Problem]:
+    """Offsets in the problems are into the value."""
+    name = parameter.name
+    problems = []
+    # A script's $[…] or malformed ${…} has a row that is named by its text.
+    is_named_by_text = not parameter.by_hand and any(
+        found.name == name for found in scan(name, malformed=True)
+    )
+    if not is_name(name) and not is_named_by_text:
+        message = (
+            f"{quoted(name)} is not a parameter name. Use up to {MAX_NAME} letters, digits "
+            "and _, with no digit first and dots only between parts."
+        )
+        problems.append(Problem(message, name=name))
+    if _has_own_text(parameter):
+        problems += _value_problems(parameter, _parse(parameter))
+    return problems
+
+
+def references(parameter: Parameter) -> set[str]:
+    parts = _parse(parameter).parts if _has_own_text(parameter) else ()
+    return {part.reference for part in parts if part.reference}
+
+
+def _has_own_text(parameter: Parameter) -> bool:
+    is_elsewhere = parameter.ignore or parameter.inherited or parameter.secret_id is not None
+    return parameter.value is not None and not is_elsewhere
+
+
+def _parse(parameter: Parameter) -> ParsedValue:
+    return parse_value(parameter.value or "", constant=parameter.constant)
+
+
+def _value_problems(parameter: Parameter, parsed: ParsedValue) -> list[Problem]:
+    problems = list(parsed.problems)
+    if parsed.is_fixed and not problems:
+        try:
+            Value(parameter.value or "").check_type(parameter.type)
+        except Refused as refusal:
+            problems = refusal.problems
+    return [replace(problem, name=parameter.name) for problem in problems]
+
+
+def _words(part: Part) -> str:
+    if part.computed:
+        return part.computed.words
+    return f"the value of {part.reference}" if part.reference else quoted(part.text)
