@@ -2,7 +2,6 @@
 
 import math
 import os
-import select
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,20 +9,11 @@ from contextlib import contextmanager
 from apps.executors import lifecycle
 from apps.executors.failure import Failure
 from apps.executors.job import StopSignal
-
-LONGEST_WAIT_SECONDS = 3600
+from apps.executors.waiting import readable
 
 
 class Stopped(Exception):
     """The job was stopped, and nothing of it runs any more."""
-
-
-def readable(descriptors: list[int], seconds: float) -> set[int]:
-    poller = select.poll()
-    for descriptor in descriptors:
-        poller.register(descriptor, select.POLLIN)
-    milliseconds = 1000 * min(max(seconds, 0), LONGEST_WAIT_SECONDS)
-    return {descriptor for descriptor, _ in poller.poll(milliseconds)}
 
 
 class Halt:

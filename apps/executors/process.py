@@ -14,7 +14,7 @@ from pathlib import Path
 
 from apps.executors import folders, lifecycle, process_tree
 from apps.executors.failure import Failure
-from apps.executors.halt import Halt, readable
+from apps.executors.halt import Halt
 from apps.executors.interpreter import task_interpreter, user_packages
 from apps.executors.job import Job, Outcome
 from apps.executors.limits import OUTPUT_FILE_BYTES, PROCESS_GRACE_SECONDS
@@ -23,10 +23,12 @@ from apps.executors.masking import Masker
 from apps.executors.output_file import read_outputs
 from apps.executors.removal import remove_tree
 from apps.executors.sandbox import program_folders, start_confined
+from apps.executors.waiting import readable
 
 PIPE_BYTES = 65_536
 # A pause between reads lets output gather, so a flood cannot hog the GIL.
 READ_PAUSE_SECONDS = 0.002
+LINGER_SECONDS = 0.25
 REPORT_BYTES = 100_000
 LOCALE = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
 CONFINEMENT_HINT = (
@@ -118,6 +120,10 @@ def _run_tree(job: Job, launch: Launch, folder: Path, mark: int, log: Log, halt:
                 if _copy(output, log) == b"":
                     watched.remove(output)
                 halt.wait([exited], READ_PAUSE_SECONDS)
+        # Something like `exec > >(tee log)` is still at work for a moment after its script.
+        patience = time.monotonic() + LINGER_SECONDS
+        while time.monotonic() < patience and not halt.due() and _copy(output, log) != b"":
+            halt.wait([output], patience - time.monotonic())
         return process.wait()
 
 

@@ -30,8 +30,10 @@ REPORT = re.compile(r"(\d{1,3})\n(\d{1,9})\n(\d+)\n(.*)\n", re.DOTALL)
 def prepare(job: Job, folder: Path) -> Launch:
     startup = STARTUP.replace("REPORT", shlex.quote(str(folder / "report"))) + job.prelude
     write_script(folder / "startup.sh", startup)
+    # Bash would take the CR of a script saved on Windows as part of each line's last word.
+    script = write_script(folder / "script.sh", job.script.replace("\r\n", "\n"))
     return Launch(
-        command=["bash", "--norc", write_script(folder / "script.sh", job.script)],
+        command=["bash", "--norc", script],
         environment={"BASH_ENV": "../startup.sh"},
         read=[],
     )
@@ -52,6 +54,8 @@ def explain(job: Job, ended: Exit) -> Failure:
             # Of a pipeline, bash names only the last stage, which may not be the one that failed.
             source = "".join(job.script.split("\n")[line - 1 : line]).strip()
             command = report[4] if report[3] == "1" else source
+            if "\n" in command:
+                command = command.partition("\n")[0] + " …"
             message = f"`{command}` failed with exit code {ended.code}."
         if last_lines:
             message += f"\nLast output: {last_lines[-1]}"

@@ -9,11 +9,12 @@ from typing import Any
 
 from apps.executors import lifecycle
 from apps.executors.failure import Failure
-from apps.executors.halt import Halt, readable
+from apps.executors.halt import Halt
 from apps.executors.job import Job, Outcome, Output, ResultSet
 from apps.executors.limits import QUERY_GRACE_SECONDS
 from apps.executors.log import Log
 from apps.executors.masking import Masker, storable
+from apps.executors.waiting import readable
 from apps.executors.warehouse.client import submit
 from apps.executors.warehouse.wire import Channel, Request
 from apps.params.parameter import ValueType

@@ -1,12 +1,12 @@
 """A small process that ends a worker's tasks when the worker dies or stops renewing."""
 
 import os
-import select
 import signal
 import sys
 
 from apps.executors.lease_file import seconds_left
 from apps.executors.process_tree import kill_all
+from apps.executors.waiting import readable
 
 LOOK_SECONDS = 0.5
 
@@ -18,11 +18,12 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     lease = os.open(lease_path, os.O_RDONLY)
     # The worker never writes to our input, so it turns readable only when the worker is gone.
-    while not select.select([sys.stdin], [], [], LOOK_SECONDS)[0]:
+    while not readable([sys.stdin.fileno()], LOOK_SECONDS):
         if seconds_left(lease) <= 0:
             kill_all(marks)
     kill_all(marks)
 
+    # Only now, to stay small while we wait.
     from apps.executors.removal import remove_tree
 
     remove_tree(scratch)

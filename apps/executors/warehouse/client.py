@@ -19,6 +19,7 @@ from apps.executors.failure import Failure
 from apps.executors.halt import Halt
 from apps.executors.interpreter import describe, user_packages
 from apps.executors.sandbox import start_confined
+from apps.executors.waiting import readable
 from apps.executors.warehouse.wire import Channel, Request, pid_namespace
 
 LONGEST_SOCKET_PATH = 100
@@ -54,10 +55,14 @@ def _offer(folder: Path, request: Request, halt: Halt) -> tuple[Channel, int | N
         channel.send(**vars(request))
         descriptor = channel.socket.fileno()
         while (answer := channel.take()) is None:
-            # A halt here gives the process a moment to answer, so that it ends the usual way.
-            if descriptor not in halt.wait([descriptor]) and not halt.due():
-                continue
-            if not channel.fill():
+            halt.wait([descriptor])
+            if reason := halt.due():
+                # The process looks for this after it accepts: with no answer yet, nothing runs.
+                channel.socket.shutdown(socket.SHUT_WR)
+            if not readable([descriptor], 0):
+                if reason:
+                    raise reason
+            elif not channel.fill():
                 raise ConnectionResetError
         unless_accepted.pop_all()
     pid, namespace = answer["accepted"]

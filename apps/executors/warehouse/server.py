@@ -3,7 +3,6 @@
 import hmac
 import os
 import resource
-import select
 import socket
 import sys
 import threading
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from apps.executors.lease_file import seconds_left
 from apps.executors.limits import QUERY_GRACE_SECONDS
+from apps.executors.waiting import readable
 from apps.executors.warehouse.script import ScriptRun
 from apps.executors.warehouse.turns import WriteTurns
 from apps.executors.warehouse.wire import Channel, Request, pid_namespace
@@ -45,7 +45,7 @@ class Server:
         handlers: list[threading.Thread] = []
         last_busy = time.monotonic()
         while handlers or (len(watched) == 2 and time.monotonic() - last_busy < IDLE_SECONDS):
-            ready = select.select(watched, [], [], LOOK_SECONDS if len(watched) == 2 else 0.01)[0]
+            ready = readable(watched, LOOK_SECONDS if len(watched) == 2 else 0.01)
             if sys.stdin.fileno() in ready:
                 watched.remove(sys.stdin.fileno())
             if listener.fileno() in ready:
@@ -86,13 +86,13 @@ class Server:
 
     def _supervise(self, driver: Driver, request: Request, channel: Channel, lease: int) -> None:
         script = ScriptRun(driver, self._turns, request, channel)
-        if seconds_left(lease) <= 0:
+        # After its request a worker sends nothing, so input means that it hung up.
+        hang_up = [channel.socket.fileno()]
+        if seconds_left(lease) <= 0 or readable(hang_up, 0):
             return
         thread = threading.Thread(target=self._run, args=[driver, script, channel])
         thread.start()
-        hung_up = select.poll()
-        hung_up.register(channel.socket, select.POLLIN)
-        while not hung_up.poll(1000 * LOOK_SECONDS) and thread.is_alive():
+        while not readable(hang_up, LOOK_SECONDS) and thread.is_alive():
             if seconds_left(lease) <= 0:
                 # A frozen worker reads nothing, and a blocked send would keep the write turn.
                 script.cancel()

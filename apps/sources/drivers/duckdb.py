@@ -3,10 +3,10 @@
 import math
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from apps.sources.session import Cell, Effect, Location, QueryError, Reply, Statement
 
@@ -41,6 +41,7 @@ VALUE_TYPES = {
     }.items()
     for name in names.split()
 }
+ALREADY_RUN = "MATERIALIZED_RELATION"
 LARGEST_JSON_INTEGER = 2**53 - 1
 FIRST_WORD = re.compile(rb"\w+|.", re.DOTALL)
 QUOTED_LINE = re.compile(r"\n+LINE (\d+):.*", re.DOTALL)
@@ -84,7 +85,8 @@ class Driver:
         start, line = 0, 1
         ends = [(len(source), duckdb.token_type.operator)] * 2
         for (offset, kind), (following, _) in pairwise(tokens + ends):
-            if kind == duckdb.token_type.comment:
+            # An unclosed comment swallows the rest of the script, so DuckDB must get to refuse it.
+            if kind == duckdb.token_type.comment and not _is_unclosed(source[offset:following]):
                 continue
             word = FIRST_WORD.match(source, offset, following)
             if word and word[0] != b";":
@@ -123,20 +125,47 @@ class Session:
     def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply:
         self._attached |= statement.text[:6].lower() == "attach"
         with _translated_errors():
-            relation = self._connection.sql(statement.text)
+            relation = self._relation(statement)
             if relation is None:
                 return Reply()
             if _is_status(statement, relation):
                 counts = relation.fetchall()
-                return Reply(changed=counts[0][0] if counts and relation.columns == ["Count"] else None)
+                return Reply(
+                    changed=counts[0][0] if counts and relation.columns == ["Count"] else None
+                )
             types = [str(column_type) for column_type in relation.types]
             # As text, every value stays exact: Python's types lose nanoseconds and infinity.
             texts = ", ".join(
                 f"system.main.left(#{number}::varchar, {max_characters})"
                 for number in range(1, len(types) + 1)
             )
-            rows = _rows(relation.limit(max_rows).project(texts), types)
+            rows = _cells(self._fetch(relation, max_rows, texts), types)
             return Reply(relation.columns, types, [_value_type(name) for name in types], rows)
+
+    def _relation(self, statement: Statement) -> "DuckDBPyRelation | None":
+        """A query is only bound here; any other statement runs."""
+        import duckdb
+
+        try:
+            return self._connection.sql(statement.text)
+        except (duckdb.BinderException, duckdb.CatalogException) as error:
+            if statement.effect is Effect.READ and not QUOTED_LINE.search(str(error)):
+                # Sent plainly, the query fails in the same way, but with its line.
+                with suppress(duckdb.TransactionException, duckdb.InvalidInputException):
+                    self._connection.execute(statement.text)
+            raise
+
+    def _fetch(self, relation: "DuckDBPyRelation", max_rows: int, columns: str) -> Iterator[tuple]:
+        if relation.type == ALREADY_RUN:
+            with _translated_errors():
+                yield from relation.limit(max_rows).project(columns).iter_rows()
+            return
+        # A plain query streams, so rows past the size limit are never made.
+        query = f"select {columns} from ({relation.sql_query()}\n) limit {max_rows}"
+        with _translated_errors():
+            self._connection.execute(query)
+            while batch := self._connection.fetchmany(64):
+                yield from batch
 
     def begin(self) -> None:
         with _translated_errors():
@@ -183,27 +212,29 @@ def _effect(words: list[str]) -> Effect:
 
 
 def _is_status(statement: Statement, relation: "DuckDBPyRelation") -> bool:
-    if statement.effect is Effect.READ and relation.type != "MATERIALIZED_RELATION":
+    if statement.effect is Effect.READ and relation.type != ALREADY_RUN:
         return False
     return relation.columns in (["Count"], ["Success"])
 
 
-def _rows(relation: "DuckDBPyRelation", types: list[str]) -> Iterator[list[Cell]]:
+def _is_unclosed(comment: bytes) -> bool:
+    return comment.startswith(b"/*") and comment.count(b"/*") > comment.count(b"*/")
+
+
+def _cells(rows: Iterator[tuple], types: list[str]) -> Iterator[list[Cell]]:
     readers = [_reader(name) for name in types]
-    with _translated_errors():
-        for row in relation.iter_rows(64):
-            yield [
-                None if text is None else read(text)
-                for read, text in zip(readers, row, strict=True)
-            ]
+    for row in rows:
+        yield [
+            None if text is None else read(text) for read, text in zip(readers, row, strict=True)
+        ]
 
 
-def _reader(column_type: str) -> Any:
+def _reader(column_type: str) -> Callable[[str], Cell]:
     if column_type in ("FLOAT", "DOUBLE"):
         return lambda text: float(text) if math.isfinite(float(text)) else text
     if VALUE_TYPES.get(column_type) in ("INTEGER", "LONG"):
         return lambda text: int(text) if abs(int(text)) <= LARGEST_JSON_INTEGER else text
-    return "true".__eq__ if column_type == "BOOLEAN" else str
+    return (lambda text: text == "true") if column_type == "BOOLEAN" else str
 
 
 def _value_type(column_type: str) -> str:
