@@ -18,6 +18,7 @@ from apps.executors.waiting import readable
 from apps.executors.warehouse.client import submit
 from apps.executors.warehouse.wire import Channel, Request
 from apps.params.parameter import ValueType
+from apps.params.value_types import type_needs
 
 
 def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
@@ -38,9 +39,7 @@ def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> Non
         end = _follow(channel, owner, outcome, log, halt)
     # A script that committed before the stop reached it has succeeded.
     if end and "outputs" in end:
-        outcome.outputs = [
-            Output(name, value, ValueType(value_type)) for name, value, value_type in end["outputs"]
-        ]
+        outcome.outputs = [_output(*variable) for variable in end["outputs"]]
         return
     if end and "error" in end:
         raise Failure(end["error"], end["line"])
@@ -49,6 +48,12 @@ def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> Non
         "The warehouse's process ended while this script ran, perhaps for lack of memory. "
         "Whatever was not committed is rolled back. Rerun the task."
     )
+
+
+def _output(name: str, value: str, type_name: str) -> Output:
+    # A default such as "none", or a sum past 64 bits, is text rather than a reader's failure.
+    value_type = ValueType(type_name)
+    return Output(name, value, ValueType.VARCHAR if type_needs(value, value_type) else value_type)
 
 
 def _follow(

@@ -13,6 +13,8 @@ Cell = str | int | float | bool | None
 class Effect(Enum):
     READ = auto()
     WRITE = auto()
+    # May drop tables that it does not name.
+    SWEEPING = auto()
     # Reaches outside the database, where a rollback does not undo it.
     EXTERNAL = auto()
     # Cannot run inside a transaction.
@@ -27,6 +29,9 @@ class Statement:
     text: str
     line: int
     effect: Effect
+    # Lower-case and without schema: the tables it drops, replaces or alters, and any it may write.
+    redefines: frozenset[str] = frozenset()
+    may_write: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)

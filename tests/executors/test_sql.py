@@ -116,6 +116,27 @@ def test_parallel_writers_all_succeed_exactly_once():
     assert rows("select total.n, hits from total, seen") == [[40, 40]]
 
 
+def test_a_table_is_not_replaced_under_a_writer_but_other_tables_are(table):
+    with running("sql", f"insert into t values (1); {ENDLESS_QUERY}", until="Statement 1") as job:
+        succeed("sql", "create or replace table unrelated as select 1; insert into t values (2)")
+        replace = 'create or replace table main."T" as select 3'
+        with running("sql", replace, until="Waiting") as (future, _, _):
+            job[1].set()
+            assert future.result().state == "succeeded"
+    assert rows("from t") == [[3]]
+
+
+def test_a_writer_that_conflicts_is_repeated_after_the_other(table):
+    succeed("sql", "insert into t values (1)")
+    with (
+        running("sql", f"update t set n = 5; {ENDLESS_QUERY}", until="Statement 1") as (_, stop, _),
+        running("sql", "update t set n = n + 1", until="starting again") as (future, _, _),
+    ):
+        stop.set()
+        assert future.result().state == "succeeded"
+    assert rows("from t") == [[2]]
+
+
 def test_readers_pass_a_writer_and_a_waiting_writer_can_be_stopped(table):
     writer = f"insert into t values (1); {ENDLESS_QUERY}"
     with running("sql", writer, until="Statement 1", autocommit=True):
@@ -178,6 +199,7 @@ def test_variables_keep_their_columns_types():
         OutputSpec(name="price", column="p"),
         OutputSpec(name="b"),
         OutputSpec(name="n", default="0"),
+        OutputSpec(name="word", column="n", default="none"),
     ]
     assert succeed("sql", script, outputs=specs).outputs == [
         Output("first", "7", ValueType.INTEGER),
@@ -185,6 +207,7 @@ def test_variables_keep_their_columns_types():
         Output("price", "1.50", ValueType.DOUBLE),
         Output("b", "true", ValueType.BOOLEAN),
         Output("n", "0", ValueType.INTEGER),
+        Output("word", "none", ValueType.VARCHAR),
     ]
 
 

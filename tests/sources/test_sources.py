@@ -71,3 +71,18 @@ def test_a_script_splits_into_its_statements_with_their_lines(driver, parts):
 )
 def test_a_statements_effect(driver, text, effect):
     assert [statement.effect for statement in driver.split(text)] == [effect]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ('DROP TABLE IF EXISTS warehouse.ods."My Table"', {"my table"}),
+        ("create or replace table ods.订单(n int)", {"订单"}),
+        ("alter /* it */ table orders add column n int", {"orders"}),
+        ("create unique index i on ods.orders(n)", {"orders"}),
+        ("create table if not exists orders (n int)", set()),
+    ],
+)
+def test_the_tables_that_a_statement_redefines(driver, text, names):
+    [statement] = driver.split(text)
+    assert statement.redefines == names <= statement.may_write

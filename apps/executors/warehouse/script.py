@@ -73,7 +73,12 @@ class ScriptRun:
             return self._attempt(statements)
         repeatable = not self._request.autocommit and effects <= {Effect.READ, Effect.WRITE}
         if repeatable:
-            with self._turn(alone=False) as ticket:
+            ticket = Ticket(
+                alone=False,
+                redefines=frozenset().union(*(each.redefines for each in statements)),
+                may_write=frozenset().union(*(each.may_write for each in statements)),
+            )
+            with self._turn(ticket):
                 try:
                     return self._attempt(statements)
                 except Conflict:
@@ -81,12 +86,12 @@ class ScriptRun:
                         raise
             self._log("Another task wrote at the same time. Rolled back, and starting again.")
             self._results = Results(self._masker, self._request.outputs)
-        with self._turn(alone=True):
+        with self._turn(Ticket(alone=True)):
             return self._attempt(statements)
 
-    def _turn(self, *, alone: bool) -> AbstractContextManager[Ticket]:
+    def _turn(self, ticket: Ticket) -> AbstractContextManager[None]:
         return self._turns.turn(
-            alone=alone,
+            ticket,
             cancelled=self._cancelled,
             on_wait=lambda: self._log("Waiting for other tasks to finish writing."),
         )

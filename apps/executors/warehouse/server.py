@@ -34,6 +34,7 @@ class Server:
         self._identity = [os.getpid(), pid_namespace()]
         self._driver: Driver | None = None
         self._trouble = ""
+        self._broken = False
         try:
             self._driver = driver_for(kind)(location)
         except QueryError as error:
@@ -41,19 +42,24 @@ class Server:
 
     def serve(self, listener: socket.socket) -> None:
         """Serve until our worker is gone or nobody needs us, and every script has ended."""
-        watched = [listener.fileno(), sys.stdin.fileno()]
+        calls, worker_gone = listener.fileno(), sys.stdin.fileno()
+        watched = [calls, worker_gone]
         handlers: list[threading.Thread] = []
         last_busy = time.monotonic()
-        while handlers or (len(watched) == 2 and time.monotonic() - last_busy < IDLE_SECONDS):
-            ready = readable(watched, LOOK_SECONDS if len(watched) == 2 else 0.01)
-            if sys.stdin.fileno() in ready:
-                watched.remove(sys.stdin.fileno())
-            if listener.fileno() in ready:
+        while True:
+            leaving = worker_gone not in watched or self._broken
+            if not handlers and (leaving or time.monotonic() - last_busy > IDLE_SECONDS):
+                break
+            ready = readable(watched, 0.01 if leaving else LOOK_SECONDS)
+            if worker_gone in ready:
+                watched.remove(worker_gone)
+            if calls in ready and self._broken:
+                # Callers wait in the backlog, and turn to our successor when we are gone.
+                watched.remove(calls)
+            elif calls in ready:
                 connection = listener.accept()[0]
                 handlers.append(threading.Thread(target=self._handle, args=[connection]))
                 handlers[-1].start()
-            elif self._trouble:
-                watched = watched[:1]
             if handlers:
                 last_busy = time.monotonic()
                 handlers = [handler for handler in handlers if handler.is_alive()]
@@ -69,9 +75,10 @@ class Server:
             if request := self._read_request(channel):
                 with open(request.lease, "rb") as lease:
                     channel.send(accepted=self._identity)
-                    if self._driver and not self._trouble:
+                    if self._driver:
                         self._supervise(self._driver, request, channel, lease.fileno())
                     else:
+                        self._broken = True
                         channel.send(error=self._trouble, line=None)
 
     def _read_request(self, channel: Channel) -> Request | None:
@@ -117,7 +124,7 @@ class Server:
                 traceback.print_tb(error.__traceback__)
                 end = {"error": f"The warehouse failed: {type(error).__name__}.", "line": None}
             if "error" in end and driver.broken():
-                self._trouble = "The warehouse is restarting after an internal error. Try again."
+                self._broken = True
             channel.send(**end)
 
 

@@ -13,9 +13,15 @@ class Cancelled(Exception):
 @dataclass(eq=False, slots=True)
 class Ticket:
     alone: bool
+    redefines: frozenset[str] = frozenset()
+    may_write: frozenset[str] = frozenset()
     # Whether another writer ran at any time while this one did.
     overlapped: bool = False
     running: bool = False
+
+    def excludes(self, other: "Ticket") -> bool:
+        # Committing rows to a table that was redefined meanwhile can take DuckDB down.
+        return self.alone or not self.redefines.isdisjoint(other.may_write)
 
 
 class WriteTurns:
@@ -27,9 +33,8 @@ class WriteTurns:
 
     @contextmanager
     def turn(
-        self, *, alone: bool, cancelled: threading.Event, on_wait: Callable[[], None]
-    ) -> Iterator[Ticket]:
-        ticket = Ticket(alone)
+        self, ticket: Ticket, *, cancelled: threading.Event, on_wait: Callable[[], None]
+    ) -> Iterator[None]:
         with self._changed:
             self._line.append(ticket)
             must_wait = not self._may_run(ticket)
@@ -44,7 +49,7 @@ class WriteTurns:
                     if other.running:
                         other.overlapped = ticket.overlapped = True
                 ticket.running = True
-            yield ticket
+            yield
         finally:
             with self._changed:
                 self._line.remove(ticket)
@@ -57,4 +62,4 @@ class WriteTurns:
 
     def _may_run(self, ticket: Ticket) -> bool:
         ahead = self._line[: self._line.index(ticket)]
-        return not any(ticket.alone or other.alone for other in ahead)
+        return not any(ticket.excludes(other) or other.excludes(ticket) for other in ahead)

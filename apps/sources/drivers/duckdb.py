@@ -3,7 +3,7 @@
 import math
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING, ClassVar
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 EFFECTS = {
     word: effect
     for effect, words in {
-        Effect.READ: "select from values table with ( describe desc show summarize pivot unpivot "
+        Effect.READ: "select from values table with describe desc show summarize pivot unpivot "
         "explain set reset use",
         Effect.EXTERNAL: "export",
         Effect.STANDALONE: "checkpoint force vacuum detach",
@@ -43,7 +43,11 @@ VALUE_TYPES = {
 }
 ALREADY_RUN = "MATERIALIZED_RELATION"
 LARGEST_JSON_INTEGER = 2**53 - 1
-FIRST_WORD = re.compile(rb"\w+|.", re.DOTALL)
+# Matched against a statement's first tokens, joined by NUL.
+REDEFINITION = re.compile(
+    r"(?:(?:drop|alter|create\0or\0replace(?:\0temp\w*)?)\0(?:table|view)(?:\0if\0exists)?"
+    r"|create(?:\0unique)?\0index\0.*?\0on)\0(?:[^\0]+\0\.\0)*([^\0]+)"
+)
 QUOTED_LINE = re.compile(r"\n+LINE (\d+):.*", re.DOTALL)
 
 # duckdb.tokenize works on a connection that all threads share.
@@ -88,14 +92,14 @@ class Driver:
             # An unclosed comment swallows the rest of the script, so DuckDB must get to refuse it.
             if kind == duckdb.token_type.comment and not _is_unclosed(source[offset:following]):
                 continue
-            word = FIRST_WORD.match(source, offset, following)
-            if word and word[0] != b";":
+            token = source[offset:following].strip()
+            if token and not token.startswith(b";"):
                 if not words:
                     line += source.count(b"\n", start, offset)
                     start = offset
-                words.append(word[0].decode(errors="replace").lower())
+                words.append(token.decode(errors="replace").lower())
             elif words:
-                statements.append(Statement(source[start:offset].decode(), line, _effect(words)))
+                statements.append(_statement(source[start:offset].decode(), line, words))
                 words = []
         return statements
 
@@ -200,7 +204,23 @@ class Session:
                 self._connection.execute('detach "{}"'.format(name.replace('"', '""')))
 
 
+def _statement(text: str, line: int, words: list[str]) -> Statement:
+    effect = _effect(words)
+    if effect is not Effect.WRITE:
+        return Statement(text, line, effect)
+    redefined = REDEFINITION.match("\0".join(words[:30]))
+    return Statement(
+        text, line, effect, _names(redefined.groups() if redefined else []), _names(words)
+    )
+
+
+def _names(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(word.strip("\"'") for word in words)
+
+
 def _effect(words: list[str]) -> Effect:
+    if words[0] == "drop" and ("cascade" in words or "," in words):
+        return Effect.SWEEPING
     if words[0] == "attach":
         # All sessions see it, so its script must run alone.
         return Effect.STANDALONE
@@ -208,7 +228,7 @@ def _effect(words: list[str]) -> Effect:
         return Effect.EXTERNAL
     if words[0] in ("with", "explain") and CHANGING_WORDS.intersection(words):
         return Effect.WRITE
-    return EFFECTS.get(words[0], Effect.WRITE)
+    return Effect.READ if words[0].startswith("(") else EFFECTS.get(words[0], Effect.WRITE)
 
 
 def _is_status(statement: Statement, relation: "DuckDBPyRelation") -> bool:
