@@ -6,7 +6,7 @@ from tree_sitter import Language, Node
 from apps.params.lexing import Lexed, Located, masked
 from apps.params.placeholder import BARE, Place
 from apps.params.scanner import Found
-from apps.params.syntax_trees import ancestry, parse
+from apps.params.syntax_trees import Ancestry, parse
 
 _PYTHON = Language(tree_sitter_python.language())
 
@@ -19,8 +19,9 @@ def lex(script: str, found: list[Found]) -> Lexed:
 
     root = parse(_PYTHON, masked(script, found, stand_in), "_").root_node
     lexed = Lexed(unsure=root.has_error)
+    ancestry = Ancestry(root)
     for item in found:
-        path = ancestry(root, item.start)
+        path = ancestry.at(item.start)
         if path[0].type != "comment":
             lexed.placeholders.append(Located(*item, _place(script, path)))
     return lexed

@@ -1,26 +1,29 @@
 """Where each placeholder stands in a Shell script, and which variables are the script's own."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from functools import cache
 from itertools import pairwise
 from typing import Literal
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Query, QueryCursor
 
-from apps.params.lexing import Lexed, Located, follows_odd, masked
+from apps.params.lexing import Lexed, Located, masked
 from apps.params.placeholder import Place
 from apps.params.scanner import Found
 from apps.params.shell_names import is_standard
-from apps.params.syntax_trees import ancestry, parse
+from apps.params.shell_quoting import QuotedDocument, Quoting
+from apps.params.syntax_trees import Ancestry, parse
 
 _BASH = Language(tree_sitter_bash.language())
-_QUERY = Query(_BASH, "(variable_name) @variable (command_name) @command (heredoc_start) @heredoc")
+_QUERY = Query(_BASH, "(variable_name) @variable (command_name) @command")
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _COMPARISONS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
 _ARITHMETIC = re.compile(
     r"\(\(|\$\[|\blet\s|\s-(?:eq|ne|lt|le|gt|ge|v)\s|\s-[a-zA-Z]*i\s|\w\[[^]@*]|\$\{\w+:[^-=?+]|\$\{!"
 )
+_PASSED_ON = re.compile(r"""['"]?\$(?:<(\w+)>|(\w+)|\{(\w+)(?:\W.*)?\})['"]?""")
 _NEW_COMMAND = ("command_substitution", "process_substitution")
 # Commands that set the variables which they name, with their options that take another word.
 _SETTERS = {"read": "dinNptu", "mapfile": "dnOsuCc", "readarray": "dnOsuCc"}
@@ -29,27 +32,51 @@ Use = Literal["text", "arithmetic", "command", "code"]
 
 
 def lex(script: str, found: list[Found]) -> Lexed:
-    text = masked(script, found, lambda item: "${" + "_" * (item.end - item.start - 3) + "}")
-    root = parse(_BASH, text, "%").root_node
-    return _ShellLexer(script, text, root, found).lexed
+    return _ShellLexer(script, found).lexed
+
+
+@cache
+def _place(opening: str, use: Use) -> Place:
+    return Place(quote="'" if "'" in opening else "", prefix=opening.rstrip("'"), use=use)
 
 
 class _ShellLexer:
-    def __init__(self, script: str, text: str, root: Node, found: list[Found]) -> None:
-        self.script, self.root, self.found = script, root, found
+    def __init__(self, script: str, found: list[Found]) -> None:
+        text = masked(script, found, lambda item: "${" + "_" * (item.end - item.start - 3) + "}")
+        self.script, self.found = script, found
         self.starts = [item.start for item in found]
+        self.quoting = quoting = Quoting(text)
         self.lexed = Lexed(does_arithmetic=bool(_ARITHMETIC.search(text)))
-        self.quoted_bodies: dict[int, Node] = {}
-        captures = QueryCursor(_QUERY).captures(root)
-        for start in captures.get("heredoc", []):
-            self._note_heredoc(start)
-        for name in captures.get("command", []):
-            self._note_command(name)
-        reads = [node for node in captures.get("variable", []) if self._note_variable(node)]
+        declared = re.findall(r"(?:declare|local|typeset)\s+-\w*A([^\n;(]*)", script)
+        self.associative = set(_IDENTIFIER.findall(" ".join(declared)))
+        roots = [
+            parse(_BASH, t, "%").root_node for t in (quoting.commands(), quoting.document_words())
+        ]
+        self.commands, self.documents = map(Ancestry, roots)
+        variables = []
+        for root in roots:
+            captures = QueryCursor(_QUERY).captures(root)
+            variables += captures.get("variable", [])
+            for name in captures.get("command", []):
+                self._note_command(name)
+        variables.sort(key=lambda node: node.start_byte)
+        paths = [self._path(n.start_byte) for n in variables if self._is_own_syntax(n)]
+        for path in [path for path in paths if self._note_variable(path)]:
+            self._add_read(path)
         for item in found:
             self._add_placeholder(item)
-        for node in reads:
-            self._add_read(node)
+        for document in quoting.quoted_documents:
+            self._unquote(document)
+
+    def _path(self, position: int) -> list[Node]:
+        spans = self.quoting.in_documents
+        index = bisect_right(spans, (position, len(self.script)))
+        in_document = index and position < spans[index - 1][1]
+        return (self.documents if in_document else self.commands).at(position)
+
+    def _is_own_syntax(self, node: Node) -> bool:
+        is_name = _IDENTIFIER.fullmatch(self._text(node))
+        return bool(is_name) and not self._found_in(node.start_byte - 2, node.start_byte)
 
     def _text(self, node: Node | None) -> str:
         return self.script[node.start_byte : node.end_byte] if node else ""
@@ -57,21 +84,19 @@ class _ShellLexer:
     def _found_in(self, start: int, end: int) -> list[Found]:
         return self.found[bisect_left(self.starts, start) : bisect_left(self.starts, end)]
 
-    def _note_heredoc(self, start: Node) -> None:
+    def _unquote(self, document: QuotedDocument) -> None:
         """Nothing expands in a quoted here-document, so one with placeholders is unquoted."""
-        if not re.search(r"['\"\\]", self._text(start)) or not start.parent:
+        start, end = document.body
+        if not (inside := self._found_in(start, end)):
             return
-        parts = {node.type: node for node in start.parent.children}
-        body, end = parts.get("heredoc_body"), parts.get("heredoc_end")
-        if not body or not end or not (inside := self._found_in(body.start_byte, body.end_byte)):
-            return
-        self.quoted_bodies[body.start_byte] = body
         word = "DATELOOM_END"
-        while word in self._text(body):
+        while word in self.script[start:end]:
             word += "_"
         edits = self.lexed.edits
-        edits += [(node.start_byte, node.end_byte, word) for node in (start, end)]
-        bounds = [body.start_byte, *(n for f in inside for n in (f.start, f.end)), body.end_byte]
+        edits += [
+            (*span, word) for span in (document.opening, document.closing) if span[0] < span[1]
+        ]
+        bounds = [start, *(n for item in inside for n in (item.start, item.end)), end]
         for first, last in zip(bounds[::2], bounds[1::2], strict=True):
             for mark in re.compile(r"[\\$`]").finditer(self.script, first, last):
                 edits.append((mark.start(), mark.end(), "\\" + mark[0]))
@@ -93,25 +118,19 @@ class _ShellLexer:
             names = [w for before, w in pairwise(["", *words]) if not takes_word.fullmatch(before)]
         self.lexed.assigned.update(name for name in names if _IDENTIFIER.fullmatch(name))
 
-    def _note_variable(self, node: Node) -> bool:
-        """Note an assignment. True if the node reads the variable with a $ instead."""
+    def _note_variable(self, path: list[Node]) -> bool:
+        """Note an assignment. True if the variable is read with a $ instead."""
+        node = path[0]
         name = self._text(node)
-        if not _IDENTIFIER.fullmatch(name) or self._found_in(node.start_byte - 2, node.end_byte):
-            return False
-        parent = node.parent
-        if parent and parent.type == "subscript":
-            parent = parent.parent
-        if not parent:
-            return False
+        parent = next((outer for outer in path[1:3] if outer.type != "subscript"), node)
         after = self.script[node.end_byte : node.end_byte + 8]
         if parent.type in ("expansion", "simple_expansion"):
             return True
         if parent.type == "variable_assignment":
             value = parent.child_by_field_name("value")
             # x=${x} and x=${x:-1} pass the parameter on.
-            passes_on = re.fullmatch(
-                rf"['\"]?\$(?:<{name}>|{name}|\{{{name}(?:\W.*)?\}})['\"]?", self._text(value)
-            )
+            passed = _PASSED_ON.fullmatch(self._text(value))
+            passes_on = passed and name in passed.groups()
             is_set = not passes_on
         elif parent.type == "declaration_command":
             is_set = not self._text(parent.child(0)).startswith(("export", "readonly"))
@@ -125,27 +144,19 @@ class _ShellLexer:
         return False
 
     def _add_placeholder(self, item: Found) -> None:
-        path = ancestry(self.root, item.start)
-        types = [node.type for node in path]
-        if types[0] in ("comment", "heredoc_start", "heredoc_end"):
-            return
-        quote = prefix = ""
-        if any(n.type == "heredoc_body" and n.start_byte in self.quoted_bodies for n in path):
-            prefix = "<<"
-        elif types[0] in ("raw_string", "ansi_c_string") and not _quotes_are_text(types):
-            quote, prefix = "'", "$" if types[0] == "ansi_c_string" else ""
-        elif follows_odd(self.script, item.start) or follows_odd(self.script, item.start, "$"):
-            # \${x} and $${x} are the shell's own, but "\$${x}" is a dollar sign and a value.
-            if self.script[item.start - 2 : item.start] != "\\$":
-                return
-        place = Place(quote=quote, prefix=prefix, use=self._use(path, item.start))
-        self.lexed.placeholders.append(Located(*item, place))
+        literals = self.quoting.literals
+        index = bisect_left(literals, (item.start + 1,))
+        opening = literals[index - 1][2] if index and item.start < literals[index - 1][1] else ""
+        # Anything else is in a comment, or is the shell's own, like \${x}.
+        if opening or item.start in self.quoting.expansions:
+            use = "text" if opening == "<<" else self._use(self._path(item.start), item.start)
+            self.lexed.placeholders.append(Located(*item, _place(opening, use)))
 
-    def _add_read(self, node: Node) -> None:
+    def _add_read(self, path: list[Node]) -> None:
+        node = path[0]
         name = self._text(node)
         if name in self.lexed.assigned or is_standard(name):
             return
-        path = ancestry(self.root, node.start_byte)
         index = next(i for i, n in enumerate(path) if n.type in ("expansion", "simple_expansion"))
         form = path[index]
         start = self.script.find("$", form.start_byte)
@@ -156,26 +167,25 @@ class _ShellLexer:
         if use == "arithmetic" and form.type == "expansion" and not has_default:
             use = "text"
         self.lexed.placeholders.append(
-            Located("read" if is_needed else "optional", name, start, form.end_byte, Place(use=use))
+            Located(
+                "read" if is_needed else "optional", name, start, form.end_byte, _place("", use)
+            )
         )
 
     def _use(self, path: list[Node], position: int) -> Use:
         for child, node in pairwise(path):
             kind = node.type
             if kind in _NEW_COMMAND:
-                # In a here-document, the parser reads $((…)) as a command in brackets.
-                return "arithmetic" if self.script.startswith("$((", node.start_byte) else "text"
-            if self._is_arithmetic(node, child):
+                break
+            if self._is_arithmetic(node, child, position):
                 return "arithmetic"
             if kind == "command_name":
                 return "command"
             if kind == "command":
                 return self._use_as_argument(node, position)
-            if kind == "heredoc_body":
-                break
         return "text"
 
-    def _is_arithmetic(self, node: Node, child: Node) -> bool:
+    def _is_arithmetic(self, node: Node, child: Node, position: int) -> bool:
         match node.type:
             case "arithmetic_expansion":
                 return True
@@ -186,21 +196,17 @@ class _ShellLexer:
             case "binary_expression":
                 return self._text(node.child_by_field_name("operator")) in _COMPARISONS
             case "subscript":
-                array = re.escape(self._text(node.child(0)))
-                return not re.search(rf"-\w*A\w*\s[^\n;]*\b{array}\b", self._declarations())
+                return self._text(node.child(0)) not in self.associative
+            case "array":
+                name = self._text(node.parent and node.parent.child(0))
+                in_key = re.fullmatch(r"\[[^]]*", self.script[child.start_byte : position])
+                return bool(in_key) and name not in self.associative
             case "expansion":
                 head = self.script[node.start_byte : child.start_byte + 1]
                 return bool(re.match(r"\s*\$\{[\w@*]+(?:\[[^]]*\])?:[^-=?+]", head))
             case "declaration_command":
                 return bool(re.match(r"\w+(?:\s+-\w+)*\s+-\w*i", self._text(node)))
         return False
-
-    def _declarations(self) -> str:
-        if self._declared is None:
-            self._declared = "\n".join(re.findall(r"(?:declare|local|typeset)\s+-.*", self.script))
-        return self._declared
-
-    _declared: str | None = None
 
     def _use_as_argument(self, command: Node, position: int) -> Use:
         name = self._text(command.child_by_field_name("name")).rpartition("/")[2]
@@ -218,9 +224,3 @@ class _ShellLexer:
                 if name == "test" and any(holds) and _COMPARISONS.intersection(words):
                     return "arithmetic"
         return "text"
-
-
-def _quotes_are_text(types: list[str]) -> bool:
-    """As in "${x:-'a'}", where single quotes do not quote."""
-    outer = [kind for kind in types[1:] if kind != "concatenation"]
-    return outer[:1] == ["expansion"] and outer[1:2] in (["string"], ["heredoc_body"])

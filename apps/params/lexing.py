@@ -34,8 +34,9 @@ def masked(script: str, found: Iterable[Found], stand_in: Callable[[Found], str]
     return "".join([*pieces, script[position:]])
 
 
-def follows_odd(text: str, position: int, char: str = "\\") -> bool:
+def follows_odd(text: str, position: int) -> bool:
+    """Whether a backslash that nothing escapes stands just before the position."""
     start = position
-    while start and text[start - 1] == char:
+    while start and text[start - 1] == "\\":
         start -= 1
     return (position - start) % 2 == 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import NamedTuple
 
 import pendulum
@@ -54,10 +55,14 @@ class Move(NamedTuple):
         return _BOUNDARY_WORDS[self.kind]
 
 
+# pendulum reads the zone's file again on every call.
+zone_named = cache(pendulum.timezone)
+
+
 def local(moment: datetime, timezone: str) -> datetime:
     """A plain datetime in the zone, whatever subclass came in."""
     try:
-        zone = pendulum.timezone(timezone)
+        zone = zone_named(timezone)
     except (ValueError, OSError):
         raise Refused(f"{timezone} is not a time zone. Use a name like Asia/Shanghai.") from None
     _check_year(moment)

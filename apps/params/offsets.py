@@ -12,7 +12,10 @@ from apps.params.wording import nearest
 UNITS = {
     **{unit: unit for unit in UNIT_WORDS},
     **{word + plural: unit for unit, word in UNIT_WORDS.items() for plural in ("", "s")},
-    **{"milli": "ms", "millis": "ms", "sec": "s", "min": "m"},
+    "milli": "ms",
+    "millis": "ms",
+    "sec": "s",
+    "min": "m",
 }
 _OFFSET = re.compile(r"([+-]?)\s*([0-9]+)\s*([^\W\d]*)")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")

@@ -28,7 +28,13 @@ _FOREIGN = {
     **dict.fromkeys(("hh24", "HH24", "hh", "%H"), "HH"),
     **dict.fromkeys(("mi", "MI", "m", "%M"), "mm"),
     **dict.fromkeys(("SS", "s", "%S"), "ss"),
-    **{"YY": "yy", "DD": "dd", "D": "d", "h": "H", "sss": "SSS", "%m": "MM", "%d": "dd"},
+    "YY": "yy",
+    "DD": "dd",
+    "D": "d",
+    "h": "H",
+    "sss": "SSS",
+    "%m": "MM",
+    "%d": "dd",
 }
 _TOKEN = re.compile(r"'[^']*'|hh24|HH24|mi|MI|%[YmdHMS](?![yMdHms])|([A-SU-Za-z])\1*|.", re.S)
 _FIELD_LIST = "yyyy yy MM M dd d HH H mm ss SSS ZZ Z"
@@ -75,7 +81,7 @@ def _place_months_and_minutes(tokens: list[str]) -> None:
     places = [i for i, token in enumerate(tokens) if token in _FIELDS]
     letters = " " + "".join(tokens[i][0] for i in places) + " "
     for n, i in enumerate(places):
-        before, letter, after = letters[n : n + 3]
+        before, letter, after = letters[n], letters[n + 1], letters[n + 2]
         among_minutes = after == "s" or (before == "H" and after not in "dy")
         among_months = before == "y" or after in "dy" or (before == "d" and "M" not in letters[:n])
         if letter == "M" and among_minutes:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from apps.errors import Problem
+from apps.errors import Problem, Refused
 from apps.params.lexing import Lexed
 from apps.params.limits import MAX_PLACEHOLDERS, MAX_SCRIPT
 from apps.params.placeholder import Placeholder
@@ -32,9 +32,11 @@ class Template(BaseModel):
 
 
 def compile_script(script: str, language: Language, dialect: str = "duckdb") -> Template:
-    lexed = _lex(script, language, dialect)
-    if isinstance(lexed, Problem):
-        return Template(script=script, language=language, dialect=dialect, problems=(lexed,))
+    try:
+        lexed = _lex(script, language, dialect)
+    except Refused as refusal:
+        problems = tuple(refusal.problems)
+        return Template(script=script, language=language, dialect=dialect, problems=problems)
     placeholders, line, position = [], 1, 0
     for kind, name, start, end, place in sorted(lexed.placeholders, key=lambda item: item.start):
         line += script.count("\n", position, start)
@@ -54,12 +56,12 @@ def compile_script(script: str, language: Language, dialect: str = "duckdb") -> 
     )
 
 
-def _lex(script: str, language: Language, dialect: str) -> Lexed | Problem:
+def _lex(script: str, language: Language, dialect: str) -> Lexed:
     if len(script) > MAX_SCRIPT:
-        return Problem(f"The script has more than {MAX_SCRIPT:,} characters. Split it into tasks.")
+        raise Refused(f"The script has more than {MAX_SCRIPT:,} characters. Split it into tasks.")
     found = list(islice(scan(script, malformed=language == "sql"), MAX_PLACEHOLDERS + 1))
     if len(found) > MAX_PLACEHOLDERS:
-        return Problem(f"The script has more than {MAX_PLACEHOLDERS:,} placeholders. Split it.")
+        raise Refused(f"The script has more than {MAX_PLACEHOLDERS:,} placeholders. Split it.")
     # The lexers load large libraries, which a server that only renders never needs.
     if language == "shell" and "$" in script:
         from apps.params import lex_shell

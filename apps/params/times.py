@@ -11,7 +11,7 @@ import pendulum
 
 from apps.errors import Refused
 from apps.params.limits import MAX_YEAR, MIN_YEAR
-from apps.params.moments import OUT_OF_RANGE, local, settle
+from apps.params.moments import OUT_OF_RANGE, local, settle, zone_named
 from apps.params.wording import quoted
 
 COMMON_DATES = [
@@ -90,7 +90,7 @@ def parse_plan_time(text: str, timezone: str) -> datetime:
     except ValueError as error:
         raise Refused(f"{quoted(text)} is not a real time: {error}. Correct it.") from None
     if not match["zone"]:
-        return settle(wall.replace(tzinfo=pendulum.timezone(timezone)))
+        return settle(wall.replace(tzinfo=zone_named(timezone)))
     return local(wall - _offset(match["zone"]), timezone)
 
 
