@@ -1,7 +1,7 @@
 """How every part of Dateloom says no."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,3 +31,7 @@ class Refused(Exception):
 def refuse_errors(problems: Iterable[Problem]) -> None:
     if errors := [problem for problem in problems if not problem.warning]:
         raise Refused(*errors)
+
+
+def prefixed(prefix: str, problems: Iterable[Problem]) -> list[Problem]:
+    return [replace(problem, message=f"{prefix}: {problem.message}") for problem in problems]

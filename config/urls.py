@@ -1,5 +1,8 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 urlpatterns: list[URLPattern | URLResolver] = [
+    path("", include("apps.api.urls")),
     path("", include("apps.projects.urls")),
+    path("p/<str:project>/", include("apps.studio.urls")),
+    path("p/<str:project>/", include("apps.runs.urls")),
 ]

@@ -1,4 +1,46 @@
+import pytest
 from hypothesis import settings as hypothesis_settings
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+PASSWORD = "old-loom-42"
+
+
+@pytest.fixture
+def project(db):
+    from apps.projects.models import Project
+
+    return Project.objects.create(name="shop")
+
+
+@pytest.fixture
+def people(project):
+    """One user for each role, named after it, an `outsider`, and the site admin `root`."""
+    from apps.projects.models import Role, User
+
+    names = [role.name.lower() for role in Role] + ["outsider", "root"]
+    cast = {
+        name: User.objects.create_user(name, password=PASSWORD, is_superuser=name == "root")
+        for name in names
+    }
+    for role in Role:
+        project.members.create(user=cast[role.name.lower()], role=role)
+    return cast
+
+
+@pytest.fixture
+def visit(client, people):
+    def signed_in_as(name):
+        client.force_login(people[name])
+        return client
+
+    return signed_in_as
+
+
+@pytest.fixture
+def engine(transactional_db, project, people):
+    """The real engine, stepped by the test instead of by threads."""
+    from tests.engine import Engine
+
+    return Engine(project, people["admin"])

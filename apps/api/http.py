@@ -1,0 +1,69 @@
+"""The API's root, and how it words each kind of refusal."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, RequestDataTooBig
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, Throttled, ValidationError
+
+from apps.api import calls
+from apps.api.authentication import CALLS_A_SECOND, TokenAuth
+from apps.documents import explain
+from apps.errors import Problem, Refused
+
+api = NinjaAPI(
+    title="Dateloom",
+    version="1",
+    description="Send `Authorization: Bearer TOKEN`. `manage.py token USER` prints one.",
+    auth=TokenAuth(),
+)
+api.add_router("", calls.router)
+
+
+def _errors(status: int, problems: Iterable[Problem | str]) -> HttpResponse:
+    errors = [
+        {"message": p.message} | ({"line": p.line} if p.line else {})
+        for p in Refused(*problems).problems
+    ]
+    return JsonResponse({"errors": errors}, status=status)
+
+
+@api.exception_handler(Refused)
+def refused(request: HttpRequest, refusal: Refused) -> HttpResponse:
+    return _errors(422, refusal.problems)
+
+
+@api.exception_handler(ValidationError)
+def invalid(request: HttpRequest, invalid: ValidationError) -> HttpResponse:
+    def without_our_names(error: dict[str, Any]) -> dict[str, Any]:
+        return error | {"loc": error["loc"][2 if error["loc"][0] == "body" else 1 :]}
+
+    return _errors(422, (explain(without_our_names(error)) for error in invalid.errors[:100]))
+
+
+@api.exception_handler(HttpError)
+def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
+    if isinstance(error, AuthenticationError):
+        return _errors(401, ["Send a valid token: Authorization: Bearer TOKEN."])
+    if isinstance(error, Throttled):
+        response = _errors(429, [f"A token may make {CALLS_A_SECOND:,} calls a second."])
+        response["Retry-After"] = "1"
+        return response
+    return _errors(422, [f"The body is not valid JSON: {error.__cause__ or error}."])
+
+
+@api.exception_handler(RequestDataTooBig)
+def too_big(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
+    return _errors(413, ["The body is too large."])
+
+
+@api.exception_handler(PermissionDenied)
+def forbidden(request: HttpRequest, error: PermissionDenied) -> HttpResponse:
+    return _errors(403, [str(error) or "Your role does not allow this."])
+
+
+@api.exception_handler(Http404)
+def missing(request: HttpRequest, error: Http404) -> HttpResponse:
+    return _errors(404, [f"There is nothing at {request.path} that you may see."])

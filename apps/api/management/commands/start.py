@@ -1,0 +1,53 @@
+import fcntl
+import gc
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+
+from apps.api import first_start, serving
+
+
+class Command(serving.ServerCommand):
+    help = "Migrate, then serve web, scheduler and worker until Ctrl-C."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        serving.add_web_options(parser)
+        serving.add_worker_options(parser)
+        parser.add_argument(
+            "--demo", action="store_true", help="make a demo project on first start"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        from apps.runs.scheduler import Scheduler
+        from apps.runs.worker import Worker
+
+        listener = serving.listen(options["host"], options["port"])
+        home = settings.DATELOOM_HOME
+        with (home / "start.lock").open("w") as lock, serving.until_signalled() as signalled:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise CommandError(f"Dateloom is already running on the data in {home}.") from None
+            self.require_database()
+            first_start.migrate()
+            if welcome := first_start.make_admin():
+                self.say(welcome)
+                if options["demo"]:
+                    from apps.api.demo import make_demo
+
+                    make_demo()
+            worker, scheduler = Worker(options["workers"], options["queues"]), Scheduler()
+            worker.start()
+            scheduler.start()
+            address = serving.serve_web(listener)
+            # What start-up loaded stays for good, so the collector need not walk it again.
+            gc.freeze()
+            self.warn_if_unconfined()
+            self.say(f"Dateloom is running at {address} with its data in {home}. Ctrl-C stops it.")
+            if not welcome:
+                self.say("A lost password is reset with: manage.py changepassword admin")
+            signalled.wait()
+            scheduler.close()
+            worker.close()

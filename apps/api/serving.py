@@ -1,0 +1,129 @@
+"""What the long-running commands share: the port, the web server, the worker and signals."""
+
+import argparse
+import errno
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError
+from django.core.wsgi import get_wsgi_application
+from django.db import OperationalError, connection
+from django.urls import get_resolver
+from waitress.server import create_server
+
+from apps.api.first_start import needs_migrating
+
+DEFAULT_PORT = 8765
+DEFAULT_WORKERS = 8
+WEB_THREADS = 8
+
+
+def whole_number(low: int, high: int) -> Any:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not low <= int(text) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not a whole number from {low} to {high}")
+        return int(text)
+
+    return parse
+
+
+def add_web_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=whole_number(0, 65535), default=DEFAULT_PORT)
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
+
+
+def add_worker_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--workers",
+        type=whole_number(1, 256),
+        default=DEFAULT_WORKERS,
+        help="how many tasks run at once",
+    )
+    parser.add_argument(
+        "--queues",
+        type=lambda text: text.replace(",", " ").split(),
+        default=["default"],
+        help="the queues to take tasks from, separated by commas",
+    )
+
+
+class ServerCommand(BaseCommand):
+    # Django's checks are for developers, and cost a tenth of the start.
+    requires_system_checks: list[str] = []
+
+    def say(self, text: str) -> None:
+        self.stdout.write(text)
+        self.stdout.flush()
+
+    def require_redis(self) -> None:
+        if not settings.REDIS_URL:
+            raise CommandError("Set REDIS_URL to run one role alone, or use `start` to run all.")
+
+    def require_database(self) -> None:
+        try:
+            connection.ensure_connection()
+        except OperationalError as error:
+            cause = str(error).splitlines()[0]
+            raise CommandError(f"The database cannot be reached: {cause}") from None
+
+    def require_migrations(self) -> None:
+        self.require_database()
+        if needs_migrating():
+            raise CommandError("The database is not up to date. Run `start` or `migrate` first.")
+
+    def warn_if_unconfined(self) -> None:
+        from apps.executors.lifecycle import confined
+
+        if not confined():
+            self.say(
+                "This system cannot confine tasks (that needs Linux with Landlock), so any "
+                "developer's script can read all that Dateloom stores."
+            )
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise CommandError(f"Port {port} is in use. Choose another with --port.") from None
+        raise CommandError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
+
+
+def serve_web(listener: socket.socket) -> str:
+    """Serve from background threads, and return the address to open."""
+    # Now, so that the first visitor does not wait for the views to be imported.
+    get_resolver().check()
+    server = create_server(
+        get_wsgi_application(),
+        sockets=[listener],
+        threads=WEB_THREADS,
+        connection_limit=1000,
+        asyncore_use_poll=True,
+        max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        url_scheme="https" if settings.DATELOOM_URL.startswith("https:") else "http",
+        ident="Dateloom",
+    )
+    threading.Thread(target=server.run, name="web", daemon=True).start()
+    return settings.DATELOOM_URL or f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+@contextmanager
+def until_signalled() -> Iterator[threading.Event]:
+    """Ctrl-C, SIGTERM and a closed terminal set the event. The process ends with the block."""
+    signalled = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: signalled.set())
+    yield signalled
+    sys.stdout.flush()
+    # Celery's and the web server's threads hold nothing that is not stored, and never end.
+    os._exit(0)

@@ -1,0 +1,135 @@
+"""The two ends of an attempt, and its log between them."""
+
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.utils import timezone
+
+from apps.executors.job import Outcome
+from apps.runs import flow, gates, slots
+from apps.runs.broker import wake_on_commit
+from apps.runs.models import Attempt, Hold, Instance, LogChunk, Result, Run, Slot, State
+from apps.runs.signals import instance_failed
+from apps.studio.specs import Kind
+from apps.transactions import writes
+
+
+def begin_attempt(run: Run, instance: Instance, attempt: Attempt, own_slots: list[Slot]) -> None:
+    """Call with the instance and its slots locked. The number is unique, so it starts only once."""
+    node = run.plan.nodes[instance.task_id]
+    attempt.instance, attempt.number = instance, instance.tries + 1
+    attempt.version_id, attempt.dry_run = run.version_id, instance.dry_run
+    attempt.save()
+    # An executor times its own job; for a child run the scheduler does.
+    timeout = node.settings.timeout if node.kind is Kind.SUBWORKFLOW else None
+    Instance.objects.filter(pk=instance.pk).update(
+        state=State.RUNNING,
+        held_by="",
+        cause=None,
+        tries=attempt.number,
+        attempt=attempt,
+        kept_variables=instance.kept_variables,
+        started_at=attempt.started_at,
+        finished_at=None,
+        due_at=attempt.started_at + timedelta(seconds=timeout) if timeout else None,
+    )
+    slots.change_slots(
+        [slot.pk for slot in own_slots],
+        state=State.RUNNING,
+        instance=instance,
+        attempt=attempt,
+        marked_by=None,
+    )
+
+
+@writes
+def append_log(attempt_id: int, text: str) -> None:
+    if Attempt.objects.filter(pk=attempt_id, state=State.RUNNING).exists():
+        LogChunk.objects.create(attempt_id=attempt_id, text=text)
+
+
+@writes
+def finish_attempt(attempt: Attempt, outcome: Outcome, *, continuing: tuple[str, ...] = ()) -> bool:
+    """Return False if the attempt had ended already: a late result is rejected.
+
+    The caller promises to claim from the `continuing` queues next, which saves one message.
+    """
+    run = flow.lock_run(attempt.instance.run_id)
+    return end_attempt(run, attempt, State(outcome.state), outcome, continuing)
+
+
+def end_attempt(
+    run: Run, attempt: Attempt, state: State, outcome: Outcome, continuing: tuple[str, ...] = ()
+) -> bool:
+    now = timezone.now()
+    outputs = [asdict(output) for output in outcome.outputs]
+    ours = Attempt.objects.filter(pk=attempt.pk, state=State.RUNNING)
+    if not ours.update(
+        state=state,
+        worker=None,
+        finished_at=now,
+        outputs=outputs,
+        error=outcome.error,
+        error_line=outcome.error_line,
+    ):
+        return False
+    if outcome.log:
+        LogChunk.objects.create(attempt=attempt, text=outcome.log)
+    Result.objects.bulk_create(
+        Result(attempt=attempt, data={name: getattr(result, name) for name in result.__slots__})
+        for result in outcome.results
+    )
+    gates.leave(attempt.gates)
+
+    instance = attempt.instance
+    if state is State.FAILED and _may_retry(attempt):
+        _release_slots(instance, state=State.WAITING)
+        _await_retry(run, instance)
+        return True
+    held_by = Hold.CHILD if state is State.BLOCKED else ""
+    Instance.objects.filter(pk=instance.pk).update(
+        state=state, finished_at=now, due_at=None, held_by=held_by
+    )
+    really_succeeded = state is State.SUCCEEDED and not attempt.dry_run
+    _release_slots(instance, state=state, **({"outputs": outputs} if really_succeeded else {}))
+    queues = []
+    if state is State.SUCCEEDED:
+        queues = [i.queue for i in flow.admit(run, flow.ready_children(run, instance), wake=False)]
+    else:
+        flow.block_below(run, instance)
+    if state is State.FAILED:
+        instance_failed.send(Instance, run=run, instance=instance, error=outcome.error)
+    if not queues:
+        flow.settle(run)
+    elif len(queues) > 1 or queues[0] not in continuing:
+        wake_on_commit(queues)
+    return True
+
+
+def _may_retry(attempt: Attempt) -> bool:
+    return Attempt.objects.filter(
+        pk=attempt.pk, stop_requested=False, instance__retries_left__gt=0
+    ).exists()
+
+
+def _await_retry(run: Run, instance: Instance) -> None:
+    instance.refresh_from_db()
+    now, delay = timezone.now(), run.plan.nodes[instance.task_id].settings.retry_delay
+    instance.state, instance.held_by, instance.finished_at = State.WAITING, Hold.RETRY, now
+    instance.due_at = now + timedelta(seconds=delay)
+    instance.retries_left -= 1
+    instance.save()
+    if instance.pending:
+        # An operator reran one of its parents meanwhile.
+        flow.replan(run)
+    else:
+        flow.admit(run, [instance])
+        flow.settle(run)
+
+
+def _release_slots(instance: Instance, **changes: object) -> None:
+    if instance.periods:
+        ids = list(Slot.objects.filter(instance=instance).values_list("pk", flat=True))
+        slots.change_slots(ids, **changes)
+        for slot_id in ids:
+            gates.let_next_try(Hold.SLOT.on(slot_id))

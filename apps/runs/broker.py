@@ -1,0 +1,50 @@
+"""Celery. A message names only a queue: the worker that it wakes asks the database what to do."""
+
+import logging
+from collections.abc import Iterable
+from functools import partial
+
+from celery import Celery
+from django.conf import settings
+from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+WAKE = "dateloom.wake"
+# A full worker passes a message on this many times, in case another one has room.
+HOPS = 2 if settings.REDIS_URL else 0
+
+app = Celery("dateloom", fixups=[])
+app.conf.update(
+    broker_url=settings.REDIS_URL or "memory://",
+    broker_transport=None if settings.REDIS_URL else "apps.runs.local_transport:Transport",
+    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0},
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_publish_retry=False,
+    task_ignore_result=True,
+    accept_content=["json"],
+    # A wake that finds no room returns at once, so there is nothing to gain by holding them back.
+    worker_prefetch_multiplier=0,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+)
+
+
+def celery_queue(queue: str) -> str:
+    return f"dateloom.{queue}"
+
+
+def wake(queue: str, hops: int = HOPS) -> None:
+    """The database has the work already, so a broker that is down only delays it."""
+    try:
+        app.send_task(WAKE, args=[queue, hops], queue=celery_queue(queue))
+    except Exception as error:
+        logger.warning("No worker could be woken; the sweep tries again: %s", error)
+
+
+def wake_on_commit(queues: Iterable[str]) -> None:
+    """One message a queue: each worker that finds work wakes the next."""
+    for queue in set(queues):
+        # Sent any earlier, the message could reach a worker before the rows are visible.
+        transaction.on_commit(partial(wake, queue))

@@ -1,0 +1,116 @@
+"""From "an instance is ready" to "its attempt is recorded", whatever the trigger."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import DatabaseError
+from django.db.models import F, QuerySet
+
+from apps.documents import as_json
+from apps.errors import Refused
+from apps.executors.job import Job, Outcome
+from apps.runs import gates, slots
+from apps.runs.attempts import begin_attempt
+from apps.runs.children import start_child
+from apps.runs.creation import PROMPT_RANKS_END
+from apps.runs.inputs import gather_inputs, render_error, render_instance
+from apps.runs.models import Attempt, Hold, Instance, Process, Run, State
+from apps.sources.models import DataSource
+from apps.studio.specs import DEFAULT_QUEUE, Kind
+from apps.transactions import writes
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Claim:
+    attempt: Attempt
+    # A job to execute, an outcome that is known already, or None: a child run decides.
+    work: Job | Outcome | None
+
+
+def claimable(queues: Sequence[str], *, prompt_only: bool = False) -> QuerySet[Instance]:
+    queued = Instance.objects.filter(state=State.QUEUED, held_by="", queue__in=queues)
+    return queued.filter(rank__lt=PROMPT_RANKS_END) if prompt_only else queued
+
+
+@writes
+def claim_next(worker: Process, *, prompt_only: bool = False) -> Claim | None:
+    """Start the best instance that may run now."""
+    candidates = (
+        claimable(worker.queues, prompt_only=prompt_only)
+        .select_for_update(of=["self"], no_key=True, skip_locked=True)
+        .select_related("run")
+        .annotate(owner=F("task__owner__username"))
+        .order_by("rank", "pk")
+    )
+    while instance := candidates.first():
+        if claim := _claim(worker, instance.run, instance, instance.owner):
+            return claim
+    return None
+
+
+def _claim(worker: Process, run: Run, instance: Instance, owner: str) -> Claim | None:
+    node = run.plan.nodes[instance.task_id]
+    limits, source = {}, None
+    if node.kind is Kind.SQL and not instance.dry_run:
+        source = DataSource.objects.filter(pk=node.settings.source_id or 0).first()
+    if source and source.concurrency_cap:
+        limits[Hold.SOURCE.on(source.pk)] = source.concurrency_cap
+    if node.settings.exclusive:
+        limits[Hold.TASK.on(instance.task_id)] = 1
+    own_slots = slots.lock_own_slots(run, instance)
+    busy = next((Hold.SLOT.on(s.pk) for s in own_slots if s.state == State.RUNNING), None)
+    if held_by := busy or gates.enter(limits):
+        Instance.objects.filter(pk=instance.pk).update(held_by=held_by)
+        return None
+
+    attempt = Attempt(worker=worker, worker_name=worker.name, gates=list(limits))
+    try:
+        work = _prepare(run, instance, attempt, owner, source)
+    except DatabaseError:
+        raise
+    except Exception as error:
+        # One instance that cannot be prepared must not stop the queue behind it.
+        if not isinstance(error, Refused):
+            logger.exception("Instance %s could not be prepared", instance.pk)
+        work = Outcome("failed", error=f"This task could not be prepared: {error}")
+    if work is None:
+        attempt.worker = None
+    begin_attempt(run, instance, attempt, own_slots)
+    return Claim(attempt, work)
+
+
+def _prepare(
+    run: Run, instance: Instance, attempt: Attempt, owner: str, source: DataSource | None
+) -> Job | Outcome | None:
+    """Fill in the attempt's record, and say what is left to do."""
+    node = run.plan.nodes[instance.task_id]
+    inputs = gather_inputs(run, instance, node)
+    rendered = render_instance(run, instance.task_id, owner, inputs)
+    instance.kept_variables = [as_json(variable) for variable in inputs.borrowed]
+    attempt.upstream_attempt_ids = inputs.attempt_ids
+    attempt.script = rendered.shown
+    attempt.params = [resolved.model_dump(mode="json") for resolved in rendered.params]
+    error, line = render_error(rendered, inputs)
+    if instance.dry_run or node.kind is Kind.NOOP:
+        return Outcome("succeeded")
+    if error:
+        return Outcome("failed", error=error, error_line=line)
+    if node.kind is Kind.SUBWORKFLOW:
+        start_child(run, instance, rendered.params)
+        return None
+    return Job(
+        kind=node.kind.value,  # type: ignore[arg-type]
+        script=rendered.script,
+        prelude=rendered.prelude,
+        secrets=rendered.secrets,
+        project_id=run.project_id,
+        timezone=run.timezone,
+        timeout=node.settings.timeout,
+        source=source,
+        autocommit=node.settings.autocommit,
+        outputs=node.settings.outputs,
+        has_files=node.settings.queue == DEFAULT_QUEUE,
+    )

@@ -1,0 +1,164 @@
+"""How the instances of one run move. Everything here is called with the run locked."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from django.db.models import F
+from django.utils import timezone
+
+from apps.runs import slots, turns
+from apps.runs.broker import wake_on_commit
+from apps.runs.models import ENDED, STUCK, UNSTARTED, Hold, Instance, Run, State, Wait
+from apps.runs.nudges import nudge
+from apps.runs.signals import run_settled
+from apps.studio.plans import Plan
+
+
+def lock_run(run_id: int) -> Run:
+    return Run.objects.select_for_update(no_key=True).get(pk=run_id)
+
+
+def move(
+    instances: Collection[Instance],
+    state: State,
+    *,
+    only_from: Collection[State] = UNSTARTED,
+    **changes: Any,
+) -> None:
+    """Move instances that are not running. A worker may have claimed a queued one meanwhile."""
+    if not instances:
+        return
+    changes = {"held_by": "", "cause_id": None, "due_at": None} | changes
+    chosen = Instance.objects.filter(pk__in=[instance.pk for instance in instances])
+    chosen.filter(state__in=only_from).update(state=state, **changes)
+    slots.mirror([i for i in instances if state in STUCK or i.state in STUCK], state)
+    for instance in instances:
+        instance.state, instance.held_by = state, changes["held_by"]
+        instance.cause_id, instance.due_at = changes["cause_id"], changes["due_at"]
+
+
+def standing(plan: Plan, states: Mapping[int, str]) -> Iterator[tuple[int, int, int | None]]:
+    """For each task of the run: how many parents it lacks, and the task that blocks it."""
+    blockers: dict[int, int] = {}
+    for task_id in plan.order:
+        if task_id in states:
+            parents = [parent for parent in plan.nodes[task_id].parents if parent in states]
+            blocker = next((blockers[parent] for parent in parents if parent in blockers), None)
+            if states[task_id] in (State.FAILED, State.STOPPED, State.PAUSED):
+                blockers[task_id] = task_id
+            elif blocker and states[task_id] in UNSTARTED:
+                blockers[task_id] = blocker
+            yield task_id, sum(states[parent] != State.SUCCEEDED for parent in parents), blocker
+
+
+def admit(run: Run, ready: Sequence[Instance], *, wake: bool = True) -> list[Instance]:
+    """Of instances that lack no parent, queue and return those that nothing else holds."""
+    free = []
+    for instance in ready:
+        if instance.hold is Hold.CHILD:
+            block_below(run, instance)
+        elif instance.hold is Hold.RETRY and instance.due_at and instance.due_at > timezone.now():
+            continue
+        elif verdict := _slot_verdict(run, instance):
+            if (instance.state, instance.hold) != (verdict, Hold.SLOTS):
+                move([instance], verdict, held_by=Hold.SLOTS)
+            if verdict is State.BLOCKED:
+                block_below(run, instance)
+        else:
+            free.append(instance)
+    if free and not turns.may_run(run):
+        move(free, State.WAITING, held_by=Hold.TURN.on(run.workflow_id))
+        return []
+    move(free, State.QUEUED, queued_at=timezone.now())
+    if free:
+        _set_state(run, State.RUNNING)
+    if wake:
+        wake_on_commit(instance.queue for instance in free)
+    return free
+
+
+def _slot_verdict(run: Run, instance: Instance) -> State | None:
+    if run.waits_for_slots and run.plan.nodes[instance.task_id].slot_edges:
+        return slots.slot_verdict(run, instance)
+    return None
+
+
+def ready_children(run: Run, succeeded: Instance) -> list[Instance]:
+    children = run.plan.children.get(succeeded.task_id)
+    if not children:
+        return []
+    instances = Instance.objects.filter(run=run, task__in=children)
+    instances.update(pending=F("pending") - 1)
+    return [child for child in instances.filter(pending=0) if child.state == State.WAITING]
+
+
+def block_below(run: Run, stuck: Instance) -> None:
+    if below := run.plan.downstream([stuck.task_id]):
+        instances = {i.task_id: i for i in Instance.objects.filter(run=run, task__in=below)}
+        states = {task_id: i.state for task_id, i in instances.items()}
+        blocked = [
+            instances[task_id]
+            for task_id, _, blocker in standing(run.plan, states | {stuck.task_id: State.FAILED})
+            if blocker and states[task_id] == State.WAITING
+        ]
+        move(blocked, State.BLOCKED, cause_id=stuck.pk)
+
+
+def replan(run: Run) -> None:
+    """Work out afresh what waits, is blocked and is ready, after any change but a plain finish."""
+    instances = {instance.task_id: instance for instance in Instance.objects.filter(run=run)}
+    states = {task_id: instance.state for task_id, instance in instances.items()}
+    recounts: dict[int, list[int]] = {}
+    held_back: dict[int | None, list[Instance]] = {}
+    ready = []
+    for task_id, pending, blocker in standing(run.plan, states):
+        instance = instances[task_id]
+        if instance.pending != pending:
+            recounts.setdefault(pending, []).append(instance.pk)
+        if instance.state not in UNSTARTED:
+            continue
+        cause_id = instances[blocker].pk if blocker else None
+        wanted = State.BLOCKED if blocker else State.WAITING
+        if not pending:
+            ready += [] if instance.state == State.QUEUED else [instance]
+        elif (instance.state, instance.cause_id, instance.held_by) != (wanted, cause_id, ""):
+            held_back.setdefault(cause_id, []).append(instance)
+    for pending, ids in recounts.items():
+        Instance.objects.filter(pk__in=ids).update(pending=pending)
+    for cause_id, group in held_back.items():
+        move(group, State.BLOCKED if cause_id else State.WAITING, cause_id=cause_id)
+        forget_waits(group)
+    admit(run, ready)
+    settle(run)
+
+
+def forget_waits(instances: Collection[Instance]) -> None:
+    Wait.objects.filter(instance__in=[instance.pk for instance in instances]).delete()
+
+
+def settle(run: Run) -> None:
+    """Bring the run's state in line with its instances."""
+    instances = Instance.objects.filter(run=run)
+    if instances.filter(state__in=(State.QUEUED, State.RUNNING)).exists():
+        _set_state(run, State.RUNNING)
+        return
+    present = set(instances.values_list("state", "held_by").distinct())
+    if (State.WAITING, Hold.RETRY) in present:
+        _set_state(run, State.RUNNING)
+        return
+    states = {State.BLOCKED if state == State.PAUSED else state for state, _ in present}
+    order = (State.STOPPED, State.WAITING, State.FAILED, State.BLOCKED)
+    _set_state(run, next((state for state in order if state in states), State.SUCCEEDED))
+    if run.takes_turns:
+        turns.pass_turn(run)
+
+
+def _set_state(run: Run, state: State) -> None:
+    if run.state == state:
+        return
+    run.state, run.finished_at = state, timezone.now() if state in ENDED else None
+    Run.objects.filter(pk=run.pk).update(state=state, finished_at=run.finished_at)
+    if run.parent_id:
+        nudge([run.parent_id])
+    if state is not State.RUNNING:
+        run_settled.send(Run, run=run)

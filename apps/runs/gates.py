@@ -1,0 +1,44 @@
+"""Exclusive tasks and caps on data sources. An instance that finds one full is set aside."""
+
+from collections.abc import Iterable, Mapping
+
+from django.db.models import F
+
+from apps.runs.broker import wake_on_commit
+from apps.runs.models import Gate, Hold, Instance, Slot, State
+from apps.sources.models import DataSource
+
+
+def enter(limits: Mapping[str, int]) -> str | None:
+    """Take a place behind every gate, or behind none: then the key of the full one is returned."""
+    if not limits:
+        return None
+    Gate.objects.bulk_create([Gate(key) for key in sorted(limits)], ignore_conflicts=True)
+    gates = Gate.objects.filter(key__in=limits)
+    for gate in gates.select_for_update().order_by("key"):
+        if gate.holders >= limits[gate.key]:
+            return gate.key
+    gates.update(holders=F("holders") + 1)
+    return None
+
+
+def leave(keys: Iterable[str]) -> None:
+    for key in sorted(keys):
+        Gate.objects.filter(key=key).update(holders=F("holders") - 1)
+        let_next_try(key)
+
+
+def let_next_try(key: str) -> None:
+    held = Instance.objects.filter(state=State.QUEUED, held_by=key)
+    if best := held.order_by("rank", "pk").values_list("pk", "queue").first():
+        held.filter(pk=best[0]).update(held_by="")
+        wake_on_commit([best[1]])
+
+
+def has_room(key: str) -> bool:
+    hold, _, object_id = key.partition(":")
+    if hold == Hold.SLOT:
+        return not Slot.objects.filter(pk=object_id, state=State.RUNNING).exists()
+    caps = DataSource.objects.filter(pk=object_id).values_list("concurrency_cap", flat=True)
+    limit = caps.first() if hold == Hold.SOURCE else 1
+    return not limit or not Gate.objects.filter(key=key, holders__gte=limit).exists()

@@ -1,0 +1,106 @@
+"""What an attempt takes from upstream, and its script with every value in place."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from apps.params.context import Context
+from apps.params.parameter import Parameter, Scopes, Source
+from apps.params.render import Rendered, render
+from apps.projects.parameters import by_name, reveal_for
+from apps.runs import slots
+from apps.runs.models import Instance, Run, State
+from apps.runs.snapshots import load_snapshot
+from apps.studio.models import Task
+from apps.studio.plans import Node, load_template
+
+
+@dataclass
+class Inputs:
+    attempt_ids: list[int] = field(default_factory=list)
+    variables: dict[str, Parameter] = field(default_factory=dict)
+    # Those that came from another run.
+    borrowed: list[Parameter] = field(default_factory=list)
+    # Why a variable has no value.
+    missing: dict[str, str] = field(default_factory=dict)
+
+    def take(self, name: str, outputs: list[dict[str, Any]], producer: str, at: str = "") -> bool:
+        for output in outputs:
+            if output["name"] == name:
+                self.variables[name] = Parameter(**output, set_by=producer, set_at=at)
+        return name in self.variables
+
+
+def gather_inputs(run: Run, instance: Instance, node: Node) -> Inputs:
+    inputs = Inputs()
+    upstream_ids = {*node.parents, *node.producers.values()}
+    upstream = Instance.objects.filter(run=run, task__in=upstream_ids, state=State.SUCCEEDED)
+    rows = upstream.filter(marked=False).values_list(
+        "task", "attempt", "name", "attempt__outputs", "finished_at"
+    )
+    for task_id, attempt_id, producer, outputs, finished_at in rows if upstream_ids else ():
+        inputs.attempt_ids.append(attempt_id)
+        for name in (name for name, made_by in node.producers.items() if made_by == task_id):
+            inputs.take(name, outputs, producer, finished_at.isoformat() if finished_at else "")
+
+    periods = {task_id: [run.period] if run.period else [] for task_id in node.producers.values()}
+    if node.slot_edges and (run.waits_for_slots or node.producers):
+        for task, ticks in slots.needed(run, instance.task_id, node).items():
+            window = [tick.period for tick in ticks]
+            if run.waits_for_slots:
+                used = slots.stored(task.pk, window)
+                inputs.attempt_ids += [slot.attempt_id for slot in used if slot.attempt_id]
+            if task.pk not in run.plan.nodes:
+                periods[task.pk] = window
+
+    kept = {variable["name"]: variable for variable in instance.kept_variables}
+    for name in node.producers.keys() - inputs.variables.keys():
+        if name in kept:
+            inputs.variables[name] = Parameter.model_validate(kept[name])
+        else:
+            _take_from_slot(inputs, name, node.producers[name], periods[node.producers[name]])
+        if name not in inputs.missing:
+            inputs.borrowed.append(inputs.variables[name])
+    return inputs
+
+
+def _take_from_slot(inputs: Inputs, name: str, producer_id: int, periods: list[str]) -> None:
+    producer = Task.objects.values_list("name", flat=True).get(pk=producer_id)
+    found = slots.stored(producer_id, periods) if len(periods) == 1 else []
+    if found and inputs.take(name, found[0].outputs, producer):
+        return
+    inputs.variables[name] = Parameter(name=name, set_by=producer)
+    inputs.missing[name] = (
+        f"The variable {name} is ambiguous: it could be any of {len(periods)} slots of {producer}."
+        if len(periods) > 1
+        else f"The variable {name} has no value: {producer} ran dry, was marked succeeded or was "
+        f"left out, and none is stored for this slot. Run {producer}, then rerun this task."
+    )
+
+
+def run_scopes(run: Run, variables: dict[str, Parameter]) -> Scopes:
+    return {
+        Source.PROMPT: by_name(map(Parameter.model_validate, run.prompts)),
+        Source.VARIABLE: variables,
+        Source.TRIGGER: by_name(map(Parameter.model_validate, run.given)),
+        Source.WORKFLOW: by_name(run.plan.settings.params),
+        Source.GLOBAL: load_snapshot(run.snapshot_id).globals[run.project_id],
+    }
+
+
+def render_instance(run: Run, task_id: int, owner: str, inputs: Inputs) -> Rendered:
+    node = run.plan.nodes[task_id]
+    return render(
+        load_template(node.code),
+        node.rows,
+        run_scopes(run, inputs.variables),
+        Context(run.plan_time, run.timezone, task_id, node.name, owner),
+        partial(reveal_for, run.project_id, run.workflow_id),
+    )
+
+
+def render_error(rendered: Rendered, inputs: Inputs) -> tuple[str, int | None]:
+    """Why the script must not run, and the first line concerned; no text if it may."""
+    errors = [problem for problem in rendered.problems if not problem.warning]
+    messages = dict.fromkeys(inputs.missing.get(error.name, error.message) for error in errors)
+    return "\n".join(messages), errors[0].line if errors else None

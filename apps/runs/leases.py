@@ -1,0 +1,39 @@
+"""Who is alive. Leases follow the database's clock, so hosts need not agree on the time."""
+
+import os
+import socket
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from apps.runs.models import Process
+from apps.transactions import writes
+
+LEASE = timedelta(seconds=20)
+RENEW_SECONDS = 2
+WORKER, SCHEDULER = "worker", "scheduler"
+
+
+@writes
+def register(role: str, *, queues: list[str] | None = None, capacity: int = 0) -> Process:
+    name = f"{socket.gethostname()}:{os.getpid()}"
+    return Process.objects.create(
+        role=role, name=name, queues=queues or [], capacity=capacity, lease_until=Now() + LEASE
+    )
+
+
+@writes
+def renew(process: Process) -> None:
+    # A save, because the sweep removes the row of a process that was frozen for long.
+    process.lease_until = Now() + LEASE
+    process.save()
+
+
+@writes
+def retire(process: Process) -> None:
+    Process.objects.filter(pk=process.pk).delete()
+
+
+def alive(role: str) -> QuerySet[Process]:
+    return Process.objects.filter(role=role, lease_until__gt=Now())

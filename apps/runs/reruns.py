@@ -1,0 +1,120 @@
+"""Rerun: which instances, and with which version and values."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from apps.documents import as_json
+from apps.errors import Refused
+from apps.params.parameter import Parameter
+from apps.projects.models import User
+from apps.runs import flow, slots
+from apps.runs.creation import from_node, new_instance, paused_tasks
+from apps.runs.models import ENDED, Instance, Run, State
+from apps.studio.graphs import reachable
+from apps.studio.plans import Plan, load_plan
+
+
+@dataclass(frozen=True)
+class RerunChoice:
+    downstream: bool = False
+    only_failed: bool = False
+    latest: bool = False
+    # Confirms that tasks marked not repeatable may run again in a bulk rerun.
+    repeat_all: bool = False
+
+
+@dataclass
+class Targets:
+    instances: list[Instance]
+    # Left as they are, because they are not repeatable.
+    spared: list[Instance]
+
+
+def rerun_targets(run: Run, chosen_ids: Collection[int] | None, choice: RerunChoice) -> Targets:
+    """What a rerun of some instances, or (None) of the whole run, would touch."""
+    everything = [i for i in run.instances.order_by("pk") if i.task_id in run.plan.nodes]
+    tasks = {i.task_id for i in everything if chosen_ids is None or i.pk in chosen_ids}
+    singled_out = set(tasks) if chosen_ids is not None and len(chosen_ids) == 1 else set()
+    if choice.downstream:
+        tasks |= run.plan.downstream(tasks)
+    chosen = [instance for instance in everything if instance.task_id in tasks]
+    if choice.only_failed:
+        chosen = [i for i in chosen if i.state in (State.FAILED, State.STOPPED)]
+    if running := [instance.name for instance in chosen if instance.state == State.RUNNING]:
+        raise Refused(f"{', '.join(running)} is still running. Stop it or let it end, then rerun.")
+    targets = Targets([], [])
+    for instance in (instance for instance in chosen if instance.state in ENDED):
+        repeats = instance.tries and not run.plan.nodes[instance.task_id].settings.repeatable
+        spared = repeats and not choice.repeat_all and instance.task_id not in singled_out
+        (targets.spared if spared else targets.instances).append(instance)
+    return targets
+
+
+def reset(run: Run, targets: Targets, user: User | None) -> None:
+    by_retries: dict[object, list[Instance]] = {}
+    for instance in targets.instances:
+        retries = from_node(run, run.plan.nodes[instance.task_id])["retries_left"]
+        by_retries.setdefault(retries, []).append(instance)
+    for retries, group in by_retries.items():
+        flow.move(
+            group,
+            State.WAITING,
+            only_from=ENDED,
+            retries_left=retries,
+            marked=False,
+            acted_by=user,
+            queued_at=None,
+            started_at=None,
+            finished_at=None,
+        )
+    flow.replan(run)
+
+
+def schedule_values(plan: Plan) -> list[Parameter]:
+    values = plan.settings.schedule.values if plan.settings.schedule else {}
+    return [
+        Parameter(name=name, value=value, set_by="the schedule") for name, value in values.items()
+    ]
+
+
+def adopt_version(
+    run: Run, version_id: UUID, snapshot: str, targets: Targets, *, add_all: bool
+) -> None:
+    """From here on the whole run uses this version and these values. Past attempts keep theirs."""
+    plan = load_plan(version_id)
+    instances = list(run.instances.select_for_update(no_key=True))
+    removed = [
+        i.name for i in instances if i.task_id not in plan.nodes and i.state != State.SUCCEEDED
+    ]
+    if removed:
+        raise Refused(
+            f"The latest version no longer has {', '.join(removed)}. "
+            "Mark it succeeded first, or rerun with the original version."
+        )
+    targets.instances = [i for i in targets.instances if i.task_id in plan.nodes]
+    run.version_id, run.snapshot_id = version_id, snapshot
+    # A slot's dates belong to the zone that made it.
+    run.timezone = run.timezone if run.period else plan.settings.timezone
+    if run.waits_for_slots:
+        run.given = [as_json(parameter) for parameter in schedule_values(plan)]
+    run.save(update_fields=["version", "snapshot", "timezone", "given"])
+
+    again = {instance.task_id for instance in targets.instances}
+    upcoming = [
+        i for i in instances if i.task_id in again or i.state not in (*ENDED, State.RUNNING)
+    ]
+    for instance in upcoming:
+        fields = from_node(run, plan.nodes[instance.task_id])
+        Instance.objects.filter(pk=instance.pk).update(kept_variables=[], **fields)
+    flow.forget_waits(upcoming)
+
+    parents = {task_id: node.parents for task_id, node in plan.nodes.items()}
+    wanted = set(plan.order) if add_all else reachable((i.task_id for i in upcoming), parents)
+    wanted -= {instance.task_id for instance in instances}
+    paused = paused_tasks([run])
+    added = Instance.objects.bulk_create(
+        new_instance(run, t, paused) for t in plan.order if t in wanted
+    )
+    if run.waits_for_slots:
+        slots.open_slots(added)

@@ -1,0 +1,146 @@
+"""Slots: what dependencies across workflows and periods read, and what instances leave behind."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+
+from apps.runs.models import MISSED, STUCK, Instance, Run, Slot, State, Wait
+from apps.runs.nudges import nudge
+from apps.studio.models import Task, Workflow
+from apps.studio.plans import Node
+from apps.studio.schedules.timeline import Tick, Timeline
+from apps.studio.schedules.windows import needed_slots, previous_slot
+from apps.studio.specs import Edge
+
+
+def window_ticks(
+    own: Timeline, task_id: int, edge: Edge, upstream: Task, plan_time: datetime
+) -> list[Tick]:
+    """The slots of `upstream` that the edge stands for at this plan time."""
+    if upstream.submitted_in is None or upstream.submitted_since is None:
+        return []
+    if edge.previous and edge.task_id == task_id:
+        ticks = [tick] if (tick := previous_slot(own, plan_time)) else []
+    else:
+        ticks = needed_slots(
+            downstream=own,
+            upstream=upstream.submitted_in.timeline,
+            plan_time=plan_time,
+            window=edge.window,
+            previous=edge.previous,
+        )
+    return [tick for tick in ticks if tick.plan_time > upstream.submitted_since]
+
+
+def needed(run: Run, task_id: int, node: Node) -> dict[Task, list[Tick]]:
+    """Every upstream slot of one instance, by upstream task."""
+    own = Workflow.objects.only("eras").get(pk=run.workflow_id).timeline
+    tasks = Task.objects.select_related("submitted_in").defer("script", "params", "options")
+    upstreams = tasks.in_bulk([edge.task_id for edge in node.slot_edges])
+    found: dict[Task, list[Tick]] = {}
+    for edge in sorted(node.slot_edges, key=lambda edge: edge.task_id):
+        upstream = upstreams[edge.task_id]
+        ticks = window_ticks(own, task_id, edge, upstream, run.plan_time)
+        found[upstream] = list(dict.fromkeys([*found.get(upstream, ()), *ticks]))
+    return found
+
+
+def stored(
+    task_id: int, periods: Collection[str], slots: QuerySet[Slot] | None = None
+) -> list[Slot]:
+    if not periods:
+        return []
+    # A range, because a month of minutes is more values than one query may hold.
+    slots = Slot.objects.all() if slots is None else slots
+    found = slots.filter(task=task_id, period__range=(min(periods), max(periods))).order_by(
+        "period"
+    )
+    wanted = set(periods)
+    return [slot for slot in found if slot.period in wanted]
+
+
+def lock_slots(task_id: int, ticks: Sequence[Tick], workflow: Workflow | None = None) -> list[Slot]:
+    """Lock these slots, making any that nothing has touched yet."""
+    periods, locked = [tick.period for tick in ticks], Slot.objects.select_for_update(no_key=True)
+    slots = stored(task_id, periods, locked)
+    if len(slots) == len(ticks):
+        return slots
+
+    def state_of(tick: Tick) -> str:
+        # A scheduled run makes its slots, so one that the scheduler has passed never had a run.
+        passed = workflow and (workflow.next_due is None or tick.plan_time < workflow.next_due)
+        return MISSED if passed else State.WAITING
+
+    known = {slot.period for slot in slots}
+    new = [
+        Slot(task_id=task_id, period=tick.period, plan_time=tick.plan_time, state=state_of(tick))
+        for tick in ticks
+        if tick.period not in known
+    ]
+    Slot.objects.bulk_create(new, ignore_conflicts=True)
+    return stored(task_id, periods, locked)
+
+
+def lock_own_slots(run: Run, instance: Instance) -> list[Slot]:
+    return lock_slots(
+        instance.task_id, [Tick(run.plan_time, period) for period in instance.periods]
+    )
+
+
+def slot_verdict(run: Run, instance: Instance) -> State | None:
+    """None if every upstream slot is satisfied; else the instance is to wait, or is blocked."""
+    open_waits = Wait.objects.filter(instance=instance).exclude(slot__state=State.SUCCEEDED)
+    states = set(open_waits.values_list("slot__state", flat=True).distinct())
+    if not states:
+        unsatisfied = [
+            slot
+            for task, ticks in needed(
+                run, instance.task_id, run.plan.nodes[instance.task_id]
+            ).items()
+            for slot in lock_slots(task.pk, ticks, task.submitted_in)
+            if slot.state != State.SUCCEEDED
+        ]
+        Wait.objects.filter(instance=instance).delete()
+        Wait.objects.bulk_create(Wait(instance=instance, slot=slot) for slot in unsatisfied)
+        states = {slot.state for slot in unsatisfied}
+    if not states:
+        return None
+    return State.BLOCKED if states.intersection(STUCK) else State.WAITING
+
+
+def change_slots(slot_ids: Collection[int], **changes: Any) -> None:
+    """The update locks the rows, so a waiter either sees it or is nudged."""
+    if slot_ids:
+        Slot.objects.filter(pk__in=slot_ids).update(**changes)
+        nudge(Wait.objects.filter(slot__in=slot_ids).values_list("instance", flat=True))
+
+
+def mirror(instances: Iterable[Instance], state: State) -> None:
+    """Show on unsatisfied slots that the instance they follow is stuck, or no longer is."""
+    if ids := [instance.pk for instance in instances if instance.periods]:
+        shown = state if state in STUCK else State.WAITING
+        following = Slot.objects.select_for_update(no_key=True).filter(instance__in=ids)
+        unsatisfied = following.exclude(state__in=(State.SUCCEEDED, State.RUNNING, shown))
+        change_slots(list(unsatisfied.values_list("pk", flat=True)), state=shown)
+
+
+def open_slots(instances: Sequence[Instance]) -> None:
+    """Give new scheduled instances their slots. One that something else has run stays as it is."""
+    by_slot = {(i.task_id, period): i for i in instances for period in i.periods}
+    Slot.objects.bulk_create(
+        (
+            Slot(task_id=task_id, period=period, plan_time=i.run.plan_time, instance=i)
+            for (task_id, period), i in by_slot.items()
+        ),
+        ignore_conflicts=True,
+    )
+    made_by_waiters = Slot.objects.filter(
+        task__in={task_id for task_id, _ in by_slot},
+        period__in={period for _, period in by_slot},
+        instance=None,
+    )
+    for slot in made_by_waiters.exclude(state=State.SUCCEEDED):
+        if instance := by_slot.get((slot.task_id, slot.period)):
+            change_slots([slot.pk], instance=instance, state=State.WAITING)

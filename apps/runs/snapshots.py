@@ -1,0 +1,38 @@
+"""What a run fixes when it is made, besides its own version."""
+
+from functools import lru_cache
+from uuid import UUID
+
+from apps.documents import Document, as_json, digest_of
+from apps.params.parameter import Parameter
+from apps.projects.parameters import global_scope
+from apps.runs.models import Snapshot
+from apps.studio.models import Workflow
+from apps.studio.plans import Plan, load_plan
+
+
+class Frozen(Document):
+    # By project, and by workflow.
+    globals: dict[int, dict[str, Parameter]]
+    versions: dict[int, UUID] = {}
+
+
+@lru_cache(maxsize=256)
+def load_snapshot(digest: str) -> Frozen:
+    return Frozen.model_validate(Snapshot.objects.get(pk=digest).content)
+
+
+def take_snapshot(project_id: int, plan: Plan) -> str:
+    versions: dict[int, UUID] = {}
+    wanted = plan.child_workflow_ids
+    while wanted:
+        children = Workflow.objects.filter(pk__in=wanted, deleted_at=None, version__isnull=False)
+        found = dict(children.values_list("pk", "version"))
+        versions |= found
+        wanted = {c for v in found.values() for c in load_plan(v).child_workflow_ids} - set(
+            versions
+        )
+    content = as_json(Frozen(globals={project_id: global_scope(project_id)}, versions=versions))
+    snapshot = Snapshot(digest_of(content), content)
+    Snapshot.objects.bulk_create([snapshot], ignore_conflicts=True)
+    return snapshot.digest

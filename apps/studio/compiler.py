@@ -1,0 +1,166 @@
+"""From what authors wrote to the plan that the engine runs."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import lru_cache, partial
+
+from apps.documents import as_json, digest_of
+from apps.errors import Problem, Refused
+from apps.params.context import Context
+from apps.params.parameter import Parameter, Scopes, Source
+from apps.params.resolver import resolve
+from apps.params.rows import check_script, dialog_rows
+from apps.params.template import Template, compile_script
+from apps.params.values import check_parameter
+from apps.projects.models import User
+from apps.projects.parameters import check_shared, reveal_for
+from apps.sources.models import DataSource
+from apps.studio.models import Code, Version
+from apps.studio.plans import Node, Plan
+from apps.studio.scoping import Scoping, outer_names
+from apps.studio.specs import MAX_TASKS, Kind, TaskSpec
+
+
+@dataclass
+class Compiled:
+    """One task, as the editor shows it and as a version holds it."""
+
+    template: Template
+    code: str
+    rows: list[Parameter]
+    scopes: Scopes
+    problems: list[Problem]
+    # Variables that it reads without an edge from their producer, which the pages offer to add.
+    missing_edges: dict[str, int]
+
+
+@lru_cache(maxsize=64)
+def _template(script: str, kind: Kind, dialect: str) -> tuple[Template, str]:
+    template = compile_script(script, kind.value if kind.has_script else "sql", dialect)  # type: ignore[arg-type]
+    return template, digest_of(template.model_dump(mode="json"))
+
+
+@dataclass
+class Compiler:
+    scoping: Scoping
+    plan_time: datetime
+    # Values typed for a temporary run.
+    prompts: Mapping[str, Parameter] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    _codes: dict[str, Code] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.outline = self.scoping.outline
+        self.workflow = self.outline.workflow
+        self.sources = DataSource.objects.filter(project=self.workflow.project_id).in_bulk()
+
+    def context(self, task_id: int, name: str, owner: str = "owner") -> Context:
+        return Context(self.plan_time, self.outline.settings.timezone, task_id, name, owner)
+
+    def task(self, task_id: int, spec: TaskSpec) -> Compiled:
+        source = self.sources.get(spec.settings.source_id)
+        template, code = _template(spec.script, spec.kind, source.dialect if source else "duckdb")
+        rows = dialog_rows(template, spec.params, self.scoping.names(task_id))
+        scopes = {**self.scoping.scopes(task_id), Source.PROMPT: self.prompts}
+        context = self.context(task_id, spec.name)
+        missing = {
+            name: producer
+            for name, producer in self.scoping.missing_edges(task_id, rows).items()
+            if name not in self.prompts
+        }
+        problems = [
+            self._offer_edge(problem, missing) if problem.name in missing else problem
+            for problem in check_script(template, spec.params, scopes, context)
+        ]
+        problems += self._variable_problems(task_id, spec, rows)
+        problems += self._secret_problems(spec, rows, scopes, context)
+        if spec.kind is Kind.SQL and source is None:
+            problems.append(Problem("Choose a data source for this SQL.", name="source_id"))
+        problems = [replace(problem, task_id=task_id) for problem in problems]
+        return Compiled(template, code, rows, scopes, problems, missing)
+
+    def plan(self, specs: Mapping[int, TaskSpec]) -> Plan:
+        """Compile these tasks of the outline, adding to `problems`."""
+        if len(specs) > MAX_TASKS:
+            raise Refused(f"A workflow can have at most {MAX_TASKS:,} tasks. Split this one.")
+        self.problems += self.scoping.rival_producers()
+        for parameter in self.outline.settings.params:
+            self.problems += check_shared(parameter)
+        order = tuple(task_id for task_id in self.outline.order if task_id in specs)
+        nodes = {task_id: self._node(task_id, specs[task_id], specs) for task_id in order}
+        return Plan(settings=self.outline.settings, order=order, nodes=nodes)
+
+    def freeze(self, plan: Plan, *, user: User, number: int | None, note: str = "") -> Version:
+        Code.objects.bulk_create(self._codes.values(), ignore_conflicts=True)
+        return Version.objects.create(
+            workflow=self.workflow, number=number, plan=as_json(plan), note=note, created_by=user
+        )
+
+    def _node(self, task_id: int, spec: TaskSpec, included: Collection[int]) -> Node:
+        compiled = self.task(task_id, spec)
+        self.problems += [self._in_task(spec.name, problem) for problem in compiled.problems]
+        self._codes[compiled.code] = Code(
+            compiled.code, spec.script, compiled.template.model_dump(mode="json")
+        )
+        mentioned = outer_names(compiled.rows) | {row.name for row in compiled.rows}
+        return Node(
+            name=spec.name,
+            kind=spec.kind,
+            params=spec.params,
+            settings=spec.settings,
+            digest=digest_of(as_json(spec)),
+            code=compiled.code,
+            rows=tuple(compiled.rows),
+            parents=tuple(p for p in self.outline.parents[task_id] if p in included),
+            slot_edges=tuple(self.outline.slot_edges(task_id)),
+            producers={n: p for n, p in self.scoping.variables(task_id).items() if n in mentioned},
+        )
+
+    def _in_task(self, name: str, problem: Problem) -> Problem:
+        has_line = problem.line is None or f"line {problem.line}" in problem.message.lower()
+        place = name if has_line else f"{name}, line {problem.line}"
+        return replace(problem, message=f"{place}: {problem.message}")
+
+    def _offer_edge(self, problem: Problem, missing: Mapping[str, int]) -> Problem:
+        producer = self.scoping.task_name(missing[problem.name])
+        message = (
+            f"{problem.name} is a variable of {producer}, and this task is not downstream of it. "
+            f"Add an edge from {producer}."
+        )
+        return replace(problem, message=message, fix=None)
+
+    def _variable_problems(
+        self, task_id: int, spec: TaskSpec, rows: list[Parameter]
+    ) -> Iterator[Problem]:
+        names = [output.name for output in spec.settings.outputs]
+        if names and not spec.kind.has_script:
+            yield Problem("Only SQL, Python and Shell tasks produce variables.", name="outputs")
+        for index, name in enumerate(names):
+            yield from check_parameter(Parameter(name=name, value=""))
+            if name in names[:index]:
+                yield Problem(f"The variable {name} is declared twice.", name="outputs")
+        wanted = outer_names(rows)
+        for name, producers in self.scoping.outside_variables(task_id).items():
+            if name in wanted and len(set(producers)) > 1:
+                tasks = " and ".join(map(self.scoping.task_name, producers))
+                yield Problem(f"{tasks} each produce {name}. Rename one of them.", name=name)
+
+    def _secret_problems(
+        self, spec: TaskSpec, rows: list[Parameter], scopes: Scopes, context: Context
+    ) -> list[Problem]:
+        everything = [*rows, *(p for scope in scopes.values() for p in scope.values())]
+        if not any(parameter.secret_id for parameter in everything):
+            return []
+        reveal = partial(reveal_for, self.workflow.project_id, self.workflow.pk)
+        hidden, revealed = resolve(rows, scopes, context), resolve(rows, scopes, context, reveal)
+        passed = [r.name for r in hidden if r.secret] if spec.kind is Kind.SUBWORKFLOW else []
+        return [
+            Problem(f"{name} holds a secret. Let the sub-workflow read it itself.", name=name)
+            for name in passed
+        ] + [
+            problem
+            for before, after in zip(hidden, revealed, strict=True)
+            if not before.problems
+            for problem in after.problems
+        ]

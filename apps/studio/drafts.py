@@ -1,0 +1,217 @@
+"""Changing what a draft says. Nothing here touches production."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.utils import timezone
+
+from apps.documents import as_json
+from apps.errors import Problem, Refused, refuse_errors
+from apps.params.parameter import Parameter
+from apps.params.times import check_timezone
+from apps.params.values import check_parameter
+from apps.projects.access import role_in
+from apps.projects.models import User
+from apps.projects.parameters import ParameterEntry, by_name, parameter_from
+from apps.studio.models import Task, Workflow
+from apps.studio.schedules.schedule import check_fires, parse_schedule
+from apps.studio.specs import MAX_PARAMETERS, Edge, TaskSettings, TaskSpec, WorkflowSettings
+from apps.studio.submit import lock_project
+from apps.studio.world import cycle_refusal
+from apps.transactions import writes
+
+MAX_SCRIPT_CHARACTERS = 2_000_000
+
+
+class Conflict(Exception):
+    """Somebody saved the script since this editor loaded it. `task` holds their text."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+
+def fresh(task: Task) -> Task:
+    """Take the project's turn, and read the task again."""
+    lock_project(task.project_id)
+    task.refresh_from_db()
+    return task
+
+
+def write_spec(user: User, task: Task, spec: TaskSpec) -> None:
+    check_script_text(spec.script)
+    before, script = task.digest, task.script
+    task.spec = spec
+    if task.digest != before:
+        if task.script != script:
+            task.script_revision += 1
+            task.script_saved_by = user
+        save_edit(user, task)
+
+
+def change_spec(user: User, task: Task, **changes: object) -> None:
+    write_spec(user, task, task.spec.model_copy(update=changes))
+
+
+def save_edit(user: User, task: Task) -> None:
+    unchanged = task.is_submitted and not task.deleted_at
+    task.editor_ids = [] if unchanged else sorted({*task.editor_ids, user.pk})
+    task.updated_at = timezone.now()
+    task.save()
+
+
+def check_script_text(script: str) -> None:
+    if len(script) > MAX_SCRIPT_CHARACTERS:
+        raise Refused(f"A script can have at most {MAX_SCRIPT_CHARACTERS:,} characters.")
+    if "\0" in script:
+        line = script.count("\n", 0, script.index("\0")) + 1
+        raise Refused(Problem(f"Line {line} holds a NUL character. Remove it.", line=line))
+
+
+@writes
+def save_script(*, user: User, task: Task, script: str, base_revision: int) -> Task:
+    if fresh(task).script != script:
+        if task.script_revision != base_revision:
+            raise Conflict(task)
+        change_spec(user, task, script=script)
+    return task
+
+
+def _with_row(
+    rows: Sequence[Parameter], user: User, project_id: int, entry: ParameterEntry, by_hand: bool
+) -> tuple[Parameter, ...]:
+    saved = by_name(rows)
+    old = saved.get(entry.name)
+    if by_hand:
+        refuse_errors(check_parameter(Parameter(name=entry.name, value="")))
+    if old is None and len(saved) >= MAX_PARAMETERS:
+        raise Refused(f"There can be at most {MAX_PARAMETERS:,} parameters here.")
+    by_hand = by_hand or bool(old and old.by_hand)
+    saved[entry.name] = parameter_from(
+        entry, old, user=user, project_id=project_id, by_hand=by_hand
+    )
+    return tuple(saved.values())
+
+
+@writes
+def save_task_parameter(
+    *, user: User, task: Task, entry: ParameterEntry, by_hand: bool = False
+) -> None:
+    """A bad value is kept, like a bad script: the dialog marks it and Submit refuses it."""
+    rows = fresh(task).outline.params
+    change_spec(user, task, params=_with_row(rows, user, task.project_id, entry, by_hand))
+
+
+@writes
+def forget_task_parameter(*, user: User, task: Task, name: str) -> None:
+    """A row that still has a placeholder goes back to its defaults."""
+    rows = fresh(task).outline.params
+    change_spec(user, task, params=tuple(row for row in rows if row.name != name))
+
+
+@writes
+def change_task_settings(*, user: User, task: Task, changes: Mapping[str, Any]) -> None:
+    """Change some fields of TaskSettings. Edges have services of their own."""
+    options = fresh(task).options
+    settings = TaskSettings.checked({**options, **changes, "after": options.get("after", ())})
+    project = task.project
+    if settings.source_id and not project.sources.filter(pk=settings.source_id).exists():
+        raise Refused(Problem("This project has no such data source.", name="source_id"))
+    if settings.child_id and not project.workflows.filter(pk=settings.child_id).exists():
+        raise Refused(Problem("This project has no such workflow.", name="child_id"))
+    if settings.child_id == task.workflow_id:
+        raise Refused(Problem("A workflow cannot start itself.", name="child_id"))
+    change_spec(user, task, settings=settings)
+
+
+def write_edges(user: User, task: Task, edges: Iterable[Edge]) -> None:
+    change_spec(user, task, settings=task.settings.model_copy(update={"after": tuple(edges)}))
+
+
+def _other_edges(task: Task, upstream_id: int, previous: bool) -> list[Edge]:
+    return [e for e in task.settings.after if (e.task_id, e.previous) != (upstream_id, previous)]
+
+
+@writes
+def add_edge(*, user: User, task: Task, edge: Edge) -> None:
+    """Make `task` wait for an upstream task, or change the window of that edge."""
+    upstream = Task.objects.filter(pk=edge.task_id, deleted_at=None).first()
+    if upstream is None or role_in(user, upstream.project_id) is None:
+        raise Refused(Problem("There is no such task.", name="after"))
+    others = _other_edges(fresh(task), edge.task_id, edge.previous)
+    if not edge.previous:
+        refuse_draft_cycle(task, upstream)
+    write_edges(user, task, [*others, edge])
+
+
+@writes
+def remove_edge(*, user: User, task: Task, upstream_id: int, previous: bool = False) -> None:
+    write_edges(user, task, _other_edges(fresh(task), upstream_id, previous))
+
+
+def refuse_draft_cycle(task: Task, upstream: Task) -> None:
+    """Refuse an edge from `upstream` if its draft already waits for `task`."""
+    drafts = Task.objects.filter(project=task.project_id, deleted_at=None)
+    known: dict[int, Task] = {}
+    leads_to: dict[int, int | None] = {upstream.pk: None}
+    frontier = [upstream.pk]
+    while frontier and task.pk not in leads_to:
+        current = frontier.pop()
+        if current not in known:
+            known |= drafts.filter(workflow__tasks=current).only("name", "options").in_bulk()
+        for edge in known[current].settings.after if current in known else ():
+            if not edge.previous and edge.task_id not in leads_to:
+                leads_to[edge.task_id] = current
+                frontier.append(edge.task_id)
+    if task.pk in leads_to:
+        names, step = [task.name], leads_to[task.pk]
+        while step is not None:
+            names.append(known[step].name)
+            step = leads_to[step]
+        raise cycle_refusal([*names, task.name], task.pk)
+
+
+def write_settings(user: User, workflow: Workflow, draft: Mapping[str, Any]) -> None:
+    """An empty time zone means the project's."""
+    zone = check_timezone(draft["timezone"]) if draft.get("timezone") else None
+    stored = as_json(WorkflowSettings.checked({**draft, "timezone": zone or "UTC"}))
+    stored = {key: value for key, value in (stored | {"timezone": zone}).items() if value}
+    if stored != workflow.draft:
+        workflow.draft = stored
+        workflow.editor_ids = sorted({*workflow.editor_ids, user.pk})
+        workflow.save(update_fields=["draft", "editor_ids"])
+
+
+def _fresh_workflow(workflow: Workflow) -> Workflow:
+    lock_project(workflow.project_id)
+    workflow.refresh_from_db()
+    return workflow
+
+
+@writes
+def set_schedule(
+    *,
+    user: User,
+    workflow: Workflow,
+    schedule: str | dict[str, Any] | None,
+    zone: str = "",
+    allow_overlap: bool = False,
+) -> None:
+    parsed = parse_schedule(schedule) if schedule else None
+    changes = {"schedule": parsed, "timezone": zone, "allow_overlap": allow_overlap}
+    write_settings(user, workflow, _fresh_workflow(workflow).draft | changes)
+    if parsed:
+        check_fires(parsed, workflow.settings.timezone, timezone.now())
+
+
+@writes
+def save_workflow_parameter(*, user: User, workflow: Workflow, entry: ParameterEntry) -> None:
+    refuse_errors(check_parameter(Parameter(name=entry.name, value="")))
+    rows = _fresh_workflow(workflow).settings.params
+    params = _with_row(rows, user, workflow.project_id, entry, by_hand=False)
+    write_settings(user, workflow, workflow.draft | {"params": params})
+
+
+@writes
+def delete_workflow_parameter(*, user: User, workflow: Workflow, name: str) -> None:
+    params = [row for row in _fresh_workflow(workflow).settings.params if row.name != name]
+    write_settings(user, workflow, workflow.draft | {"params": params})

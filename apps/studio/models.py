@@ -1,0 +1,157 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.utils.timezone import now
+
+from apps.documents import as_json, digest_of
+from apps.projects.models import Project, User
+from apps.studio.schedules.timeline import Timeline
+from apps.studio.specs import Kind, TaskOutline, TaskSettings, TaskSpec, WorkflowSettings
+
+KEPT = Q(deleted_at=None)
+
+
+class Workflow(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="workflows")
+    name = models.CharField(max_length=100)
+    # A script made on its own: the pages show its one task and hide the workflow.
+    solo = models.BooleanField(default=False)
+    deleted_at = models.DateTimeField(null=True)
+
+    # The draft: WorkflowSettings, where a missing time zone means the project's.
+    draft = models.JSONField(default=dict)
+    editor_ids = models.JSONField(default=list)
+
+    # Production.
+    version = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    eras = models.JSONField(default=dict)
+
+    # Live state, which needs no Submit.
+    schedule_on = models.BooleanField(default=True)
+    switched_on_at = models.DateTimeField(null=True)
+    # The first plan time that the scheduler has not dealt with.
+    next_due = models.DateTimeField(null=True, db_index=True)
+    # Why the scheduler set this workflow aside, and when it tries again.
+    fault = models.TextField(blank=True)
+    fault_retry_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "name"], condition=KEPT, name="workflow_name"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def settings(self) -> WorkflowSettings:
+        return WorkflowSettings.model_validate({"timezone": self.project.timezone} | self.draft)
+
+    @property
+    def timeline(self) -> Timeline:
+        return Timeline.model_validate(self.eras)
+
+
+class Task(models.Model):
+    """A task's lasting identity, and its draft."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tasks")
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="tasks")
+    name = models.CharField(max_length=100)
+    kind = models.CharField(max_length=20)
+    script = models.TextField(blank=True)
+    # Counts saves of the script alone, so that drawing an edge never conflicts with typing.
+    script_revision = models.PositiveIntegerField(default=0)
+    script_saved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    params = models.JSONField(default=list)
+    options = models.JSONField(default=dict)
+    digest = models.CharField(max_length=32)
+    # Everyone who changed the draft since it last matched production.
+    editor_ids = models.JSONField(default=list)
+    updated_at = models.DateTimeField(default=now)
+    deleted_at = models.DateTimeField(null=True)
+    # Edges that deleting it took from other drafts, for undo: {task id: [edge]}.
+    detached_edges = models.JSONField(default=dict)
+
+    # Production. After a move, `submitted_in` is the old workflow until the next Submit.
+    submitted_in = models.ForeignKey(Workflow, models.SET_NULL, null=True, related_name="+")
+    submitted_digest = models.CharField(max_length=32, blank=True)
+    # Its slots begin here: nothing waits for earlier ones.
+    submitted_since = models.DateTimeField(null=True)
+
+    # Live state, which needs no Submit.
+    owner = models.ForeignKey(User, models.PROTECT, related_name="tasks")
+    paused = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workflow", "name"], condition=KEPT, name="task_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def settings(self) -> TaskSettings:
+        return TaskSettings.model_validate(self.options)
+
+    @property
+    def outline(self) -> TaskOutline:
+        return TaskOutline(
+            name=self.name, kind=Kind(self.kind), params=self.params, settings=self.settings
+        )
+
+    @property
+    def spec(self) -> TaskSpec:
+        return TaskSpec(**dict(self.outline), script=self.script)
+
+    @spec.setter
+    def spec(self, spec: TaskSpec) -> None:
+        self.name, self.kind, self.script = spec.name, spec.kind, spec.script
+        self.params = [as_json(parameter) for parameter in spec.params]
+        self.options = as_json(spec.settings)
+        self.digest = digest_of(as_json(spec))
+
+    @property
+    def is_submitted(self) -> bool:
+        """Whether production has exactly this draft."""
+        return self.submitted_in_id == self.workflow_id and self.digest == self.submitted_digest
+
+
+class Code(models.Model):
+    """A script with its placeholders found, shared by every version that holds it."""
+
+    digest = models.CharField(max_length=32, primary_key=True)
+    script = models.TextField()
+    template = models.JSONField()
+
+
+class Version(models.Model):
+    """Immutable. Its id is random, so a cached copy can never be mistaken for another."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="versions")
+    # Null for a draft frozen by a temporary run.
+    number = models.PositiveIntegerField(null=True)
+    plan = models.JSONField()
+    note = models.TextField(blank=True)
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workflow", "number"], name="version_number")
+        ]
+
+
+class Link(models.Model):
+    """What a submitted task needs from another workflow, kept so it can be found from that end."""
+
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="links")
+    task = models.ForeignKey(Task, models.CASCADE, related_name="+")
+    target = models.ForeignKey(Workflow, models.CASCADE, related_name="dependants")
+    # Null when the task starts `target` as a sub-workflow.
+    target_task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="+")

@@ -1,0 +1,51 @@
+"""A version as the engine reads it: compiled once, then cached for good."""
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from uuid import UUID
+
+from apps.documents import Document
+from apps.params.parameter import Parameter
+from apps.params.template import Template
+from apps.studio.graphs import reachable, reverse
+from apps.studio.models import Code, Version
+from apps.studio.specs import Edge, TaskOutline, WorkflowSettings
+
+
+class Node(TaskOutline):
+    digest: str
+    code: str
+    rows: tuple[Parameter, ...] = ()
+    # Upstream tasks in the same run, and edges that wait for slots instead.
+    parents: tuple[int, ...] = ()
+    slot_edges: tuple[Edge, ...] = ()
+    # For each variable that this task reads or shadows, the task that produces it.
+    producers: dict[str, int] = {}
+
+
+class Plan(Document):
+    settings: WorkflowSettings
+    # Upstream tasks come first.
+    order: tuple[int, ...]
+    nodes: dict[int, Node]
+
+    @cached_property
+    def children(self) -> dict[int, list[int]]:
+        return reverse({task_id: node.parents for task_id, node in self.nodes.items()})
+
+    @cached_property
+    def child_workflow_ids(self) -> set[int]:
+        return {node.settings.child_id for node in self.nodes.values() if node.settings.child_id}
+
+    def downstream(self, task_ids: Iterable[int]) -> set[int]:
+        return reachable(task_ids, self.children)
+
+
+@lru_cache(maxsize=4096)
+def load_plan(version_id: UUID) -> Plan:
+    return Plan.model_validate(Version.objects.values_list("plan", flat=True).get(pk=version_id))
+
+
+@lru_cache(maxsize=2048)
+def load_template(code: str) -> Template:
+    return Template.model_validate(Code.objects.values_list("template", flat=True).get(pk=code))

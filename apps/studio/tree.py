@@ -1,0 +1,186 @@
+"""Creating, renaming, moving, deleting and restoring workflows and tasks."""
+
+from collections.abc import Collection
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.documents import as_json
+from apps.errors import Problem, Refused, refuse_errors
+from apps.projects import audit
+from apps.projects.models import Project, User
+from apps.projects.names import clean_name
+from apps.sources.models import WAREHOUSE
+from apps.studio.drafts import (
+    change_spec,
+    fresh,
+    refuse_draft_cycle,
+    save_edit,
+    write_edges,
+    write_spec,
+)
+from apps.studio.links import dependant_problems, link_problems, refuse_cycles
+from apps.studio.models import Task, Workflow
+from apps.studio.plans import load_plan
+from apps.studio.specs import MAX_TASKS, Edge, Kind, TaskSettings, TaskSpec
+from apps.studio.submit import lock_project
+from apps.studio.world import World, submitted_outline
+from apps.transactions import writes
+
+
+def _free_name(siblings: QuerySet, text: str, what: str, keeping: int | None = None) -> str:
+    name = clean_name(text, what)
+    if siblings.filter(name=name, deleted_at=None).exclude(pk=keeping or 0).exists():
+        raise Refused(Problem(f"The name {name} is taken here. Choose another.", name="name"))
+    return name
+
+
+@writes
+def create_workflow(*, user: User, project: Project, name: str, solo: bool = False) -> Workflow:
+    lock_project(project.pk)
+    name = _free_name(project.workflows.all(), name, "script" if solo else "workflow")
+    workflow = project.workflows.create(name=name, solo=solo)
+    audit.record(user, "workflow.create", f"workflow:{workflow.pk}", project_id=project.pk)
+    return workflow
+
+
+@writes
+def create_task(*, user: User, workflow: Workflow, name: str, kind: Kind, script: str = "") -> Task:
+    lock_project(workflow.project_id)
+    name = _free_name(workflow.tasks.all(), name, "task")
+    _make_room(workflow)
+    source = workflow.project.sources.filter(name=WAREHOUSE).first() if kind is Kind.SQL else None
+    settings = TaskSettings(source_id=source.pk if source else None)
+    task = Task(project=workflow.project, workflow=workflow, owner=user)
+    write_spec(user, task, TaskSpec(name=name, kind=kind, script=script, settings=settings))
+    return task
+
+
+@writes
+def create_script(*, user: User, project: Project, name: str, kind: Kind, script: str = "") -> Task:
+    """A script on its own: a workflow of one."""
+    workflow = create_workflow(user=user, project=project, name=name, solo=True)
+    return create_task(user=user, workflow=workflow, name=name, kind=kind, script=script)
+
+
+def _make_room(workflow: Workflow) -> None:
+    count = workflow.tasks.filter(deleted_at=None).count()
+    if count >= MAX_TASKS:
+        raise Refused(f"A workflow can have at most {MAX_TASKS:,} tasks. Start another.")
+    if count and workflow.solo:
+        workflow.solo = False
+        workflow.save(update_fields=["solo"])
+
+
+@writes
+def rename_workflow(*, user: User, workflow: Workflow, name: str) -> None:
+    """A workflow's name is not part of a version, so this takes effect at once."""
+    lock_project(workflow.project_id)
+    old = workflow.name
+    workflow.name = _free_name(workflow.project.workflows.all(), name, "workflow", workflow.pk)
+    workflow.save(update_fields=["name"])
+    subject = f"workflow:{workflow.pk}"
+    audit.record(user, "workflow.rename", subject, project_id=workflow.project_id, was=old)
+
+
+@writes
+def rename_task(*, user: User, task: Task, name: str) -> None:
+    name = _free_name(fresh(task).workflow.tasks.all(), name, "task", task.pk)
+    if task.workflow.solo:
+        rename_workflow(user=user, workflow=task.workflow, name=name)
+    change_spec(user, task, name=name)
+
+
+@writes
+def move_task(*, user: User, task: Task, workflow: Workflow | None) -> None:
+    """Move a draft to another workflow, or (None) out on its own. Production follows at Submit."""
+    old = fresh(task).workflow
+    if workflow == old or (workflow is None and old.solo):
+        return
+    if workflow is None:
+        workflow = create_workflow(user=user, project=task.project, name=task.name, solo=True)
+    if workflow.project_id != task.project_id or workflow.deleted_at:
+        raise Refused("A task can only move to a workflow of its own project.")
+    _free_name(workflow.tasks.all(), task.name, "task")
+    _make_room(workflow)
+    task.workflow = workflow
+    save_edit(user, task)
+    if old.solo:
+        # It stays in sight while it has a version to run or settings to copy from.
+        old.solo = False
+        old.deleted_at = None if old.version_id or old.draft else timezone.now()
+        old.save(update_fields=["solo", "deleted_at"])
+
+
+@writes
+def delete_task(*, user: User, task: Task) -> None:
+    """A submitted task leaves production at the next Submit; a script on its own, at once."""
+    if fresh(task).workflow.solo:
+        delete_workflows(user=user, workflows=[task.workflow])
+        return
+    if task.deleted_at:
+        return
+    task.detached_edges = {}
+    for other in task.workflow.tasks.filter(deleted_at=None).exclude(pk=task.pk).defer("script"):
+        edges = other.settings.after
+        if detached := [as_json(edge) for edge in edges if edge.task_id == task.pk]:
+            task.detached_edges[str(other.pk)] = detached
+            write_edges(user, other, (edge for edge in edges if edge.task_id != task.pk))
+    task.deleted_at = timezone.now()
+    save_edit(user, task)
+
+
+@writes
+def restore_task(*, user: User, task: Task) -> None:
+    if fresh(task).workflow.deleted_at:
+        restore_workflow(user=user, workflow=task.workflow)
+    if not task.deleted_at:
+        return
+    _free_name(task.workflow.tasks.all(), task.name, "task")
+    _make_room(task.workflow)
+    detached, task.detached_edges, task.deleted_at = task.detached_edges, {}, None
+    save_edit(user, task)
+    for other in Task.objects.filter(pk__in=detached):
+        edges = [Edge.model_validate(edge) for edge in detached[str(other.pk)]]
+        if not all(edge.previous for edge in edges):
+            refuse_draft_cycle(other, task)
+        write_edges(user, other, [*other.settings.after, *edges])
+
+
+@writes
+def delete_workflows(*, user: User, workflows: Collection[Workflow]) -> None:
+    """Their schedules stop at once. History stays, and so does all that restoring needs."""
+    together = [workflow.pk for workflow in workflows]
+    for workflow in workflows:
+        lock_project(workflow.project_id)
+        refuse_errors(dependant_problems(workflow, None, World(), unless_in=together))
+        workflow.deleted_at, workflow.next_due = timezone.now(), None
+        workflow.save(update_fields=["deleted_at", "next_due"])
+        subject = f"workflow:{workflow.pk}"
+        audit.record(user, "workflow.delete", subject, project_id=workflow.project_id)
+
+
+@writes
+def restore_workflow(*, user: User, workflow: Workflow) -> None:
+    lock_project(workflow.project_id)
+    workflow.refresh_from_db()
+    if not workflow.deleted_at:
+        return
+    _free_name(workflow.project.workflows.all(), workflow.name, "workflow")
+    if workflow.version_id and Task.objects.filter(submitted_in=workflow).count() < len(
+        load_plan(workflow.version_id).nodes
+    ):
+        # Some of its tasks now run elsewhere, so it comes back as a draft.
+        workflow.version = None
+        workflow.links.all().delete()
+        Task.objects.filter(submitted_in=workflow).update(submitted_in=None, submitted_digest="")
+    now = timezone.now()
+    tick = workflow.timeline.next_after(now) if workflow.version_id else None
+    workflow.deleted_at, workflow.next_due = None, tick.plan_time if tick else None
+    workflow.save()
+    if outline := submitted_outline(workflow):
+        world = World([outline])
+        refuse_errors(link_problems(outline, world))
+        refuse_cycles([outline], world)
+    subject = f"workflow:{workflow.pk}"
+    audit.record(user, "workflow.restore", subject, project_id=workflow.project_id)

@@ -1,0 +1,8 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("", include("apps.studio.views.ide.urls")),
+    path("", include("apps.studio.views.parameters.urls")),
+    path("", include("apps.studio.views.canvas.urls")),
+    path("", include("apps.studio.views.settings.urls")),
+]

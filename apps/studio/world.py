@@ -1,0 +1,91 @@
+"""Production as it would be if some proposed workflows were submitted."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+
+from apps.errors import Problem, Refused
+from apps.studio.models import Task, Workflow
+from apps.studio.plans import load_plan
+from apps.studio.specs import Edge, TaskOutline, WorkflowSettings
+
+
+@dataclass
+class Outline:
+    """One workflow's content: a draft, a version, or the mix of both that Submit proposes."""
+
+    workflow: Workflow
+    settings: WorkflowSettings
+    tasks: Mapping[int, TaskOutline]
+
+    def is_same_run(self, edge: Edge) -> bool:
+        return edge.task_id in self.tasks and not edge.previous
+
+    @cached_property
+    def parents(self) -> dict[int, list[int]]:
+        return {
+            task_id: sorted({e.task_id for e in task.settings.after if self.is_same_run(e)})
+            for task_id, task in self.tasks.items()
+        }
+
+    @cached_property
+    def order(self) -> list[int]:
+        try:
+            return list(TopologicalSorter(self.parents).static_order())
+        except CycleError as error:
+            path = error.args[1]
+            raise cycle_refusal([self.tasks[task_id].name for task_id in path], path[-1]) from None
+
+    def slot_edges(self, task_id: int) -> list[Edge]:
+        return [e for e in self.tasks[task_id].settings.after if not self.is_same_run(e)]
+
+    def full_name(self, task_id: int) -> str:
+        name = self.tasks[task_id].name
+        return name if self.workflow.solo else f"{self.workflow.name}.{name}"
+
+
+def cycle_refusal(names: list[str], task_id: int) -> Refused:
+    message = f"These tasks would wait for each other in a cycle: {' → '.join(names)}."
+    return Refused(Problem(f"{message} Remove one of the edges.", name="after", task_id=task_id))
+
+
+def draft_outline(workflow: Workflow) -> Outline:
+    tasks = workflow.tasks.filter(deleted_at=None).defer("script").order_by("pk")
+    return Outline(workflow, workflow.settings, {task.pk: task.outline for task in tasks})
+
+
+def submitted_outline(workflow: Workflow) -> Outline | None:
+    if workflow.version_id is None or workflow.deleted_at:
+        return None
+    plan = load_plan(workflow.version_id)
+    return Outline(workflow, plan.settings, plan.nodes)
+
+
+class World:
+    def __init__(self, proposals: Iterable[Outline] = ()) -> None:
+        self._outlines: dict[int, Outline | None] = {}
+        self._homes: dict[int, Outline] = {}
+        for proposal in proposals:
+            self._remember(proposal.workflow.pk, proposal)
+
+    def outline(self, workflow_id: int | None) -> Outline | None:
+        if workflow_id is None:
+            return None
+        if workflow_id not in self._outlines:
+            workflow = Workflow.objects.filter(pk=workflow_id).first()
+            self._remember(workflow_id, submitted_outline(workflow) if workflow else None)
+        return self._outlines[workflow_id]
+
+    def home(self, task_id: int) -> Outline | None:
+        """The workflow that runs this task, if any does."""
+        if task_id not in self._homes:
+            homes = Task.objects.filter(pk=task_id).values_list("submitted_in", flat=True)
+            self.outline(homes.first())
+        return self._homes.get(task_id)
+
+    def _remember(self, workflow_id: int, outline: Outline | None) -> None:
+        self._outlines[workflow_id] = outline
+        if outline:
+            for task_id in outline.tasks:
+                self._homes.setdefault(task_id, outline)
