@@ -76,7 +76,11 @@ class Worker:
         self.renew()
         Repeater(self.renew, leases.RENEW_SECONDS, self._closed).start()
         Repeater(self.pass_on_stops, STOP_CHECK_SECONDS, self._closed).start()
-        broker.app.task(name=broker.WAKE, shared=False)(lambda queue, hops: self.wake(queue, hops))
+
+        @broker.app.task(name=broker.WAKE, shared=False)
+        def wake(queue: str, hops: int) -> None:
+            self.wake(queue, hops)
+
         self._celery = WorkController(
             app=broker.app,
             pool_cls="threads",
