@@ -16,7 +16,7 @@ HOPS = 2 if settings.REDIS_URL else 0
 
 app = Celery("dateloom", fixups=[])
 app.conf.update(
-    broker_url=settings.REDIS_URL or "memory://",
+    broker_url=settings.REDIS_URL or "memory://local",
     broker_transport=None if settings.REDIS_URL else "apps.runs.local_transport:Transport",
     broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0},
     broker_connection_retry_on_startup=True,

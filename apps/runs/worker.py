@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import partial
 
+from celery.app.trace import setup_worker_optimizations
 from celery.worker import WorkController
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
@@ -81,6 +82,8 @@ class Worker:
         def wake(queue: str, hops: int) -> None:
             self.wake(queue, hops)
 
+        # Without this, the pool's threads look for the task in Celery's default app.
+        setup_worker_optimizations(broker.app)
         self._celery = WorkController(
             app=broker.app,
             pool_cls="threads",
