@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from apps.studio.views.ide import page
+
+urlpatterns = [path("studio/", page.studio, name="studio")]
