@@ -1,3 +1,12 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from apps.projects.views.home import project_home
+
+urlpatterns = [
+    path("overview/", project_home, name="overview"),
+    path("workflows/", project_home, name="workflows"),
+    path("workflows/<int:pk>/", project_home, name="workflow_grid"),
+    path("workflows/<int:pk>/switch/", project_home, name="switch_schedule"),
+    path("tasks/<int:pk>/history/", project_home, name="task_history"),
+    path("repair/", project_home, name="repair"),
+]
