@@ -1,4 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# For example: make run OPTIONS="--port 9000"
+OPTIONS ?=
+PYTEST := $(BIN)/pytest -q -n 3 --dist loadfile
+ON_POSTGRESQL := tests/alerts tests/api tests/deployed tests/pages tests/projects tests/runs tests/studio
 
-.PHONY: assets
+.PHONY: run test lint bench chromium pins assets
+
+run: .venv/installed
+	@exec $(BIN)/python manage.py start --demo $(OPTIONS)
+
+test: .venv/installed-dev chromium
+	TEST_DATABASE_URL= TEST_REDIS_URL= $(PYTEST) --ignore tests/deployed
+ifneq ($(and $(TEST_DATABASE_URL),$(TEST_REDIS_URL)),)
+	$(PYTEST) $(ON_POSTGRESQL)
+else
+	@echo "To test on PostgreSQL and Redis too, set TEST_DATABASE_URL and TEST_REDIS_URL."
+endif
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	DATELOOM_HOME=.mypy_cache/home $(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks.engine
+
+chromium: .venv/installed-dev
+	@[ -n "$$CHROMIUM" ] || command -v chromium google-chrome >/dev/null \
+	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
+	  || $(BIN)/playwright install chromium
+
+pins: .venv/installed-dev
+	for name in requirements requirements-dev; do \
+	  $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+	    $$name.in -o $$name.txt; \
+	done
+
 assets:
 	cd assets && npm ci --ignore-scripts && node build.mjs
+
+.venv/installed: requirements.txt
+	@$(PYTHON) -c "from config.cli import require_python; require_python()"
+	@echo "Setting up .venv. This happens once."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install -q --disable-pip-version-check -r requirements.txt
+	@touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	@$(BIN)/pip install -q --disable-pip-version-check -r requirements-dev.txt
+	@touch $@

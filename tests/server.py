@@ -8,8 +8,11 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
+
+import psutil
 
 MANAGE = [sys.executable, str(Path(__file__).resolve().parents[1] / "manage.py")]
 ENDED = ("succeeded", "failed", "stopped", "blocked")
@@ -104,3 +107,24 @@ class Server:
     def instances(self, run_id):
         items = self.call(f"/runs/{run_id}/instances?limit=1000")["items"]
         return {item["task"]: item for item in items}
+
+
+def alive(processes):
+    def is_alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return [process for process in processes if is_alive(process)]
+
+
+def descendants_with(process, command):
+    """Wait until `command` runs under the process, and return all that does."""
+
+    def found():
+        children = psutil.Process(process.pid).children(recursive=True)
+        with suppress(psutil.NoSuchProcess):
+            return children if any(child.name() == command for child in children) else None
+
+    return eventually(found)

@@ -1,6 +1,5 @@
 """The calls under /api/v1. Each checks the role, calls one service, and shapes the reply."""
 
-from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from ninja import Body, Query, Router
@@ -34,7 +33,9 @@ from apps.studio.plans import load_plan
 from apps.studio.project_document import ProjectDocument
 
 router = Router()
-RUNS = Run.objects.annotate(workflow_name=F("workflow__name"))
+RUNS = Run.objects.select_related("workflow").defer("workflow__draft", "workflow__eras")
+# What a call with no body means.
+PLAIN_TRIGGER, PLAIN_RERUN = TriggerIn(), RerunIn()
 
 
 def _or_errors(reply: object) -> dict[object, object]:
@@ -63,7 +64,7 @@ def apply(
     "/projects/{project}/workflows/{workflow}/runs", response=_or_errors(Created), tags=["Runs"]
 )
 def trigger(
-    request: HttpRequest, project: str, workflow: str, body: Body[TriggerIn] = TriggerIn()
+    request: HttpRequest, project: str, workflow: str, body: Body[TriggerIn] = PLAIN_TRIGGER
 ) -> Created:
     """Start a manual run of the submitted version."""
     workflows = Workflow.objects.filter(project__name=project, deleted_at=None)
@@ -86,13 +87,13 @@ def list_runs(request: HttpRequest, project: str, query: Query[RunFilter]) -> Li
     # Ids alone come from the index, so a deep page skips no whole rows.
     ids = list(runs.order_by("-pk").values_list("pk", flat=True)[query.offset :][: query.limit])
     page = RUNS.filter(pk__in=ids).order_by("-pk")
-    return Listing[RunOut](items=[RunOut.of(r, r.workflow_name) for r in page], count=runs.count())
+    return Listing[RunOut](items=[RunOut.of(r) for r in page], count=runs.count())
 
 
 @router.get("/runs/{int:run_id}", response=_or_errors(RunOut), tags=["Runs"])
 def get_run(request: HttpRequest, run_id: int) -> RunOut:
     run = load(request.user, RUNS, pk=run_id)
-    return RunOut.of(run, run.workflow_name)
+    return RunOut.of(run)
 
 
 @router.post("/runs/{int:run_id}/stop", response=_or_errors(RunOut), tags=["Runs"])
@@ -104,7 +105,7 @@ def stop_run(request: HttpRequest, run_id: int) -> RunOut:
 
 
 @router.post("/runs/{int:run_id}/rerun", response=_or_errors(RunOut), tags=["Runs"])
-def rerun(request: HttpRequest, run_id: int, body: Body[RerunIn] = RerunIn()) -> RunOut:
+def rerun(request: HttpRequest, run_id: int, body: Body[RerunIn] = PLAIN_RERUN) -> RunOut:
     """The run keeps its id, and earlier attempts stay readable."""
     run = load(request.user, RUNS, Role.OPERATOR, pk=run_id)
     if run.origin == Trigger.TEMPORARY:
@@ -123,7 +124,7 @@ def list_instances(request: HttpRequest, run_id: int, query: Query[Page]) -> Lis
     """Upstream tasks first."""
     run = load(request.user, RUNS, pk=run_id)
     page = run.instances.order_by("pk")[query.offset :][: query.limit]
-    items = [InstanceOut.of(instance, run, run.workflow_name) for instance in page]
+    items = [InstanceOut.of(instance, run) for instance in page]
     return Listing[InstanceOut](items=items, count=run.instances.count())
 
 
@@ -132,7 +133,7 @@ def get_instance(request: HttpRequest, instance_id: int) -> InstanceDetail:
     instances = Instance.objects.select_related("run__workflow", "attempt")
     instance = load(request.user, instances, pk=instance_id)
     run, attempt = instance.run, instance.attempt
-    fields = dict(InstanceOut.of(instance, run, run.workflow.name))
+    fields = dict(InstanceOut.of(instance, run))
     if attempt is None:
         return InstanceDetail(**fields)
     return InstanceDetail(

@@ -58,7 +58,7 @@ class TriggerIn(Document):
 class RerunIn(Document):
     only_failed: bool = False
     version: Literal["original", "latest"] = "original"
-    repeat_all: bool = Field(False, description="Also rerun tasks that are not repeatable.")
+    repeat_all: bool = Field(default=False, description="Also rerun tasks that are not repeatable.")
 
 
 class Created(BaseModel):
@@ -89,10 +89,10 @@ class RunOut(BaseModel):
     finished_at: Moment
 
     @classmethod
-    def of(cls, run: Run, workflow: str) -> "RunOut":
+    def of(cls, run: Run) -> "RunOut":
         return cls(
             id=run.pk,
-            workflow=workflow,
+            workflow=run.workflow.name,
             state=State(run.state),
             trigger=Trigger(run.trigger),
             plan_time=_local(run.plan_time, run),
@@ -116,11 +116,11 @@ class InstanceOut(BaseModel):
     finished_at: Moment
 
     @classmethod
-    def of(cls, instance: Instance, run: Run, workflow: str) -> "InstanceOut":
+    def of(cls, instance: Instance, run: Run) -> "InstanceOut":
         return cls(
             id=instance.pk,
             run=run.pk,
-            workflow=workflow,
+            workflow=run.workflow.name,
             task=instance.name,
             state=State(instance.state),
             dry_run=instance.dry_run,

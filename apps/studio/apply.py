@@ -131,11 +131,8 @@ class _Writer:
             )
         old = {task.name: task for task in workflow.tasks.filter(deleted_at=None)}
         self.tasks[workflow.name] = tasks = {
-            d.name: old.pop(d.name, None)
-            or Task(
-                project=self.project, workflow=workflow, name=d.name, kind=d.kind, owner=self.user
-            )
-            for d in described.tasks
+            task.name: old.pop(task.name) if task.name in old else self._blank(workflow, task)
+            for task in described.tasks
         }
         Task.objects.bulk_create(task for task in tasks.values() if task.pk is None)
         for task in old.values():
@@ -145,6 +142,11 @@ class _Writer:
             workflow.solo = False
             workflow.save(update_fields=["solo"])
         return workflow
+
+    def _blank(self, workflow: Workflow, task: TaskDocument) -> Task:
+        return Task(
+            project=self.project, workflow=workflow, name=task.name, kind=task.kind, owner=self.user
+        )
 
     def write(self, workflow: Workflow, described: WorkflowDocument) -> None:
         draft = {

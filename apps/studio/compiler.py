@@ -12,7 +12,7 @@ from apps.params.parameter import Parameter, Scopes, Source
 from apps.params.resolver import resolve
 from apps.params.rows import check_script, dialog_rows
 from apps.params.template import Template, compile_script
-from apps.params.values import check_parameter
+from apps.params.values import check_parameter, references
 from apps.projects.models import User
 from apps.projects.parameters import check_shared, reveal_for
 from apps.sources.models import DataSource
@@ -69,8 +69,12 @@ class Compiler:
             for name, producer in self.scoping.missing_edges(task_id, rows).items()
             if name not in self.prompts
         }
+        # The variable that each row lacks, itself or inside its value.
+        lacks = {r.name: n for r in rows for n in ({r.name} | references(r)) & missing.keys()}
         problems = [
-            self._offer_edge(problem, missing) if problem.name in missing else problem
+            self._offer_edge(problem, lacks[problem.name], missing)
+            if problem.name in lacks
+            else problem
             for problem in check_script(template, spec.params, scopes, context)
         ]
         problems += self._variable_problems(task_id, spec, rows)
@@ -122,10 +126,10 @@ class Compiler:
         place = name if has_line else f"{name}, line {problem.line}"
         return replace(problem, message=f"{place}: {problem.message}")
 
-    def _offer_edge(self, problem: Problem, missing: Mapping[str, int]) -> Problem:
-        producer = self.scoping.task_name(missing[problem.name])
+    def _offer_edge(self, problem: Problem, name: str, missing: Mapping[str, int]) -> Problem:
+        producer = self.scoping.task_name(missing[name])
         message = (
-            f"{problem.name} is a variable of {producer}, and this task is not downstream of it. "
+            f"{name} is a variable of {producer}, and this task is not downstream of it. "
             f"Add an edge from {producer}."
         )
         return replace(problem, message=message, fix=None)

@@ -3,17 +3,18 @@
 from collections.abc import Collection, Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from apps.errors import Problem
+from apps.errors import Problem, Refused
 from apps.studio.models import Link, Task, Workflow
 from apps.studio.plans import Plan, load_plan
-from apps.studio.specs import Kind
+from apps.studio.sampling import refuse_slot_cycles, sample_window
+from apps.studio.specs import Edge, Kind
 from apps.studio.world import Outline, World, cycle_refusal
 
 
 def link_problems(outline: Outline, world: World) -> Iterator[Problem]:
     """What stops this workflow's tasks from getting what they need."""
     for task_id, task in outline.tasks.items():
-        causes = [_edge_fault(outline, e.task_id, world) for e in outline.slot_edges(task_id)]
+        causes = [_edge_fault(outline, e, world) for e in outline.slot_edges(task_id)]
         if task.kind is Kind.SUBWORKFLOW and not world.outline(task.settings.child_id):
             child = Workflow.objects.filter(pk=task.settings.child_id or 0).first()
             causes.append(
@@ -25,7 +26,8 @@ def link_problems(outline: Outline, world: World) -> Iterator[Problem]:
             yield Problem(f"{task.name} {cause}", name="after", task_id=task_id)
 
 
-def _edge_fault(outline: Outline, upstream_id: int, world: World) -> str | None:
+def _edge_fault(outline: Outline, edge: Edge, world: World) -> str | None:
+    upstream_id = edge.task_id
     home = world.home(upstream_id)
     if home is None:
         name = Task.objects.filter(pk=upstream_id).values_list("name", flat=True).first()
@@ -38,6 +40,10 @@ def _edge_fault(outline: Outline, upstream_id: int, world: World) -> str | None:
             f"depends on slots of {home.full_name(upstream_id)}, but {home.workflow.name} is "
             "unscheduled, so they would never come. Give it a schedule, or remove the edge."
         )
+    try:
+        sample_window(outline.settings, home.settings, edge)
+    except Refused as refusal:
+        return f"cannot depend on {home.full_name(upstream_id)}: {refusal}"
     return None
 
 
@@ -78,8 +84,9 @@ def _lost_variable(link: Link, home: Outline) -> str | None:
 
 
 def refuse_cycles(proposals: Collection[Outline], world: World) -> None:
-    """Follow edges and sub-workflows into other workflows. An edge to a previous period is safe."""
+    """Follow edges and sub-workflows into other workflows."""
     needs: dict[int, list[int]] = {}
+    edges: dict[int, list[int]] = {}
     frontier = [task_id for outline in proposals for task_id in outline.tasks]
     while frontier:
         task_id = frontier.pop()
@@ -89,13 +96,15 @@ def refuse_cycles(proposals: Collection[Outline], world: World) -> None:
         child = world.outline(settings.child_id)
         needs[task_id] = [edge.task_id for edge in settings.after if not edge.previous]
         needs[task_id] += child.tasks if child else ()
-        frontier += needs[task_id]
+        edges[task_id] = [edge.task_id for edge in settings.after]
+        frontier += [*needs[task_id], *edges[task_id]]
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
         path = error.args[1]
         names = [home.full_name(task_id) for task_id in path if (home := world.home(task_id))]
         raise cycle_refusal(names, path[-1]) from None
+    refuse_slot_cycles(edges, world)
 
 
 def store_links(workflow: Workflow, plan: Plan, world: World) -> None:

@@ -4,14 +4,11 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
 
-from django.utils import timezone
-
 from apps.errors import Problem, Refused
 from apps.params.parameter import Parameter, Scopes, Source
 from apps.params.values import references
 from apps.projects.parameters import by_name, global_scope
-from apps.studio.schedules.timeline import Timeline
-from apps.studio.schedules.windows import needed_slots
+from apps.studio.sampling import sample_window
 from apps.studio.specs import Edge, WorkflowSettings
 from apps.studio.world import Outline, World
 
@@ -123,21 +120,7 @@ class Scoping:
         return seen
 
     def _waits_for_one(self, edge: Edge, upstream: WorkflowSettings) -> bool:
-        now = timezone.now()
-        mine, theirs = (
-            Timeline().changed(settings.schedule, settings.timezone, now)
-            for settings in (self.outline.settings, upstream)
-        )
-        tick = mine.next_after(now)
         try:
-            slots = needed_slots(
-                downstream=mine,
-                upstream=theirs,
-                plan_time=tick.plan_time if tick else now,
-                window=edge.window,
-                previous=edge.previous,
-                before_first_submit=True,
-            )
+            return len(sample_window(self.outline.settings, upstream, edge)) == 1
         except Refused:
             return False
-        return len(slots) == 1

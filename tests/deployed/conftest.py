@@ -1,0 +1,59 @@
+"""`web`, `worker` and `scheduler` as separate processes, on PostgreSQL and Redis."""
+
+import os
+import secrets
+from urllib.parse import urlsplit
+
+import psycopg
+import pytest
+import redis
+
+from tests.server import Server
+
+
+@pytest.fixture(scope="module")
+def broker_url():
+    # The next database along, so that other tests' messages stay out of it.
+    url = urlsplit(os.environ["TEST_REDIS_URL"])
+    return url._replace(path=f"/{int(url.path.strip('/') or 0) + 1}").geturl()
+
+
+@pytest.fixture
+def broker(broker_url):
+    with redis.Redis.from_url(broker_url) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, broker_url):
+    """Web and scheduler. Tests start their own workers."""
+    url, name = os.environ["TEST_DATABASE_URL"], f"dateloom_{secrets.token_hex(4)}"
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(f"create database {name}")
+        site = Server(
+            tmp_path_factory.mktemp("deployed") / "home",
+            DATABASE_URL=urlsplit(url)._replace(path=f"/{name}").geturl(),
+            REDIS_URL=broker_url,
+        )
+        try:
+            site.command("migrate")
+            site.spawn("web", "--port", "0")
+            site.spawn("scheduler")
+            yield site
+        finally:
+            site.stop()
+            admin.execute(f"drop database {name} with (force)")
+
+
+@pytest.fixture
+def start_worker(site):
+    workers = []
+
+    def start(*options):
+        workers.append(site.spawn("worker", *options))
+        return workers[-1]
+
+    yield start
+    for worker in workers:
+        worker.kill()
+        worker.wait()
