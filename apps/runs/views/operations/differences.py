@@ -1,0 +1,210 @@
+"""What a rerun with the latest version and today's values would do differently."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from uuid import UUID
+
+from apps.params.parameter import MASK, Parameter
+from apps.projects.parameters import by_name, global_scope
+from apps.runs import slots
+from apps.runs.models import Instance, Run, Trigger
+from apps.runs.snapshots import load_snapshot
+from apps.studio.models import Code, Version, Workflow
+from apps.studio.plans import Node, Plan, load_plan
+
+# Past these, a change is named without its lines.
+MAX_SCRIPTS = 20
+MAX_SCRIPT_LINES = 5_000
+MAX_DIFF_LINES = 300
+UNSET = "(not set)"
+
+
+@dataclass(frozen=True)
+class Difference:
+    subject: str
+    before: str = ""
+    after: str = ""
+    # Of a script: (added, removed, gap or nothing, and the line).
+    lines: tuple[tuple[str, str], ...] = ()
+
+
+def _shown(parameter: Parameter | None) -> str:
+    if parameter is None:
+        return UNSET
+    flags = [f for f in ("constant", "raw", "ignore", "inherited") if getattr(parameter, f)]
+    flags += [] if parameter.type == "VARCHAR" else [parameter.type]
+    value = MASK if parameter.secret_id else parameter.value
+    text = "(no value)" if value is None else value or "(empty)"
+    return f"{text} ({', '.join(flags)})" if flags else text
+
+
+def _parameters(
+    scope: str, old: Mapping[str, Parameter], new: Mapping[str, Parameter]
+) -> Iterator[Difference]:
+    for name in sorted(old.keys() | new.keys()):
+        before, after = _shown(old.get(name)), _shown(new.get(name))
+        if before != after:
+            yield Difference(f"{scope} {name}", before, after)
+        elif name in old and name in new and old[name].secret_id != new[name].secret_id:
+            yield Difference(f"{scope} {name}", before, "another secret")
+
+
+def _script(subject: str, old: str, new: str) -> Difference:
+    scripts = dict(Code.objects.filter(pk__in=(old, new)).values_list("pk", "script"))
+    before, after = scripts[old].splitlines(), scripts[new].splitlines()
+    if max(len(before), len(after)) > MAX_SCRIPT_LINES:
+        return Difference(subject, f"{len(before):,} lines", f"{len(after):,} lines")
+    kinds = {"+": "added", "-": "removed", "@": "gap"}
+    diff = list(islice(difflib.unified_diff(before, after, n=2, lineterm=""), 3, None))
+    lines = [(kinds.get(line[0], ""), "⋯" if line[0] == "@" else line) for line in diff]
+    if len(lines) > MAX_DIFF_LINES:
+        lines[MAX_DIFF_LINES:] = [("gap", f"⋯ and {len(lines) - MAX_DIFF_LINES:,} more lines")]
+    return Difference(subject, "as it was", "changed", tuple(lines))
+
+
+def _settings(name: str, old: Node, new: Node, plans: tuple[Plan, Plan]) -> Iterator[Difference]:
+    before, after = old.settings.model_dump(mode="json"), new.settings.model_dump(mode="json")
+    for key in before:
+        if key != "after" and before[key] != after[key]:
+            label = key.removesuffix("_id").replace("_", " ")
+            shown = (
+                json.dumps(side[key], ensure_ascii=False).strip('"') for side in (before, after)
+            )
+            yield Difference(f"{name}: {label}", *(UNSET if s == "null" else s for s in shown))
+    if before["after"] != after["after"]:
+        was, now = (_upstream(plan, node) for plan, node in zip(plans, (old, new), strict=True))
+        yield Difference(f"{name}: upstream", was, now if now != was else f"{now}, changed")
+
+
+def _upstream(plan: Plan, node: Node) -> str:
+    names = [plan.nodes[parent].name for parent in node.parents]
+    names += [f"slots of {len(node.slot_edges)} more"] if node.slot_edges else []
+    return ", ".join(names) or "none"
+
+
+def _plans(old: Plan, new: Plan, prefix: str) -> Iterator[Difference]:
+    if old.settings.timezone != new.settings.timezone:
+        yield Difference(f"{prefix}Time zone", old.settings.timezone, new.settings.timezone)
+    scopes = (by_name(old.settings.params), by_name(new.settings.params))
+    yield from _parameters(f"{prefix}Workflow parameter", *scopes)
+    values = (
+        {name: Parameter(name=name, value=value) for name, value in schedule.values.items()}
+        if (schedule := plan.settings.schedule)
+        else {}
+        for plan in (old, new)
+    )
+    yield from _parameters(f"{prefix}The schedule's value of", *values)
+    scripts = 0
+    for task_id in dict.fromkeys((*new.order, *old.order)):
+        was, now = old.nodes.get(task_id), new.nodes.get(task_id)
+        if was is None or now is None:
+            name = (new if now else old).nodes[task_id].name
+            yield Difference(
+                f"{prefix}{name}", *(("absent", "added") if now else ("present", "removed"))
+            )
+        elif was.digest != now.digest:
+            name = f"{prefix}{now.name}"
+            if was.name != now.name:
+                yield Difference(f"{name}: name", was.name, now.name)
+            if was.code != now.code:
+                scripts += 1
+                unlisted = Difference(f"{name}: script", "as it was", "changed")
+                yield (
+                    _script(unlisted.subject, was.code, now.code)
+                    if scripts <= MAX_SCRIPTS
+                    else unlisted
+                )
+            yield from _parameters(f"{name}: parameter", by_name(was.params), by_name(now.params))
+            yield from _settings(name, was, now, (old, new))
+
+
+def _versions(old: UUID, new: UUID | None, prefix: str = "") -> list[Difference]:
+    if new is None or old == new:
+        return []
+    numbers = dict(Version.objects.filter(pk__in=(old, new)).values_list("pk", "number"))
+    version = Difference(f"{prefix}Version", str(numbers[old]), str(numbers[new]))
+    return [version, *_plans(load_plan(old), load_plan(new), prefix)]
+
+
+def _globals_read(plans: Sequence[Plan], scopes: Sequence[Mapping[str, Parameter]]) -> set[str]:
+    """Names that reach the global scope, directly or from inside another value."""
+    names: set[str] = set()
+    for plan in plans:
+        outer = by_name(plan.settings.params)
+        for node in plan.nodes.values():
+            own = {
+                row.name: row for row in node.rows if row.value is not None and not row.inherited
+            }
+            for scope in scopes:
+                pending, seen = [row.name for row in node.rows if not row.ignore], set()
+                while pending:
+                    if (name := pending.pop()) in seen or (
+                        name in node.producers and name not in own
+                    ):
+                        continue
+                    seen.add(name)
+                    winner = own.get(name) or outer.get(name)
+                    if winner is None:
+                        names.add(name)
+                        winner = scope.get(name)
+                    pending += _mentioned(winner.value or "") if winner else []
+    return names
+
+
+def _mentioned(value: str) -> list[str]:
+    """Every word: a name too many only offers a choice that was not needed."""
+    return (
+        re.findall(r"\w+", value) + re.findall(r"\$\{\s*([^}]*?)\s*\}", value)
+        if "$" in value
+        else []
+    )
+
+
+def _kept_variables(run: Run, instance: Instance) -> Iterator[Difference]:
+    node = run.plan.nodes[instance.task_id]
+    windows = slots.needed(run, instance.task_id, node) if node.slot_edges else {}
+    periods = {task.pk: [tick.period for tick in ticks] for task, ticks in windows.items()}
+    for kept in instance.kept_variables:
+        producer = node.producers.get(kept["name"], 0)
+        window = [run.period] if producer in run.plan.nodes else periods.get(producer, [])
+        for slot in slots.stored(producer, window) if len(window) == 1 else ():
+            for output in slot.outputs:
+                if output["name"] == kept["name"] and output["value"] != kept.get("value"):
+                    subject = f"{instance.name}: variable {kept['name']}"
+                    yield Difference(subject, kept.get("value", ""), output["value"])
+
+
+class Differences:
+    """Runs that share a version and a snapshot are compared once."""
+
+    def __init__(self) -> None:
+        self._static = cache(self._compare)
+
+    def of(self, run: Run, instances: Sequence[Instance]) -> list[Difference]:
+        latest = run.workflow.version_id
+        if run.origin == Trigger.TEMPORARY or latest is None or run.workflow.deleted_at:
+            return []
+        found = list(self._static(run.project_id, run.version_id, run.snapshot_id, latest))
+        for instance in instances:
+            if instance.kept_variables:
+                found += _kept_variables(run, instance)
+        return found
+
+    def _compare(self, project_id: int, own: UUID, snapshot: str, latest: UUID) -> list[Difference]:
+        frozen = load_snapshot(snapshot)
+        found, versions = _versions(own, latest), {own, latest}
+        children = Workflow.objects.filter(pk__in=frozen.versions, deleted_at=None).order_by("name")
+        for pk, name, version in children.values_list("pk", "name", "version"):
+            found += _versions(frozen.versions[pk], version, f"Sub-workflow {name} · ")
+            versions |= {frozen.versions[pk], version or own}
+        scopes = (frozen.globals.get(project_id, {}), global_scope(project_id))
+        if scopes[0] != scopes[1]:
+            read = _globals_read([load_plan(version) for version in versions], scopes)
+            used = ({name: scope[name] for name in read & scope.keys()} for scope in scopes)
+            found += _parameters("Global parameter", *used)
+        return found

@@ -1,0 +1,55 @@
+"""Links to things in any project, which name them only to those who may read it."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib.auth.models import AnonymousUser
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from apps.projects.models import Project, Role, User
+
+ELSEWHERE = SafeString("a task of another project")
+
+
+def first_line(text: str | None) -> str:
+    return (text or "").strip().partition("\n")[0][:300]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Links:
+    def __init__(self, user: User | AnonymousUser) -> None:
+        self.user = user
+
+    @cached_property
+    def readable(self) -> dict[int, str]:
+        return dict(Project.objects.open_to(self.user).values_list("pk", "name"))
+
+    @cached_property
+    def operable(self) -> set[int]:
+        return set(Project.objects.open_to(self.user, Role.OPERATOR).values_list("pk", flat=True))
+
+    def to(self, view: str, project_id: int, pk: int, label: str) -> SafeString:
+        if project_id not in self.readable:
+            return ELSEWHERE
+        url = reverse(view, args=[self.readable[project_id], pk])
+        return format_html('<a href="{}">{}</a>', url, label)
+
+    def dialog(self, view: str, project_id: int, pk: int, label: str, **query: Any) -> SafeString:
+        """A button for operators. It inherits nothing from the fragment that it lands in."""
+        if project_id not in self.operable:
+            return SafeString("")
+        query = {k: v.isoformat() if isinstance(v, datetime) else v for k, v in query.items()}
+        return format_html(
+            ' <button type="button" class="button small" hx-get="{}?{}" hx-target="#modal" '
+            'hx-swap="innerHTML" hx-select="unset" hx-push-url="false">{}</button>',
+            reverse(view, args=[self.readable[project_id], pk]),
+            urlencode(query),
+            label,
+        )

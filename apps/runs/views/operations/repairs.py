@@ -1,0 +1,98 @@
+"""A repair over several runs: what it would touch, and carrying it out."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from apps.errors import Refused
+from apps.projects.models import User
+from apps.runs import repair
+from apps.runs.models import Instance, Run, Trigger
+from apps.runs.reruns import RerunChoice, rerun_targets
+from apps.runs.views.operations.differences import Difference, Differences
+
+RERUN = "rerun"
+
+
+@dataclass
+class Part:
+    """The share of one run."""
+
+    run: Run
+    # None is the whole run.
+    instance_ids: list[int] | None
+    targets: list[Instance] = field(default_factory=list)
+    # Tasks that are not repeatable, whether or not they are among the targets.
+    unrepeatable: list[Instance] = field(default_factory=list)
+    refusal: str = ""
+    differences: list[Difference] = field(default_factory=list)
+    later_slot: datetime | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.run.workflow.name}, run {self.run.pk}"
+
+    @property
+    def states(self) -> list[tuple[str, int]]:
+        return Counter(instance.state for instance in self.targets).most_common()
+
+
+def preview(parts: list[Part], action: str, choice: RerunChoice) -> None:
+    differences = Differences()
+    for part in parts:
+        if action != RERUN:
+            part.targets = repair.action_targets(part.run, part.instance_ids, repair.Action(action))
+            continue
+        try:
+            _preview_rerun(part, choice)
+        except Refused as refusal:
+            part.refusal = str(refusal)
+        if part.targets or part.unrepeatable:
+            part.differences = differences.of(part.run, [*part.targets, *part.unrepeatable])
+            part.later_slot = _later_slot(part.run)
+
+
+def _preview_rerun(part: Part, choice: RerunChoice) -> None:
+    nodes = part.run.plan.nodes
+    everything = rerun_targets(part.run, part.instance_ids, replace(choice, repeat_all=True))
+    for instance in everything.instances:
+        repeats = instance.tries and not nodes[instance.task_id].settings.repeatable
+        if repeats:
+            part.unrepeatable.append(instance)
+        if choice.repeat_all or not repeats:
+            part.targets.append(instance)
+
+
+def _later_slot(run: Run) -> datetime | None:
+    if not run.period:
+        return None
+    later = Run.objects.filter(workflow=run.workflow_id, plan_time__gt=run.plan_time)
+    started = later.exclude(period="").exclude(trigger=Trigger.TEMPORARY)
+    ran = started.filter(instances__tries__gt=0).order_by("-plan_time")
+    return ran.values_list("plan_time", flat=True).first()
+
+
+def carry_out(user: User, parts: list[Part], action: str, choice: RerunChoice) -> list[Part]:
+    """Each run in a transaction of its own, oldest first. Returns the parts that were done."""
+    done = []
+    for part in sorted(parts, key=lambda part: part.run.plan_time):
+        if part.refusal or not part.targets:
+            continue
+        try:
+            part.targets = _carry_out(user, part, action, choice)
+        except Refused as refusal:
+            part.refusal = str(refusal)
+        else:
+            done.append(part)
+    return done
+
+
+def _carry_out(user: User, part: Part, action: str, choice: RerunChoice) -> list[Instance]:
+    ids = part.instance_ids
+    if action != RERUN:
+        return repair.act(user=user, run=part.run, action=repair.Action(action), instance_ids=ids)
+    if ids and part.unrepeatable and not choice.repeat_all:
+        # The service takes a task chosen on its own as confirmed; here only the tick confirms.
+        ids, choice = [i.pk for i in part.targets], replace(choice, downstream=False)
+    choice = replace(choice, latest=choice.latest and bool(part.differences))
+    return repair.rerun(user=user, run=part.run, choice=choice, instance_ids=ids).instances

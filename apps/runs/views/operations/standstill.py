@@ -1,0 +1,210 @@
+"""The facts behind "why is this not running", read for many runs at once."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import Count, Min, Q
+from django.db.models.functions import Left
+
+from apps.runs import slots, turns
+from apps.runs.models import STUCK, Hold, Instance, Run, Slot, State, Wait
+from apps.studio.models import Task
+
+# How many runs away a root cause is looked for.
+MAX_HOPS = 8
+# The order in which instances explain their run, or the instance that waits for them.
+URGENCY: dict[str, int] = {
+    state: rank
+    for rank, state in enumerate(
+        (State.FAILED, State.STOPPED, State.PAUSED, State.BLOCKED, State.RUNNING, State.QUEUED)
+    )
+}
+
+
+class Row(NamedTuple):
+    """As much of an instance as a reason needs."""
+
+    pk: int
+    project_id: int
+    run_id: int
+    task_id: int
+    name: str
+    state: str
+    pending: int
+    held_by: str
+    cause_id: int | None
+    due_at: datetime | None
+    queue: str
+    tries: int
+    acted_by: str | None
+    child_id: int | None
+    stopping: bool | None
+    error: str | None
+
+    @property
+    def hold(self) -> str:
+        return self.held_by.partition(":")[0]
+
+    @property
+    def urgency(self) -> int:
+        return URGENCY.get(self.state, len(URGENCY))
+
+
+_COLUMNS = (
+    *Row._fields[:-4],
+    "acted_by__username",
+    "child_run",
+    "attempt__stop_requested",
+    Left("attempt__error", 400),
+)
+
+
+@dataclass
+class Awaited:
+    """The unsatisfied slots of one upstream task, and the one that matters most."""
+
+    task: Task
+    slot: Slot
+    count: int
+
+
+def _rows(condition: Q) -> list[Row]:
+    found = Instance.objects.filter(condition).order_by("pk").values_list(*_COLUMNS)
+    return [Row(*values) for values in found]
+
+
+class Standstill:
+    """Each hop to other runs costs a fixed number of queries, however many are explained."""
+
+    def __init__(self, readable: Collection[int]) -> None:
+        self.readable = readable
+        self.runs: dict[int, Run] = {}
+        self.rows: dict[int, Row] = {}
+        self.by_task: dict[int, dict[int, Row]] = {}
+        self.awaited: dict[int, list[Awaited]] = {}
+        self._whole: set[int] = set()
+        self._fronts: dict[int, dict[int, Row]] = {}
+        self._holders: dict[str, list[Row]] = {}
+
+    def load(self, run_ids: Iterable[int], *, whole: bool = True) -> None:
+        """Unless `whole`, leave out instances that only wait for others of their run."""
+        wanted = set(run_ids) - (self._whole if whole else set(self.runs))
+        for _ in range(MAX_HOPS):
+            if not wanted:
+                return
+            wanted = self._load_hop(wanted, whole) - self._whole
+            whole = True
+
+    def _load_hop(self, run_ids: set[int], whole: bool) -> set[int]:
+        runs = Run.objects.filter(pk__in=run_ids, project__in=self.readable)
+        self.runs |= runs.select_related("workflow").defer("workflow__draft").in_bulk()
+        known = run_ids & self.runs.keys()
+        condition = ~Q(state=State.SUCCEEDED) | Q(marked=True)
+        if whole:
+            self._whole |= run_ids
+        else:
+            condition &= Q(pending=0) | ~Q(state__in=(State.WAITING, State.BLOCKED))
+        rows = _rows(Q(run__in=known) & condition)
+        self.by_task |= {run_id: {} for run_id in known}
+        for row in rows:
+            self.rows[row.pk] = self.by_task[row.run_id][row.task_id] = row
+        further = {row.child_id for row in rows if row.child_id}
+        if any(row.hold == Hold.SLOTS for row in rows):
+            further |= self._load_waits(known)
+        return further
+
+    def _load_waits(self, run_ids: set[int]) -> set[int]:
+        waits = Wait.objects.filter(instance__run__in=run_ids).exclude(slot__state=State.SUCCEEDED)
+        groups = list(
+            waits.values_list("instance", "slot__task").annotate(
+                count=Count("pk"),
+                oldest=Min("slot__period"),
+                stuck=Min("slot__period", filter=Q(slot__state__in=STUCK)),
+            )
+        )
+        candidates = Slot.objects.filter(
+            task__in={task_id for _, task_id, *_ in groups},
+            period__in={stuck or oldest for *_, oldest, stuck in groups},
+        )
+        found = {
+            (slot.task_id, slot.period): slot
+            for slot in candidates.select_related("task__submitted_in", "instance").defer(
+                "task__script", "task__submitted_in__draft", "outputs"
+            )
+        }
+        awaited: dict[int, list[Awaited]] = {}
+        for instance_id, task_id, count, oldest, stuck in groups:
+            slot = found[task_id, stuck or oldest]
+            awaited.setdefault(instance_id, []).append(Awaited(slot.task, slot, count))
+        for each in awaited.values():
+            each.sort(key=lambda a: (a.slot.state not in STUCK, a.slot.plan_time, a.task.pk))
+        self.awaited |= awaited
+        leading = (each[0].slot.instance for each in awaited.values())
+        return {instance.run_id for instance in leading if instance}
+
+    def window_size(self, row: Row, task: Task) -> int:
+        run = self.runs[row.run_id]
+        edges = [e for e in run.plan.nodes[row.task_id].slot_edges if e.task_id == task.pk]
+        own = run.workflow.timeline
+        windows = (slots.window_ticks(own, row.task_id, e, task, run.plan_time) for e in edges)
+        return len({tick.period for window in windows for tick in window})
+
+    def parents(self, row: Row) -> list[Row]:
+        """Those that have not succeeded."""
+        unfinished, node = (
+            self.by_task[row.run_id],
+            self.runs[row.run_id].plan.nodes.get(row.task_id),
+        )
+        found = (unfinished.get(task_id) for task_id in (node.parents if node else ()))
+        return [parent for parent in found if parent and parent.state != State.SUCCEEDED]
+
+    def front(self, row: Row) -> Row:
+        """The instance upstream in the same run that has to move first."""
+        if row.run_id not in self._fronts:
+            fronts = self._fronts[row.run_id] = {}
+            for task_id in self.runs[row.run_id].plan.order:
+                if each := self.by_task[row.run_id].get(task_id):
+                    above = self.parents(each) if each.state == State.WAITING else []
+                    ahead = (fronts[parent.task_id] for parent in above)
+                    fronts[task_id] = min(ahead, key=lambda r: r.urgency, default=each)
+        return self._fronts[row.run_id].get(row.task_id, row)
+
+    def leading(self, run_id: int) -> list[Row]:
+        """The instances that account for a run's state, the most telling first."""
+        if run_id not in self.runs:
+            return []
+        state = self.runs[run_id].state
+        rows = [
+            row
+            for row in self.by_task[run_id].values()
+            if row.state != State.SUCCEEDED
+            and not (row.pending and row.state in (State.WAITING, State.BLOCKED))
+        ]
+        if state == State.RUNNING:
+            rows = [r for r in rows if r.state not in STUCK]
+        return sorted(rows, key=lambda row: (row.state != state, row.urgency))
+
+    @cached_property
+    def _running(self) -> list[tuple[int, list[str]]]:
+        return list(
+            Instance.objects.filter(state=State.RUNNING).values_list("pk", "attempt__gates")
+        )
+
+    def holders(self, row: Row) -> list[Row]:
+        """The instances that hold the slot, exclusive task or data source that it needs."""
+        if (key := row.held_by) not in self._holders:
+            if row.hold == Hold.SLOT:
+                condition = Q(slots=key.partition(":")[2], state=State.RUNNING)
+            else:
+                condition = Q(pk__in=[pk for pk, gates in self._running if key in (gates or ())])
+            self._holders[key] = _rows(condition)
+        return self._holders[key]
+
+    @cached_property
+    def turn_holders(self) -> dict[int, Run]:
+        """By workflow, in every project that the user may read."""
+        running = Run.objects.filter(project__in=self.readable, state=State.RUNNING)
+        return {run.workflow_id: run for run in turns.holders(running.values("workflow"))}  # type: ignore[arg-type]
