@@ -1,0 +1,143 @@
+"""Times runs through the API of a real server: `python -m benchmarks.engine [WORKLOAD...]`.
+
+Embedded by default. With DATABASE_URL (an empty database) and REDIS_URL it starts `web`, `worker`
+and `scheduler` instead. Every task is `echo DATE` in bash, and four run at once.
+"""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from tests.server import Server, eventually
+
+Figures = Iterator[tuple[str, str]]
+POLL_SECONDS = 0.005
+
+
+def task(name: str, *after: str) -> dict[str, Any]:
+    return {"name": name, "kind": "shell", "script": "echo ${bizdate}", "after": list(after)}
+
+
+def fan_of(width: int) -> list[dict[str, Any]]:
+    wide = [task(f"t{n}", "first") for n in range(width)]
+    return [task("first"), *wide, task("last", *(each["name"] for each in wide))]
+
+
+def seconds_to_run(
+    server: Server, tasks: list[dict[str, Any]], repeat: int, every: float = 0.02
+) -> float:
+    """The median time from the call that triggers a run until the API shows it succeeded."""
+    server.apply("bench", {"name": "timed", "tasks": tasks})
+    times = []
+    for _ in range(repeat):
+        began = time.perf_counter()
+        run = server.wait(server.trigger("bench", "timed"), seconds=600, every=every)
+        times.append(time.perf_counter() - began)
+        assert run["state"] == "succeeded", run
+    return statistics.median(times)
+
+
+def single(server: Server) -> Figures:
+    scripts = {
+        "shell": "echo ${bizdate}",
+        "sql": "select ${bizdate}",
+        "python": "print(${bizdate})",
+    }
+    for kind, script in scripts.items():
+        tasks = [{"name": "only", "kind": kind, "script": script}]
+        yield f"one {kind} task", f"{seconds_to_run(server, tasks, 11, POLL_SECONDS) * 1000:.0f} ms"
+
+
+def chain(server: Server) -> Figures:
+    tasks = [task("t0"), *(task(f"t{n}", f"t{n - 1}") for n in range(1, 40))]
+    yield "chain of 40", f"{seconds_to_run(server, tasks, 5):.2f} s"
+
+
+def fan(server: Server) -> Figures:
+    for width, repeat in ((200, 5), (2000, 3)):
+        seconds = seconds_to_run(server, fan_of(width), repeat, every=0.05)
+        yield (
+            f"fan of 1, {width:,}, 1",
+            f"{seconds:.2f} s, {seconds / (width + 2) * 1000:.1f} ms a task",
+        )
+
+
+def schedule_soon(server: Server, project: str, count: int, lead: int) -> datetime:
+    due = (datetime.now(UTC) + timedelta(seconds=60 + lead)).replace(second=0, microsecond=0)
+    cron = f"{due.minute} {due.hour} * * *"
+    server.apply(
+        project, *({"name": f"w{n}", "schedule": cron, "tasks": [task("t")]} for n in range(count))
+    )
+    time.sleep((due - datetime.now(UTC)).total_seconds())
+    return due
+
+
+def due(server: Server) -> Figures:
+    plan_time = schedule_soon(server, "due", 1, lead=2)
+    [run] = eventually(lambda: server.call("/projects/due/runs")["items"], every=0.2)
+    server.wait(run["id"])
+    delay = datetime.fromisoformat(server.instances(run["id"])["t"]["started_at"]) - plan_time
+    yield "a due run starts after", f"{delay.total_seconds() * 1000:.0f} ms"
+
+
+def crowd(server: Server) -> Figures:
+    plan_time = schedule_soon(server, "crowd", 1000, lead=40)
+    for label, query in (("queued", ""), ("succeeded", "&state=succeeded")):
+        path = f"/projects/crowd/runs?limit=0{query}"
+        eventually(lambda path=path: server.call(path)["count"] == 1000, 120, every=0.05)
+        delay = (datetime.now(UTC) - plan_time).total_seconds()
+        yield f"1,000 workflows due at once, all {label}", f"{delay:.2f} s"
+
+
+def start(server: Server) -> Figures:
+    times = []
+    for _ in range(5):
+        server.stop()
+        began = time.perf_counter()
+        launch(server)
+        server.call("/eval", {"value": "bizdate"})
+        times.append(time.perf_counter() - began)
+    yield "a second start, until the API answers", f"{statistics.median(times):.2f} s"
+    time.sleep(10)
+    tops = [psutil.Process(process.pid) for process in server.processes]
+    processes = [each for top in tops for each in (top, *top.children(recursive=True))]
+    yield "idle memory (PSS)", f"{sum(p.memory_full_info().pss for p in processes) / 2**20:.0f} MiB"
+
+
+WORKLOADS: list[Callable[[Server], Figures]] = [single, chain, fan, due, crowd, start]
+
+
+def launch(server: Server) -> None:
+    if server.environment["REDIS_URL"]:
+        server.spawn("web", "--port", "0")
+        server.spawn("worker", "--workers", "4")
+        server.spawn("scheduler")
+    else:
+        server.start("--workers", "4")
+
+
+def main() -> None:
+    servers = {name: os.environ.get(name, "") for name in ("DATABASE_URL", "REDIS_URL")}
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder) / "home", **servers)
+        try:
+            server.command("migrate")
+            launch(server)
+            for workload in WORKLOADS:
+                if workload.__name__ in sys.argv or len(sys.argv) == 1:
+                    for label, figure in workload(server):
+                        print(f"{label:<48}{figure}", flush=True)
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    main()
