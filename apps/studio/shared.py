@@ -1,13 +1,14 @@
-"""Changing a global parameter without breaking the submitted tasks that read it."""
+"""Changing a parameter without breaking the submitted tasks that read it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from django.utils import timezone
 
 from apps.errors import Problem, Refused, refuse_errors
 from apps.params.context import Context
 from apps.params.parameter import Parameter, Source
-from apps.params.resolver import Resolved, resolve, resolve_scope
+from apps.params.resolver import Resolved, Resolver, resolve_scope
+from apps.projects import audit
 from apps.projects.models import GlobalParameter, Project, Secret, User
 from apps.projects.parameters import (
     ParameterEntry,
@@ -16,13 +17,19 @@ from apps.projects.parameters import (
     record_change,
     set_global,
 )
-from apps.studio.models import Workflow
+from apps.projects.secrets import reveal_secret
+from apps.studio import drafts
+from apps.studio.compiler import Compiler
+from apps.studio.models import Task, Workflow
 from apps.studio.plans import Node, Plan, load_plan
+from apps.studio.scoping import Scoping
 from apps.studio.submit import lock_project
 from apps.studio.usage import usage_in
+from apps.studio.world import draft_outline
 from apps.transactions import writes
 
 Globals = Mapping[str, Parameter]
+NAMED_TASKS = 20
 
 
 def submitted_plans(project: Project) -> Iterator[tuple[Workflow, Plan]]:
@@ -39,7 +46,20 @@ def resolve_node(plan: Plan, task_id: int, globals_: Globals, context: Context) 
         Source.WORKFLOW: by_name(plan.settings.params),
         Source.GLOBAL: globals_,
     }
-    return resolve(node.rows, scopes, context)
+    resolver = Resolver(node.rows, scopes, context, None, before_run=True)
+    return [resolver.resolve(row)[0] for row in node.rows if not row.ignore]
+
+
+def full_name(workflow: Workflow, plan: Plan, task_id: int) -> str:
+    name = plan.nodes[task_id].name
+    return name if workflow.solo else f"{workflow.name}.{name}"
+
+
+def _refuse_needed(name: str, verb: str, readers: Sequence[str], advice: str) -> None:
+    if readers:
+        more = f" and {len(readers) - NAMED_TASKS} more" if len(readers) > NAMED_TASKS else ""
+        tasks = ", ".join(readers[:NAMED_TASKS]) + more
+        raise Refused(f"{name} cannot be {verb}: submitted tasks need it ({tasks}). {advice}")
 
 
 @writes
@@ -48,6 +68,8 @@ def change_global(*, user: User, project: Project, entry: ParameterEntry) -> Glo
     before = global_scope(project.pk)
     row = set_global(user=user, project=project, entry=entry)
     refuse_broken_globals(project, before)
+    if entry.name in before and not entry.secret:
+        Secret.objects.filter(project=project, pk=before[entry.name].secret_id or 0).delete()
     return row
 
 
@@ -57,21 +79,66 @@ def delete_global(*, user: User, project: Project, name: str) -> None:
     before = global_scope(project.pk)
     if name not in before:
         return
-    readers = [
-        f"{workflow.name}.{plan.nodes[task_id].name}"
-        for workflow, plan in submitted_plans(project)
-        for task_id in usage_in(plan, before, Source.GLOBAL, name).readers
-    ]
-    if readers:
-        more = f" and {len(readers) - 20} more" if len(readers) > 20 else ""
-        raise Refused(
-            f"{name} cannot be deleted: submitted tasks need it ({', '.join(readers[:20])}{more}). "
-            "Change and submit them first."
-        )
+    _refuse_needed_global(project, name, "deleted")
     project.parameters.filter(name=name).delete()
     Secret.objects.filter(project=project, pk=before[name].secret_id or 0).delete()
     record_change(user, project.pk, f"global:{name}", before[name], None)
     refuse_broken_globals(project, before)
+
+
+@writes
+def rename_global(*, user: User, project: Project, name: str, to: str) -> None:
+    lock_project(project.pk)
+    row = _global(project, name)
+    _refuse_needed_global(project, name, "renamed")
+    old = row.parameter
+    entry = old.model_dump(include=set(ParameterEntry.model_fields)) | {"name": to}
+    if old.secret_id:
+        # Stored anew: under its old name, the limit on workflows would no longer hold.
+        entry |= {"secret": True, "value": reveal_secret(project.pk, old.secret_id)}
+    if project.parameters.filter(name=to).exists():
+        raise Refused(f"There is already a parameter named {to}.")
+    delete_global(user=user, project=project, name=name)
+    renamed = change_global(user=user, project=project, entry=ParameterEntry.checked(entry))
+    renamed.workflow_ids = row.workflow_ids
+    renamed.save(update_fields=["workflow_ids"])
+
+
+@writes
+def limit_secret(
+    *, user: User, project: Project, name: str, workflow_ids: Collection[int] | None
+) -> None:
+    """None allows every workflow, future ones too."""
+    lock_project(project.pk)
+    row = _global(project, name)
+    if row.parameter.secret_id is None:
+        raise Refused(f"{name} is not a secret, so every workflow may use it.")
+    ids = names = None
+    if workflow_ids is not None:
+        chosen = dict(project.workflows.filter(pk__in=workflow_ids).values_list("pk", "name"))
+        ids, names = sorted(chosen), sorted(chosen.values())
+    if ids != row.workflow_ids:
+        row.workflow_ids = ids
+        row.save(update_fields=["workflow_ids"])
+        subject = f"global:{name}"
+        audit.record(user, "parameter.access", subject, project_id=project.pk, workflows=names)
+
+
+def _global(project: Project, name: str) -> GlobalParameter:
+    row = project.parameters.filter(name=name).first()
+    if row is None:
+        raise Refused(f"There is no global parameter named {name}. Save it first.")
+    return row
+
+
+def _refuse_needed_global(project: Project, name: str, verb: str) -> None:
+    globals_ = global_scope(project.pk)
+    readers = [
+        full_name(workflow, plan, task_id)
+        for workflow, plan in submitted_plans(project)
+        for task_id in usage_in(plan, globals_, Source.GLOBAL, name).readers
+    ]
+    _refuse_needed(name, verb, readers, "Change and submit them first.")
 
 
 def refuse_broken_globals(project: Project, before: Globals) -> None:
@@ -94,3 +161,45 @@ def refuse_broken_globals(project: Project, before: Globals) -> None:
                 if was.value is not None and now_.value is None
             ]
     refuse_errors(problems[:20])
+
+
+@writes
+def remove_workflow_parameter(*, user: User, workflow: Workflow, name: str) -> None:
+    _refuse_needed_in_workflow(workflow, name, "deleted")
+    drafts.delete_workflow_parameter(user=user, workflow=workflow, name=name)
+
+
+@writes
+def rename_workflow_parameter(*, user: User, workflow: Workflow, name: str, to: str) -> None:
+    _refuse_needed_in_workflow(workflow, name, "renamed")
+    params = _renamed(workflow.settings.params, name, to)
+    drafts.write_settings(user, workflow, workflow.draft | {"params": params})
+
+
+@writes
+def rename_task_parameter(*, user: User, task: Task, name: str, to: str) -> None:
+    drafts.change_spec(user, task, params=_renamed(drafts.fresh(task).outline.params, name, to))
+
+
+def _renamed(rows: Sequence[Parameter], name: str, to: str) -> tuple[Parameter, ...]:
+    if name not in by_name(rows):
+        raise Refused(f"There is no parameter named {name} any more.")
+    # A row that lost its placeholder is kept out of sight, and gives way.
+    others = (row for row in rows if row.name != to)
+    return tuple(row.model_copy(update={"name": to}) if row.name == name else row for row in others)
+
+
+def _refuse_needed_in_workflow(workflow: Workflow, name: str, verb: str) -> None:
+    """A task does not need it if its draft has stopped reading it, or a global takes over."""
+    lock_project(workflow.project_id)
+    workflow.refresh_from_db()
+    scoping = Scoping(draft_outline(workflow))
+    if workflow.version_id is None or name in scoping.globals:
+        return
+    plan = load_plan(workflow.version_id)
+    submitted = usage_in(plan, scoping.globals, Source.WORKFLOW, name).readers
+    tasks = workflow.tasks.filter(pk__in=submitted, deleted_at=None)
+    draft = Compiler(scoping, timezone.now()).plan({task.pk: task.spec for task in tasks})
+    readers = usage_in(draft, scoping.globals, Source.WORKFLOW, name).readers
+    names = [draft.nodes[task_id].name for task_id in readers]
+    _refuse_needed(name, verb, names, "Change their drafts first.")

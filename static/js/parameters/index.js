@@ -1,0 +1,2 @@
+import "./value-field.js";
+import "./tables.js";
