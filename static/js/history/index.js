@@ -1,0 +1,6 @@
+import "./elapsed.js";
+import "./live.js";
+import "./log.js";
+import "./output.js";
+import "./results.js";
+import "./stories.js";

@@ -1,0 +1,76 @@
+"""A stored value in the words and the order in which people read it."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import zip_longest
+
+from apps.params.parameter import Source
+from apps.params.resolver import Resolved, Shadowed
+
+SOURCE_WORDS = {
+    Source.PROMPT: "Typed for this run",
+    Source.TASK: "Task",
+    Source.VARIABLE: "Variable",
+    Source.TRIGGER: "Trigger",
+    Source.WORKFLOW: "Workflow",
+    Source.GLOBAL: "Global",
+}
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?[+-]\d\d:\d\d")
+
+
+@dataclass(frozen=True)
+class Step:
+    label: str
+    # Pieces of its result, and whether this step changed each.
+    pieces: list[tuple[str, bool]]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    record: Resolved | Shadowed
+
+    @property
+    def source(self) -> str:
+        return SOURCE_WORDS[self.record.source]
+
+    @property
+    def set_at(self) -> datetime | None:
+        return datetime.fromisoformat(self.record.set_at) if self.record.set_at else None
+
+    @property
+    def formula(self) -> str | None:
+        """The expression, unless it is just the value."""
+        return None if self.record.expression == self.record.value else self.record.expression
+
+
+@dataclass(frozen=True)
+class Story(Candidate):
+    record: Resolved
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
+    def is_undefined(self) -> bool:
+        """No scope had the name, so the record's source means nothing."""
+        return self.record.value is None and not (self.record.expression or self.record.set_by)
+
+    @property
+    def shadowed(self) -> list[Candidate]:
+        return [Candidate(record) for record in self.record.shadowed]
+
+    @property
+    def steps(self) -> list[Step]:
+        steps, before = [], ""
+        for label, text in self.record.steps:
+            moved = label != "plan time" and _STAMP.fullmatch(before) and _STAMP.fullmatch(text)
+            steps.append(Step(label, _changed_fields(before, text) if moved else [(text, False)]))
+            before = text
+        return steps
+
+
+def _changed_fields(before: str, after: str) -> list[tuple[str, bool]]:
+    pairs = zip_longest(re.split(r"(\D)", before), re.split(r"(\D)", after), fillvalue="")
+    return [(new, new != old) for old, new in pairs]

@@ -1,0 +1,48 @@
+import { morph } from "./morph.js";
+import { Poller } from "./poller.js";
+
+// The longest pause between polls, by state. What has ended is asked about only after `runs-changed`.
+const PAUSES = { running: 1000, queued: 1000, waiting: 3000, blocked: 3000, paused: 3000, idle: 5000 };
+
+/** Keeps itself equal to what `src` renders. The server answers 204 while `revision` holds. */
+export class LivePart extends HTMLElement {
+  firstWait = 500;
+  #poller = new Poller((get) => this.#update(get));
+
+  connectedCallback() {
+    document.addEventListener("runs-changed", this.refresh);
+    if (this.#pause) this.#poller.start(this.firstWait);
+  }
+
+  disconnectedCallback() {
+    document.removeEventListener("runs-changed", this.refresh);
+    this.#poller.stop();
+  }
+
+  refresh = () => {
+    this.setAttribute("revision", "none");
+    this.#poller.start();
+  };
+
+  get address() {
+    return this.getAttribute("src");
+  }
+
+  get #pause() {
+    return PAUSES[this.getAttribute("state")];
+  }
+
+  async #update(get) {
+    const markup = await get(this.address, { "X-Revision": this.getAttribute("revision") });
+    if (markup) {
+      const holder = document.createElement("template");
+      holder.innerHTML = markup;
+      morph(this, holder.content.querySelector(this.localName));
+      htmx.process(this);
+      this.dispatchEvent(new CustomEvent("live-updated", { bubbles: true }));
+    }
+    return this.#pause;
+  }
+}
+
+customElements.define("live-part", LivePart);
