@@ -1,0 +1,3 @@
+import "./graph-view.js";
+import "./workflow-editor.js";
+import "./run-charts.js";

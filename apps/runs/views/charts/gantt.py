@@ -1,5 +1,97 @@
+"""A run's Gantt chart: a row for each instance, and a bar for each attempt and the wait for a worker."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_GET
+
+from apps.projects.templatetags.ui import duration, state_badge
+from apps.runs.models import Attempt, Run, State
+from apps.runs.views.charts.axis import CUT_PERCENT, Axis
+from apps.runs.views.charts.loading import POLL_EVERY, load_run
 
 
+@dataclass
+class Bar:
+    start: float
+    end: float
+    state: str
+    # "queued", "earlier" or "latest".
+    part: str
+    words: str
+    style: str = ""
+
+
+@dataclass
+class Row:
+    instance_id: str
+    url: str
+    name: str
+    badge: str
+    bars: list[Bar] = field(default_factory=list)
+
+    @property
+    def length(self) -> str:
+        latest = next((bar for bar in self.bars if bar.part == "latest"), None)
+        return duration(latest.end - latest.start if latest else None)
+
+    @property
+    def words(self) -> str:
+        return "\n".join([self.name, *(bar.words for bar in self.bars)])
+
+
+def _bar(start: datetime, end: datetime, state: str, part: str, what: str) -> Bar:
+    # Two hosts' clocks may disagree.
+    end = max(start, end)
+    return Bar(start.timestamp(), end.timestamp(), state, part, f"{what} {duration(end - start)}")
+
+
+def chart_rows(run: Run, now: datetime) -> list[Row]:
+    attempts: dict[int, list[tuple[int, str, datetime, datetime | None]]] = {}
+    tried = Attempt.objects.filter(instance__run=run).order_by("number")
+    for found in tried.values_list("instance", "number", "state", "started_at", "finished_at"):
+        attempts.setdefault(found[0], []).append(found[1:])
+    place = {task_id: index for index, task_id in enumerate(run.plan.order)}
+    fields = "id", "task", "name", "state", "dry_run", "queued_at"
+    instances = run.instances.values_list(*fields, named=True)
+    rows = []
+    for instance in sorted(instances, key=lambda i: place.get(i.task, len(place))):
+        badge = state_badge(instance.state, dry=instance.dry_run, icon_only=True)
+        url = reverse("instance", args=[run.project.name, instance.id])
+        row = Row(str(instance.id), url, instance.name, badge)
+        own = attempts.get(instance.id, [])
+        for number, state, start, end in own:
+            part = "latest" if number == own[-1][0] else "earlier"
+            row.bars.append(_bar(start, end or now, state, part, f"Attempt {number}, {state}:"))
+        if queued_at := instance.queued_at:
+            taken_at = now if instance.state == State.QUEUED else own[-1][2] if own else queued_at
+            if taken_at > queued_at:
+                row.bars.append(_bar(queued_at, taken_at, State.QUEUED, "queued", "Queued:"))
+        row.bars.sort(key=lambda bar: bar.start)
+        rows.append(row)
+    return rows
+
+
+def _placed(left: float, width: float = 0) -> str:
+    return f"left:{left:.3f}%;width:{width:.3f}%"
+
+
+@require_GET
 def run_gantt(request: HttpRequest, project: str, pk: int) -> HttpResponse:
-    return HttpResponse(status=204)
+    run = load_run(request, project, pk)
+    rows = chart_rows(run, timezone.now())
+    context = {"project": run.project, "run": run, "rows": rows, "poll": POLL_EVERY.get(run.state)}
+    if bars := [bar for row in rows for bar in row.bars]:
+        axis = Axis((bar.start, bar.end) for bar in bars)
+        for bar in bars:
+            left = axis.percent(bar.start)
+            bar.style = _placed(left, axis.percent(bar.end) - left)
+        context |= {
+            "ticks": [(_placed(left), label) for left, label in axis.ticks(run.timezone)],
+            "cuts": [(_placed(left, CUT_PERCENT), seconds) for left, seconds in axis.cuts()],
+        }
+    return render(request, "canvas/run_gantt.html", context)

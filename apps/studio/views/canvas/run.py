@@ -1,5 +1,105 @@
+"""The dialog that starts a temporary run of a draft, of one task, or from a task downwards."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from django import forms
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils import timezone
+from django_htmx.http import trigger_client_event
+
+from apps.errors import Refused
+from apps.params.parameter import Parameter
+from apps.params.times import parse_plan_time
+from apps.projects.access import signed_in
+from apps.projects.models import Role, User
+from apps.projects.views.responses import close_modal, posted, refusals_in, render_form
+from apps.runs.models import Run
+from apps.runs.triggers import run_draft
+from apps.studio.views.canvas.loading import load_workflow, task_in_query
+from apps.studio.views.canvas.run_preview import RunPreview
+
+VALUE, VARIABLE = "value.", "variable."
+
+
+class RunDraftForm(forms.Form):
+    plan_time = forms.CharField(
+        required=False, widget=forms.TextInput({"placeholder": "Now", "autocomplete": "off"})
+    )
+
+    def __init__(self, data: Any, preview: RunPreview) -> None:
+        super().__init__(data)
+        self.preview = preview
+        self.fields["plan_time"].help_text = f"Like 2024-01-31 03:00, in {preview.zone}."
+        for name, (parameter, shadowers) in preview.parameters.items():
+            self.fields[VALUE + name] = forms.CharField(
+                label=name,
+                initial=parameter.value,
+                required=False,
+                strip=False,
+                help_text=f"Shadowed in {', '.join(shadowers)}." if shadowers else "",
+            )
+        for name, (producer, is_outside) in preview.variables.items():
+            self.fields[VARIABLE + name] = forms.CharField(
+                label=name,
+                required=not is_outside,
+                help_text=f"A variable of {producer}, which is not in this run."
+                + (" Leave it empty to use the value stored for its slot." if is_outside else ""),
+            )
+
+    def clean_plan_time(self) -> datetime | None:
+        text = self.cleaned_data["plan_time"]
+        try:
+            return parse_plan_time(text, self.preview.zone) if text else None
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+    def value_fields(self) -> list[forms.BoundField]:
+        return [self[VALUE + name] for name in self.preview.parameters]
+
+    def variable_fields(self) -> list[forms.BoundField]:
+        return [self[VARIABLE + name] for name in self.preview.variables]
+
+    def start(self, user: User) -> Run:
+        typed = self.cleaned_data
+        values = {
+            name: typed[VALUE + name]
+            for name in self.preview.parameters
+            if VALUE + name in self.data and VALUE + name in self.changed_data
+        }
+        # A variable's value is never evaluated, so neither is what stands in for it.
+        prompts = [
+            Parameter(name=name, value=typed[VARIABLE + name], constant=True)
+            for name in self.preview.variables
+            if typed[VARIABLE + name]
+        ]
+        try:
+            return run_draft(
+                user=user,
+                workflow=self.preview.workflow,
+                task_ids=self.preview.task_ids,
+                plan_time=typed["plan_time"],
+                values=values,
+                prompts=prompts,
+            )
+        except Refused as refusal:
+            problems = (replace(p, name=VALUE + p.name) for p in refusal.problems)
+            raise Refused(*problems) from None
 
 
 def run_workflow_draft(request: HttpRequest, project: str, pk: int) -> HttpResponse:
-    return HttpResponse(status=204)
+    workflow = load_workflow(request, project, pk, Role.DEVELOPER)
+    task = task_in_query(request, workflow, "task")
+    downstream = request.GET.get("downstream") == "1"
+    preview = RunPreview(workflow, task, downstream=downstream, now=timezone.now())
+    form = RunDraftForm(posted(request), preview)
+    if form.is_valid():
+        with refusals_in(form):
+            run = form.start(signed_in(request))
+            url = reverse("run_output", args=[project, run.pk])
+            started = {"id": run.pk, "url": url, "workflow": workflow.pk}
+            return trigger_client_event(close_modal(), "run-started", started)
+    context = {"project": workflow.project, "task": task, "downstream": downstream}
+    return render_form(request, "canvas/run_draft.html", form, preview=preview, **context)

@@ -1,0 +1,123 @@
+"""A draft or a version as the nodes and edges that the canvas draws."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.urls import reverse
+from django.utils.http import urlencode
+
+from apps.documents import digest_of
+from apps.projects.models import Project, User
+from apps.studio.changes import submitted_settings
+from apps.studio.models import Task, Workflow
+from apps.studio.schedules.windows import describe_window
+from apps.studio.specs import Edge, Kind, Mode, TaskOutline
+from apps.studio.world import Outline
+
+Shape = dict[str, Any]
+
+KINDS = {
+    Kind.SQL: ("SQL", "database"),
+    Kind.PYTHON: ("Python", "file-code"),
+    Kind.SHELL: ("Shell", "square-terminal"),
+    Kind.SUBWORKFLOW: ("Sub-workflow", "workflow"),
+    Kind.NOOP: ("No-op", "circle-dashed"),
+}
+MODES = {Mode.PAUSED: "Paused", Mode.DRY_RUN: "Dry run"}
+
+
+class Drawing:
+    """`nodes` has the outline's tasks by id, and a ghost for each thing outside the run."""
+
+    def __init__(self, outline: Outline, user: User) -> None:
+        self.outline = outline
+        self.readable = set(Project.objects.open_to(user).values_list("pk", flat=True))
+        child_ids = {task.settings.child_id for task in outline.tasks.values()} - {None}
+        children = dict(Workflow.objects.filter(pk__in=child_ids).values_list("pk", "name"))
+        self.nodes: dict[int | str, Shape] = {
+            task_id: _task_node(task_id, task, children) for task_id, task in outline.tasks.items()
+        }
+        self.edges: list[Shape] = [
+            {"from": parent, "to": task_id, "upstream": parent, "previous": False}
+            for task_id, parents in outline.parents.items()
+            for parent in parents
+        ]
+
+    def as_json(self) -> Shape:
+        return {"nodes": list(self.nodes.values()), "edges": self.edges}
+
+    def add_slot_edges(self) -> None:
+        """Tasks that wait for the same slots share a ghost, which says the window in words."""
+        waits = list(self._slot_edges())
+        tasks = Task.objects.select_related("project", "workflow__project", "submitted_in__project")
+        upstreams = tasks.defer("script").in_bulk({edge.task_id for _, edge in waits})
+        for task_id, edge in waits:
+            upstream = upstreams.get(edge.task_id)
+            ghost = self._ghost(upstream) | self._window(edge, upstream)
+            ghost["id"] = f"before-{digest_of([edge.task_id, ghost])[:12]}"
+            self.nodes[ghost["id"]] = ghost
+            ends = {"from": ghost["id"], "to": task_id, "upstream": edge.task_id}
+            self.edges.append(ends | {"previous": edge.previous, "dashed": True})
+
+    def add_dependants(self) -> None:
+        links = self.outline.workflow.dependants.filter(
+            target_task__isnull=False, workflow__deleted_at=None
+        )
+        links = links.select_related("task__project", "task__workflow").defer("task__script")
+        for link in links.order_by("pk"):
+            if link.target_task_id in self.outline.tasks:
+                ghost_id = f"after-{link.task_id}"
+                note = {"id": ghost_id, "note": "Waits for this workflow's slots"}
+                self.nodes[ghost_id] = self._ghost(link.task) | note
+                self.edges.append(
+                    {"from": link.target_task_id, "to": ghost_id, "dashed": True, "fixed": True}
+                )
+
+    def _slot_edges(self) -> Iterator[tuple[int, Edge]]:
+        for task_id in self.outline.tasks:
+            for edge in self.outline.slot_edges(task_id):
+                yield task_id, edge
+
+    def _ghost(self, task: Task | None) -> Shape:
+        ghost: Shape = {"ghost": True, "icon": "link"}
+        if task is None:
+            return ghost | {"name": "A removed task"}
+        if task.project_id not in self.readable:
+            return ghost | {"name": "A task of another project", "icon": "lock"}
+        own = self.outline.workflow
+        is_near = task.workflow.solo or task.workflow_id == own.pk
+        name = task.name if is_near else f"{task.workflow.name}.{task.name}"
+        if task.project_id == own.project_id:
+            return ghost | {"name": name, "task": task.pk}
+        url = f"{reverse('studio', args=[task.project.name])}?{urlencode({'task': task.pk})}"
+        return ghost | {"name": f"{task.project.name} / {name}", "url": url}
+
+    def _window(self, edge: Edge, upstream: Task | None) -> Shape:
+        own = self.outline.settings.schedule
+        theirs = own if edge.task_id in self.outline.tasks else None
+        if upstream and upstream.submitted_in and edge.task_id not in self.outline.tasks:
+            home = upstream.submitted_in
+            theirs = None if home.deleted_at else submitted_settings(home).schedule
+        marks: Shape = {"icon": "repeat", "cross_cycle": True} if edge.previous else {}
+        if theirs is None:
+            return marks | {"note": "Has no schedule, so its slots never come", "warning": True}
+        words = describe_window(
+            downstream=own, upstream=theirs, window=edge.window, previous=edge.previous
+        )
+        return marks | {"note": f"Waits for {words}"}
+
+
+def _task_node(task_id: int, task: TaskOutline, children: Mapping[int, str]) -> Shape:
+    kind, icon = KINDS[task.kind]
+    child_id = task.settings.child_id or 0
+    return {
+        "id": task_id,
+        "name": task.name,
+        "kind": kind,
+        "icon": icon,
+        "has_script": task.kind.has_script,
+        "passes_values": task.kind is Kind.SUBWORKFLOW,
+        "child": {"id": child_id, "name": children[child_id]} if child_id in children else None,
+        "mode": MODES.get(task.settings.mode),
+        "variables": [output.name for output in task.settings.outputs],
+    }
