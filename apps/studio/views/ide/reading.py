@@ -1,0 +1,61 @@
+"""A task's draft as it would be rendered, with nothing run and no secret read."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import cached_property
+
+from django.utils import timezone
+
+from apps.params.moments import local
+from apps.params.parameter import Parameter
+from apps.params.render import Rendered, Rendering
+from apps.params.times import parse_plan_time
+from apps.studio.compiler import Compiler
+from apps.studio.models import Task
+from apps.studio.scoping import Scoping
+from apps.studio.world import draft_outline
+
+
+class Reading:
+    def __init__(
+        self,
+        task: Task,
+        script: str,
+        plan_time: datetime | None = None,
+        prompts: Mapping[str, Parameter] | None = None,
+    ) -> None:
+        self.task = task
+        self.scoping = Scoping(draft_outline(task.workflow))
+        plan_time = plan_time or timezone.now().replace(microsecond=0)
+        compiler = Compiler(self.scoping, plan_time, prompts or {})
+        self.context = compiler.context(task.pk, task.name, task.owner.username)
+        self.compiled = compiler.task(task.pk, task.spec.model_copy(update={"script": script}))
+
+    @cached_property
+    def rendered(self) -> Rendered:
+        found = self.compiled
+        return Rendering(
+            found.template, found.rows, found.scopes, self.context, None, before_run=True
+        ).finish()
+
+
+def chosen_time(text: str, task: Task) -> datetime | None:
+    """None stands for the present moment."""
+    if text.strip().lower() in ("", "now"):
+        return None
+    return parse_plan_time(text, task.workflow.settings.timezone)
+
+
+def spell_time(moment: datetime, zone: str) -> str:
+    """As people type it, with an offset only in the hour that a clock change repeats."""
+    moment = local(moment, zone).replace(microsecond=0)
+    text = f"{moment:%Y-%m-%d %H:%M:%S}"
+    is_clear = parse_plan_time(text, zone).timestamp() == moment.timestamp()
+    return text if is_clear else f"{text} {moment:%z}"
+
+
+def utf16_offsets(text: str) -> Callable[[int], int]:
+    """Python counts code points; the browser counts two for each one past U+FFFF."""
+    wide = [] if text.isascii() else [at for at, letter in enumerate(text) if letter > "\uffff"]
+    return lambda offset: offset + bisect_left(wide, offset)

@@ -1,0 +1,130 @@
+"""Run: its dialog, the dialog's live results, and the start of the temporary run."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+from pydantic import BaseModel, Field, ValidationError
+
+from apps.errors import Problem, Refused, refuse_errors
+from apps.params.context import business_date
+from apps.params.parameter import Parameter
+from apps.projects.access import signed_in
+from apps.projects.models import Role
+from apps.runs.models import Attempt
+from apps.runs.triggers import run_draft
+from apps.studio.drafts import check_script_text
+from apps.studio.models import Task
+from apps.studio.views.ide.analysis import shortened
+from apps.studio.views.ide.loading import body_of, listed, load_task, refusing
+from apps.studio.views.ide.prompts import Answer, Question, prompts_from, questions, selected_script
+from apps.studio.views.ide.reading import Reading, chosen_time, spell_time
+
+# Not a parameter's name, so a problem about it belongs to no row.
+PLAN_TIME = "plan time"
+
+
+class Wanted(BaseModel):
+    selection: str = ""
+    first_line: int = Field(default=1, ge=1)
+    attempt: int | None = Field(default=None, ge=0, lt=2**63)
+    plan_time: str = ""
+    # Only what the user changed.
+    values: dict[str, Answer] = {}
+
+
+@dataclass
+class Proposal:
+    """The run that the dialog describes at this moment."""
+
+    task: Task
+    wanted: Wanted
+
+    def __post_init__(self) -> None:
+        task, wanted = self.task, self.wanted
+        check_script_text(wanted.selection)
+        self.selection = selected_script(task, wanted.selection, wanted.first_line)
+        self.script = self.selection or task.script
+        attempts = Attempt.objects.filter(instance__task=task).select_related("instance__run")
+        self.attempt = get_object_or_404(attempts, pk=wanted.attempt) if wanted.attempt else None
+        self.questions: list[Question] = questions(Reading(task, self.script), self.attempt)
+        self.prompts: dict[str, Parameter] = prompts_from(self.questions, wanted.values)
+
+    def plan_time(self) -> datetime | None:
+        try:
+            return chosen_time(self.wanted.plan_time, self.task)
+        except Refused as refusal:
+            raise Refused(Problem(str(refusal), name=PLAN_TIME)) from None
+
+    def read(self) -> Reading:
+        return Reading(self.task, self.script, self.plan_time(), self.prompts)
+
+    def problems(self, reading: Reading) -> list[Problem]:
+        untyped = [
+            Problem(f"{q.name} is a variable of {q.producer}. Type a value for it.", name=q.name)
+            for q in self.questions
+            if q.producer and q.name not in self.prompts
+        ]
+        return [*untyped, *reading.compiled.problems]
+
+
+@require_POST
+@refusing
+def run_dialog(request: HttpRequest, project: str, pk: int) -> HttpResponse:
+    """A POST, because a selection may be long."""
+    task = load_task(request, project, pk, Role.DEVELOPER)
+    try:
+        wanted = Wanted.model_validate({key: text for key, text in request.POST.items() if text})
+    except ValidationError:
+        raise Refused("That is not an attempt of this task. Open it from its history.") from None
+    proposal, zone = Proposal(task, wanted), task.workflow.settings.timezone
+    run = proposal.attempt.instance.run if proposal.attempt else None
+    context = {
+        "project": task.project,
+        "task": task,
+        "zone": zone,
+        "proposal": proposal,
+        "wanted": wanted.model_dump_json(include={"selection", "first_line", "attempt"}),
+        "last_line": wanted.first_line + wanted.selection.rstrip().count("\n"),
+        "run": run,
+        "plan_time": spell_time(run.plan_time, zone) if run else "",
+    }
+    return render(request, "ide/_run_dialog.html", context)
+
+
+@require_POST
+@refusing
+def run_preview(request: HttpRequest, project: str, pk: int) -> HttpResponse:
+    proposal = Proposal(load_task(request, project, pk, Role.DEVELOPER), body_of(request, Wanted))
+    reading = proposal.read()
+    plan_time, zone = reading.context.plan_time, reading.context.timezone
+    return JsonResponse(
+        {
+            "planTime": spell_time(plan_time, zone),
+            "businessDate": business_date(plan_time, zone),
+            "results": [(r.name, shortened(r.value)) for r in reading.rendered.params],
+            "problems": listed(proposal.problems(reading)),
+        }
+    )
+
+
+@require_POST
+@refusing
+def start_run(request: HttpRequest, project: str, pk: int) -> HttpResponse:
+    task = load_task(request, project, pk, Role.DEVELOPER)
+    proposal = Proposal(task, body_of(request, Wanted))
+    if not proposal.script.strip():
+        raise Refused("The script is empty. Write something to run.")
+    refuse_errors(proposal.problems(proposal.read()))
+    run = run_draft(
+        user=signed_in(request),
+        workflow=task.workflow,
+        task_ids=[task.pk],
+        plan_time=proposal.plan_time(),
+        prompts=list(proposal.prompts.values()),
+        script=proposal.selection,
+    )
+    return JsonResponse({"id": run.pk, "url": reverse("run_output", args=[project, run.pk])})

@@ -1,0 +1,65 @@
+// Both texts of a conflict, side by side.
+import { merge, view } from "../../vendor/codemirror.js";
+import { element, icon } from "../dom.js";
+import { toast } from "../toast.js";
+import { readOnly, reading, writing } from "./editor.js";
+
+function button(label, css, run) {
+  const node = element("button", { type: "button", class: `button ${css}` }, label);
+  node.addEventListener("click", run);
+  return node;
+}
+
+export function showConflict(draft, editor, { name, kind }) {
+  if (document.querySelector("dialog.ide-conflict")) return;
+  const { theirs } = draft;
+  const settle = (text, message) => {
+    dialog.close();
+    draft.settle(text);
+    editor.focus();
+    toast(message, { kind: "info" });
+  };
+  const keep = button("Keep mine", "primary", () => settle(draft.text, "Undo in the editor brings back their text."));
+  const texts = element("div", { class: "ide-merge" });
+  const dialog = element(
+    "dialog",
+    { class: "modal ide-conflict", "aria-labelledby": "ide-conflict-title" },
+    element("header", { class: "modal-header" }, element("h2", { id: "ide-conflict-title" }, `${name} was changed elsewhere`)),
+    element(
+      "div",
+      { class: "modal-body" },
+      element("p", { class: "muted" }, "Choose one text, or merge them: an arrow copies their change into yours, and you can type on the right."),
+      element("div", { class: "ide-merge-names" }, element("h3", {}, `Theirs, saved by ${theirs.savedBy}`), element("h3", {}, "Mine, not saved yet")),
+      texts,
+    ),
+    element(
+      "footer",
+      { class: "modal-footer" },
+      button("Decide later", "ghost", () => dialog.close()),
+      button("Take theirs", "", () => settle(theirs.script, "Undo in the editor brings back your text.")),
+      keep,
+    ),
+  );
+  // The right side is the draft itself, so closing the dialog loses nothing.
+  const mirror = view.EditorView.updateListener.of(({ docChanged, changes }) => {
+    if (!docChanged) return;
+    editor.dispatch({ changes });
+    keep.textContent = "Save the merge";
+  });
+  document.body.append(dialog);
+  dialog.showModal();
+  const sides = new merge.MergeView({
+    parent: texts,
+    a: { doc: theirs.script, extensions: [reading(kind, "Their text"), readOnly] },
+    b: { doc: editor.state.doc, selection: editor.state.selection.asSingle(), extensions: [reading(kind, "My text"), writing(kind), mirror] },
+    revertControls: "a-to-b",
+    renderRevertControl: () => element("button", { "aria-label": "Copy their change", title: "Copy their change" }, icon("arrow-right")),
+  });
+  // It may open in the middle of a word, so typing carries on here.
+  sides.b.focus();
+  sides.b.dispatch({ scrollIntoView: true });
+  dialog.addEventListener("close", () => {
+    sides.destroy();
+    dialog.remove();
+  });
+}

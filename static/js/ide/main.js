@@ -1,0 +1,64 @@
+// Joins the IDE to the events of the fragments that it shows.
+import { on } from "../dom.js";
+import { toast } from "../toast.js";
+import { items } from "./items.js";
+import "./run-dialog.js";
+import "./splitter.js";
+import { tabs } from "./tabs.js";
+import { create } from "./tree-actions.js";
+import "./tree.js";
+
+const modal = document.getElementById("modal");
+const scripts = () => tabs.all.flatMap(({ script }) => script ?? []);
+const unsaved = () => scripts().filter(({ draft }) => draft.isDirty);
+const saveAll = () => Promise.all(unsaved().map(({ draft }) => draft.flush()));
+
+on("click", ".ide-welcome [data-new], #ide-new [data-new]", ({ dataset }) => create(dataset.new));
+document.addEventListener("open-task", ({ detail }) => tabs.open(`task/${detail.id}`));
+document.addEventListener("open-workflow", ({ detail }) => tabs.open(`workflow/${detail.id}`));
+document.addEventListener("run-started", ({ detail }) => {
+  (tabs.all.find(({ key }) => key === detail.key) ?? tabs.active)?.showRun(detail.url);
+});
+
+document.addEventListener("draft-changed", ({ detail }) => {
+  const typedIn = items.get(`task/${detail?.typedIn}`);
+  // Typing changes no more than one mark in the tree, and seldom that.
+  if (!typedIn || detail.submitted || typedIn.production === "same") items.reload();
+  if (!typedIn) tabs.active?.script?.refresh();
+});
+
+// A dialog reads the saved draft, so typing is saved before its request goes out.
+document.addEventListener("htmx:confirm", async (event) => {
+  const { target, elt, issueRequest } = event.detail;
+  if (target !== modal || !unsaved().length) return;
+  event.preventDefault();
+  await saveAll();
+  const stuck = unsaved().find(({ tab }) => tab.workflowId === tabs.active.workflowId);
+  if (!stuck || elt.closest(".ide-explorer")) issueRequest();
+  else if (stuck.draft.theirs) stuck.offerConflict();
+  else toast(`${stuck.tab.item.name} has to be saved first. ${stuck.draft.message}`, { kind: "warning" });
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.defaultPrevented) return;
+  if (document.querySelector("dialog:modal") || !tabs.active?.script) return;
+  event.preventDefault();
+  document.activeElement.blur();
+  tabs.active.script.run();
+});
+
+function catchUp() {
+  saveAll();
+  items.reload();
+  tabs.active?.script?.catchUp();
+}
+
+addEventListener("focus", catchUp);
+addEventListener("online", catchUp);
+document.addEventListener("visibilitychange", () => document.hidden && saveAll());
+addEventListener("pagehide", () => scripts().forEach((script) => script.park()));
+addEventListener("beforeunload", (event) => {
+  if (unsaved().some(({ draft }) => !draft.isKept)) event.preventDefault();
+});
+
+tabs.start();

@@ -1,0 +1,112 @@
+// What one tab shows. It loads when first needed, and stays alive while hidden.
+import { element, icon } from "../dom.js";
+import { request } from "../request.js";
+import { address, announce, fill } from "./context.js";
+import { PRODUCTION } from "./items.js";
+import { Script } from "./script.js";
+
+const MOD = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";
+
+export class Tab {
+  panel = element("section", { class: "ide-panel", role: "tabpanel", hidden: true });
+  /** The editor and all round it, for a task that has a script. */
+  script = null;
+  #loading = null;
+  #isClosed = false;
+
+  constructor(item) {
+    this.key = item.key;
+    this.item = item;
+    this.panel.addEventListener("click", ({ target }) => {
+      const side = target.closest(".ide-side > .tabs > [data-panel]");
+      if (side) this.showSide(side.dataset.panel);
+      if (target.closest(".toolbar > [data-home]")) announce("open-workflow", { id: this.item.workflow.id });
+      if (target.closest(".toolbar > [data-side]")) this.panel.classList.toggle("no-side");
+    });
+  }
+
+  get workflowId() {
+    return (this.item.workflow ?? this.item).id;
+  }
+
+  find(selector) {
+    return this.panel.querySelector(selector);
+  }
+
+  load() {
+    this.#loading ??= request(address(`${this.key}/tab/`), { quiet: true }).then(
+      (html) => this.#isClosed || this.#build(html),
+      (error) => this.#offerRetry(error),
+    );
+    return this.#loading;
+  }
+
+  async show() {
+    this.script?.catchUp();
+    await this.load();
+    this.panel.querySelectorAll(".ide-canvas, .ide-output, .ide-side > [data-url]:not([hidden])").forEach(fill);
+  }
+
+  describe(item) {
+    const before = this.item.workflow;
+    this.item = item;
+    this.panel.ariaLabel = item.name;
+    const hasMoved = before && (before.id !== item.workflow.id || before.solo !== item.workflow.solo);
+    if (hasMoved && this.#loading) return this.#rebuild();
+    const { words, tone, mark } = PRODUCTION[item.production];
+    this.find(".toolbar > [data-production]")?.replaceChildren(element("span", { class: `chip ${tone}` }, icon(mark), words));
+    this.find(".toolbar > [data-home] > span")?.replaceChildren(item.workflow.name);
+  }
+
+  async showSide(name) {
+    this.panel.classList.remove("no-side");
+    for (const button of this.panel.querySelectorAll(".ide-side > .tabs > *")) button.ariaSelected = button.dataset.panel === name;
+    for (const pane of this.panel.querySelectorAll(".ide-side > [data-name]")) pane.hidden = pane.dataset.name !== name;
+    await fill(this.find(`.ide-side > [data-name=${name}]`));
+    if (name === "parameters" && this.script?.draft.isDirty) this.script.tellParameters();
+  }
+
+  showRun(url) {
+    const output = this.find(".ide-output");
+    // A new pane, so that a late answer about the last run has nowhere to land.
+    const fresh = output.cloneNode(false);
+    fresh.classList.remove("htmx-request");
+    fresh.dataset.url = url;
+    output.before(fresh);
+    htmx.swap(output, "", { swapStyle: "outerHTML" });
+    fill(fresh);
+  }
+
+  async close() {
+    this.#isClosed = true;
+    const closed = this.script?.close();
+    htmx.swap(this.panel, "", { swapStyle: "outerHTML" });
+    await closed;
+  }
+
+  #build(html) {
+    this.panel.innerHTML = html;
+    htmx.process(this.panel);
+    for (const key of this.panel.querySelectorAll("kbd[data-mod]")) key.textContent = MOD;
+    if (this.find(".ide-code")) this.script = new Script(this);
+    if (this.find(".ide-side")) this.showSide(this.script ? "parameters" : "settings");
+    this.describe(this.item);
+  }
+
+  /** A task that has moved has another Submit and another schedule. */
+  async #rebuild() {
+    await this.#loading;
+    await this.script?.close();
+    this.script = this.#loading = null;
+    htmx.swap(this.panel, "", { swapStyle: "innerHTML" });
+    if (!this.panel.hidden) this.show();
+  }
+
+  #offerRetry(error) {
+    this.#loading = null;
+    const retry = element("button", { class: "button" }, "Try again");
+    retry.addEventListener("click", () => this.show());
+    const signIn = error.status === 401 ? element("a", { href: "/sign-in/", target: "_blank" }, "Sign in again") : "";
+    this.panel.replaceChildren(element("div", { class: "empty" }, icon("cloud-off"), element("p", {}, error.message), signIn, retry));
+  }
+}

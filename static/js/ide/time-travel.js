@@ -1,0 +1,49 @@
+// The rendered script at any plan time, beside the draft. Nothing is run.
+import { view } from "../../vendor/codemirror.js";
+import { element } from "../dom.js";
+import { address } from "./context.js";
+import { withPlainNewlines } from "./draft.js";
+import { changesTo, readOnly, reading } from "./editor.js";
+import { following } from "./following.js";
+import { marking, placeholders } from "./placeholders.js";
+
+export class TimeTravel {
+  constructor(pane, { key, kind }, draftEditor) {
+    this.pane = pane;
+    this.input = pane.querySelector("input");
+    this.awkward = pane.querySelector(".ide-awkward");
+    this.error = pane.querySelector(".field-error");
+    this.view = new view.EditorView({
+      parent: pane.querySelector(".ide-editor"),
+      extensions: [reading(kind, "Rendered script"), readOnly, placeholders, view.EditorView.lineWrapping],
+    });
+    const body = () => ({ script: draftEditor.state.doc.toString(), plan_time: this.input.value });
+    this.follow = following(address(`${key}/time-travel/`), body, (answer) => this.#show(answer), (error) => this.#refuse(error));
+    this.input.addEventListener("input", this.follow);
+    this.awkward.addEventListener("click", ({ target }) => {
+      if (!target.matches("button")) return;
+      this.input.value = target.value;
+      this.follow();
+    });
+  }
+
+  #show({ shown, marks, values, errors, awkward, planTime, zone }) {
+    // The editor counts a value's CR LF as one character.
+    const at = (offset) => (shown.includes("\r") ? withPlainNewlines(shown.slice(0, offset)).length : offset);
+    const effects = marking({ marks: marks.map(([from, to, name]) => [at(from), at(to), name]), values });
+    this.view.dispatch({ changes: changesTo(this.view, withPlainNewlines(shown)), effects });
+    this.pane.classList.remove("stale");
+    this.pane.querySelector("[data-zone]").textContent = zone;
+    this.input.placeholder = `Now, ${planTime}`;
+    this.error.textContent = errors.length > 1 ? `${errors[0]} And ${errors.length - 1} more.` : (errors[0] ?? "");
+    if (!this.awkward.childElementCount) {
+      this.awkward.append(...awkward.map(([label, time]) => element("button", { class: "button small", value: time, title: time }, label)));
+    }
+    for (const button of this.awkward.children) button.ariaPressed = button.value === this.input.value;
+  }
+
+  #refuse({ message }) {
+    this.pane.classList.add("stale");
+    this.error.textContent = message;
+  }
+}

@@ -1,0 +1,215 @@
+// The tree draws only the rows in sight, so its size costs next to nothing.
+import { element, icon } from "../dom.js";
+import { canDevelop, recall, remember, root } from "./context.js";
+import { PRODUCTION, items, kindIcon } from "./items.js";
+import { onContextMenu } from "./menu.js";
+import { tabs } from "./tabs.js";
+import { move, remove, rename, showActions } from "./tree-actions.js";
+
+const ROW = 26;
+const SPARE_ROWS = 10;
+const FEW_WORKFLOWS = 6;
+const SCHEDULES = {
+  on: ["clock", "Runs on a schedule"],
+  off: ["circle-pause", "Its schedule is switched off"],
+  draft: ["clock", "Its schedule starts at Submit"],
+};
+
+const tree = root.querySelector(".ide-tree");
+const sheet = tree.firstElementChild;
+const filter = root.querySelector(".ide-explorer input");
+const emptyNote = root.querySelector(".ide-tree-empty");
+const memory = `expanded.${root.dataset.project}`;
+const expanded = new Set(recall(memory, items.top.length <= FEW_WORKFLOWS ? items.top.map(({ key }) => key) : []));
+const drawn = new Map();
+let rows = [];
+let cursor = null;
+let dragged = null;
+
+const itemAt = (node) => items.get(node.closest("[role=treeitem]")?.dataset.key);
+const indexOf = (key) => rows.findIndex(({ item }) => item.key === key);
+
+function layOut() {
+  const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const matches = (text) => words.every((word) => text.toLowerCase().includes(word));
+  const found = items.top
+    .map((item) => ({ item, tasks: item.tasks?.filter((task) => matches(`${item.name}.${task.name}`)) ?? [] }))
+    .filter(({ item, tasks }) => tasks.length || matches(item.name));
+  rows = found.flatMap(({ item, tasks }, place) => {
+    const isOpen = words.length > 0 || expanded.has(item.key);
+    const below = isOpen ? tasks.map((task, at) => ({ item: task, level: 2, place: at, count: tasks.length })) : [];
+    return [{ item, level: 1, place, count: found.length, isOpen }, ...below];
+  });
+  sheet.style.height = `${rows.length * ROW}px`;
+  emptyNote.hidden = rows.length > 0;
+  emptyNote.textContent = words.length ? "Nothing matches." : "Nothing here yet.";
+  draw();
+}
+
+function buildRow({ item, level, place, count, isOpen }) {
+  const [mark, schedule] = SCHEDULES[item.schedule] ?? [];
+  const production = item.production !== "same" && PRODUCTION[item.production].words;
+  return element(
+    "div",
+    {
+      id: `ide-row-${item.key}`,
+      role: "treeitem",
+      "data-key": item.key,
+      "aria-label": item.name,
+      "aria-description": [item.kind, schedule, production].filter(Boolean).join(". "),
+      "aria-level": level,
+      "aria-posinset": place + 1,
+      "aria-setsize": count,
+      "aria-expanded": item.tasks && String(isOpen),
+      draggable: canDevelop && !item.tasks && "true",
+    },
+    element("span", { class: "ide-twisty" }, item.tasks ? icon("chevron-right") : ""),
+    kindIcon(item),
+    element("span", { class: "truncate grow", title: item.name }, item.name),
+    element("span", { class: "ide-more", title: "Actions" }, icon("ellipsis")),
+    schedule ? element("span", { "data-schedule": item.schedule, title: schedule }, icon(mark)) : "",
+    element("span", { class: "ide-dot", "data-production": item.production, title: production }),
+  );
+}
+
+/** A row that looks the same keeps its element, so that a click or a drag on it is never cut short. */
+function draw() {
+  const first = Math.max(0, Math.floor(tree.scrollTop / ROW) - SPARE_ROWS);
+  const inSight = rows.slice(first, first + Math.ceil(tree.clientHeight / ROW) + 2 * SPARE_ROWS);
+  const nodes = inSight.map((row, offset) => {
+    const { key, name, production, schedule } = row.item;
+    const look = JSON.stringify([key, name, production, schedule, row.level, row.place, row.count, row.isOpen]);
+    if (!drawn.has(look)) drawn.set(look, buildRow(row));
+    const node = drawn.get(look);
+    node.style.top = `${(first + offset) * ROW}px`;
+    node.ariaSelected = key === tabs.active?.key;
+    node.classList.toggle("cursor", key === cursor);
+    return node;
+  });
+  for (const [look, node] of drawn) {
+    if (nodes.includes(node)) continue;
+    drawn.delete(look);
+    node.remove();
+  }
+  nodes.forEach((node, at) => sheet.children[at] === node || sheet.insertBefore(node, sheet.children[at] ?? null));
+  tree.setAttribute("aria-activedescendant", sheet.querySelector(".cursor")?.id ?? "");
+}
+
+function expand(workflow, isOpen) {
+  expanded[isOpen ? "add" : "delete"](workflow.key);
+  remember(memory, [...expanded]);
+  layOut();
+}
+
+function point(index) {
+  const at = Math.max(0, Math.min(index, rows.length - 1));
+  cursor = rows[at]?.item.key;
+  tree.scrollTop = Math.min(at * ROW, Math.max(tree.scrollTop, (at + 1) * ROW - tree.clientHeight));
+  draw();
+}
+
+function reveal() {
+  const item = items.get(tabs.active?.key);
+  if (item && !item.workflow?.solo) expand(item.workflow ?? item, true);
+  if (item && indexOf(item.key) >= 0) point(indexOf(item.key));
+  else draw();
+}
+
+tree.addEventListener("click", ({ target }) => {
+  const item = itemAt(target);
+  if (!item) return;
+  cursor = item.key;
+  if (target.closest(".ide-more")) showActions(item, target.closest(".ide-more"));
+  else if (item.tasks && (target.closest(".ide-twisty") || item.key === tabs.active?.key)) {
+    expand(item, !expanded.has(item.key));
+  } else tabs.open(item.key, { focus: false });
+  draw();
+});
+
+onContextMenu(tree, (target, at) => {
+  const item = target === tree ? null : itemAt(target);
+  if (item) showActions(item, at);
+});
+
+tree.addEventListener("keydown", (event) => {
+  const at = indexOf(cursor);
+  const { item, isOpen, level } = rows[at] ?? {};
+  const page = Math.floor(tree.clientHeight / ROW);
+  const showMenu = () => (point(at), showActions(item, sheet.querySelector(".cursor")));
+  const keys = {
+    ArrowDown: () => point(at + 1),
+    ArrowUp: () => (at > 0 ? point(at - 1) : filter.focus()),
+    PageDown: () => point(at + page),
+    PageUp: () => point(at - page),
+    Home: () => point(0),
+    End: () => point(rows.length),
+    ...(item && {
+      ArrowRight: () => item.tasks && (isOpen ? point(at + 1) : expand(item, true)),
+      ArrowLeft: () => (level === 2 ? point(indexOf(item.workflow.key)) : item.tasks && expand(item, false)),
+      Enter: () => tabs.open(item.key),
+      " ": () => tabs.open(item.key, { focus: false }),
+      ContextMenu: showMenu,
+      F10: showMenu,
+    }),
+    ...(item && canDevelop && { F2: () => rename(item), Delete: () => remove(item) }),
+  };
+  if (!keys[event.key] || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  keys[event.key]();
+});
+
+tree.addEventListener("focus", () => tree.matches(":focus-visible") && point(indexOf(cursor)));
+
+filter.addEventListener("input", () => {
+  tree.scrollTop = 0;
+  layOut();
+});
+filter.addEventListener("keydown", (event) => {
+  if (event.isComposing || !rows.length || !["ArrowDown", "Enter"].includes(event.key)) return;
+  event.preventDefault();
+  const text = filter.value.trim().toLowerCase();
+  const named = rows.find(({ item }) => item.name.toLowerCase().includes(text));
+  if (event.key === "Enter") return tabs.open((named ?? rows.find(({ level }) => level === 2) ?? rows[0]).item.key);
+  tree.focus();
+  point(0);
+});
+
+/** The workflow that a drop here moves a task to, or null for out on its own. */
+function placeAt(node) {
+  const item = itemAt(node);
+  const workflow = item?.workflow ?? item;
+  return workflow && !workflow.solo ? workflow : null;
+}
+
+function markDrop(node) {
+  root.querySelector(".ide-drop")?.classList.remove("ide-drop");
+  node?.classList.add("ide-drop");
+}
+
+tree.addEventListener("dragstart", (event) => {
+  dragged = itemAt(event.target);
+  event.dataTransfer.setData("application/x-dateloom-task", dragged.key);
+});
+tree.addEventListener("dragover", (event) => {
+  const place = placeAt(event.target);
+  if (!dragged || (place ? place.id === dragged.workflow.id : dragged.workflow.solo)) return markDrop(null);
+  event.preventDefault();
+  markDrop(place ? document.getElementById(`ide-row-${place.key}`) : tree);
+});
+tree.addEventListener("drop", async (event) => {
+  event.preventDefault();
+  const place = placeAt(event.target);
+  markDrop(null);
+  await move(dragged, place);
+  if (place) expand(place, true);
+});
+tree.addEventListener("dragend", () => {
+  dragged = null;
+  markDrop(null);
+});
+
+tree.addEventListener("scroll", draw);
+new ResizeObserver(draw).observe(tree);
+items.addEventListener("change", layOut);
+tabs.addEventListener("switch", reveal);
+layOut();
