@@ -3,11 +3,12 @@
 from django.utils import timezone
 
 from apps.executors.execute import execute
-from apps.executors.job import Job, StopSignal
-from apps.runs import leases, sweeps
+from apps.executors.job import Job, Outcome, Output, StopSignal
+from apps.runs import leases, repair, sweeps
 from apps.runs.attempts import append_log, finish_attempt
 from apps.runs.claiming import claim_next
 from apps.runs.models import Instance, Run
+from apps.runs.reruns import RerunChoice
 from apps.runs.scheduling import create_due_runs
 from apps.runs.triggers import trigger_run
 from apps.studio.apply import apply_document
@@ -24,6 +25,14 @@ def sql(name, script, **fields):
 
 def noop(name, **fields):
     return {"name": name, "kind": "noop", **fields}
+
+
+def sub(name, workflow, **fields):
+    return {"name": name, "kind": "subworkflow", "workflow": workflow, **fields}
+
+
+def params(**values):
+    return [{"name": name, "value": value} for name, value in values.items()]
 
 
 def flow(name, *tasks, **fields):
@@ -70,6 +79,38 @@ class Engine:
     def work(self):
         while claim := self.claim():
             self.complete(claim)
+
+    def finish(self, claim, state="succeeded", **variables):
+        """End a claimed attempt as told, without executing it."""
+        outputs = [Output(name, value) for name, value in variables.items()]
+        error = "It broke." if state == "failed" else ""
+        return finish_attempt(claim.attempt, Outcome(state, error, outputs=outputs))
+
+    def pretend(self, failing=()):
+        """Like `work`, but no script is executed. Returns the names that were claimed."""
+        names = []
+        while claim := self.claim():
+            names.append(claim.attempt.instance.name)
+            if isinstance(claim.work, Job):
+                self.finish(claim, "failed" if names[-1] in failing else "succeeded")
+            else:
+                self.complete(claim)
+        return names
+
+    def act(self, action, run, *names):
+        ids = [instance(run, name).pk for name in names] or None
+        return repair.act(user=self.user, run=run, action=repair.Action(action), instance_ids=ids)
+
+    def rerun(self, run, *names, **choice):
+        ids = [instance(run, name).pk for name in names] or None
+        return repair.rerun(user=self.user, run=run, choice=RerunChoice(**choice), instance_ids=ids)
+
+    def scheduled(self, name):
+        return list(self.workflow(name).runs.filter(trigger="scheduled").order_by("plan_time"))
+
+    def sweep(self):
+        leases.renew(self.worker)
+        sweeps.sweep()
 
     def schedule(self):
         create_due_runs(timezone.now())

@@ -98,7 +98,9 @@ class Evaluator:
     def _evaluate(self, source: Source, name: str) -> Value:
         parameter = self.scopes[source][name]
         replaced = self.replaced(source, name)
-        untrusted = parameter.untrusted or source in (Source.TRIGGER, Source.VARIABLE)
+        given = parameter.untrusted or source in (Source.TRIGGER, Source.VARIABLE)
+        authored = parameter.authored and source is Source.TRIGGER and not parameter.untrusted
+        untrusted = given and not authored
         if parameter.secret_id is not None:
             text = self.reveal(parameter) if self.reveal else MASK
             value = Value(text, constant=True, secret=True, unknown=not self.reveal)
@@ -107,7 +109,7 @@ class Evaluator:
         elif source is Source.VARIABLE or self.is_secret(source, name):
             value = Value(parameter.value, constant=True, secret=source is not Source.VARIABLE)
         else:
-            value = self._expand(source, name, parameter, untrusted)
+            value = self._expand(source, name, parameter, given)
         if len(value.text) > MAX_EXPANDED:
             raise _too_large()
         for typed in (parameter, *replaced):
@@ -131,14 +133,14 @@ class Evaluator:
         producer = parameter.set_by or "its producer"
         raise Refused(f"The variable {parameter.name} has no value yet. Run {producer} first.")
 
-    def _expand(self, source: Source, name: str, parameter: Parameter, untrusted: bool) -> Value:
+    def _expand(self, source: Source, name: str, parameter: Parameter, given: bool) -> Value:
         parsed = parse_value(parameter.value or "", constant=parameter.constant)
         refuse_errors(parsed.problems)
         value = Value(constant=parsed.is_fixed, warnings=list(parsed.problems))
         pieces, size, explained = [], 0, set()
         for part in parsed.parts:
             try:
-                text, steps = self._part(part, source, name, value, untrusted)
+                text, steps = self._part(part, source, name, value, given)
             except Refused as refusal:
                 raise Refused(*(_at(part, problem) for problem in refusal.problems)) from None
             size += len(text)
@@ -154,7 +156,7 @@ class Evaluator:
         return value
 
     def _part(
-        self, part: Part, source: Source, name: str, into: Value, untrusted: bool
+        self, part: Part, source: Source, name: str, into: Value, given: bool
     ) -> tuple[str, Steps]:
         if part.computed:
             return part.computed.evaluate(self.context)
@@ -166,11 +168,11 @@ class Evaluator:
             if other == name
             else ORDER.index(_LOOKS_FROM.get(source, source))
         )
-        holders = [] if untrusted else self.holders(other, ORDER[start:])
+        holders = [] if given else self.holders(other, ORDER[start:])
         if not holders:
             if other in BUILT_INS:
                 return BUILT_INS[other].evaluate(self.context)
-            raise self._unknown(other, ORDER[start:], untrusted)
+            raise self._unknown(other, ORDER[start:], given)
         try:
             found = self.value(holders[0], other)
         except Refused as refusal:
@@ -188,8 +190,8 @@ class Evaluator:
         into.built_from |= {other: None} | found.built_from
         return found.text, [(f"{part.text} ({holders[0]})", found.shown)]
 
-    def _unknown(self, name: str, sources: tuple[Source, ...], untrusted: bool) -> Refused:
-        if untrusted:
+    def _unknown(self, name: str, sources: tuple[Source, ...], given: bool) -> Refused:
+        if given:
             return Refused(
                 f"A value given with a trigger cannot refer to the parameter {name}. "
                 "Give the value itself, or a time expression."

@@ -50,6 +50,8 @@ class Parameter(BaseModel):
     by_hand: bool = False
     # A prompted value copied from a trigger or a variable keeps that source's checks.
     untrusted: bool = False
+    # A trigger's value that holds only what authors and admins saved, so it is exempt from those.
+    authored: bool = False
     # A user's name, or for a variable its producer's; and an ISO 8601 time.
     set_by: str = ""
     set_at: str = ""

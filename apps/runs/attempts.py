@@ -1,7 +1,7 @@
 """The two ends of an attempt, and its log between them."""
 
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
@@ -33,13 +33,7 @@ def begin_attempt(run: Run, instance: Instance, attempt: Attempt, own_slots: lis
         finished_at=None,
         due_at=attempt.started_at + timedelta(seconds=timeout) if timeout else None,
     )
-    slots.change_slots(
-        [slot.pk for slot in own_slots],
-        state=State.RUNNING,
-        instance=instance,
-        attempt=attempt,
-        marked_by=None,
-    )
+    slots.occupy(own_slots, instance, attempt)
 
 
 @writes
@@ -79,31 +73,46 @@ def end_attempt(
         Result(attempt=attempt, data={name: getattr(result, name) for name in result.__slots__})
         for result in outcome.results
     )
-    gates.leave(attempt.gates)
-
-    instance = attempt.instance
     if state is State.FAILED and _may_retry(attempt):
-        _release_slots(instance, state=State.WAITING)
-        _await_retry(run, instance)
-        return True
+        _release_slots(attempt.instance, state=State.WAITING)
+        _await_retry(run, attempt.instance)
+    else:
+        really_succeeded = state is State.SUCCEEDED and not attempt.dry_run
+        stored = {"outputs": outputs} if really_succeeded else {}
+        _release_slots(attempt.instance, state=state, **stored)
+        _end_instance(run, attempt.instance, state, outcome.error, now, continuing)
+    # Last, because a claim locks slots before gates too.
+    gates.leave(attempt.gates)
+    return True
+
+
+def _end_instance(
+    run: Run,
+    instance: Instance,
+    state: State,
+    error: str,
+    now: datetime,
+    continuing: tuple[str, ...],
+) -> None:
+    instance.state, instance.finished_at = state, now
     held_by = Hold.CHILD if state is State.BLOCKED else ""
-    Instance.objects.filter(pk=instance.pk).update(
-        state=state, finished_at=now, due_at=None, held_by=held_by
-    )
-    really_succeeded = state is State.SUCCEEDED and not attempt.dry_run
-    _release_slots(instance, state=state, **({"outputs": outputs} if really_succeeded else {}))
+    changes = {"state": state, "finished_at": now, "due_at": None, "held_by": held_by}
+    row = Instance.objects.filter(pk=instance.pk)
     queues = []
-    if state is State.SUCCEEDED:
-        queues = [i.queue for i in flow.admit(run, flow.ready_children(run, instance), wake=False)]
+    if not row.filter(pending=0).update(**changes):
+        # An operator reran something upstream meanwhile.
+        row.update(**changes)
+        flow.rearrange(run)
+    elif state is State.SUCCEEDED:
+        queues = [child.queue for child in flow.admit_children(run, instance)]
     else:
         flow.block_below(run, instance)
     if state is State.FAILED:
-        instance_failed.send(Instance, run=run, instance=instance, error=outcome.error)
+        instance_failed.send(Instance, run=run, instance=instance, error=error)
     if not queues:
         flow.settle(run)
     elif len(queues) > 1 or queues[0] not in continuing:
         wake_on_commit(queues)
-    return True
 
 
 def _may_retry(attempt: Attempt) -> bool:

@@ -1,6 +1,7 @@
 """A sub-workflow task starts a child run, holds no worker, and ends as the child does."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
 from django.utils import timezone
 
@@ -9,7 +10,7 @@ from apps.errors import Refused
 from apps.executors.job import Outcome
 from apps.params.parameter import Parameter
 from apps.params.resolver import Resolved
-from apps.runs import flow, slots
+from apps.runs import flow, gates, slots, turns
 from apps.runs.attempts import begin_attempt, end_attempt
 from apps.runs.creation import new_run, store_runs
 from apps.runs.models import STUCK, Attempt, Hold, Instance, Run, State, Trigger
@@ -17,6 +18,9 @@ from apps.runs.nudges import nudge
 from apps.runs.reruns import RerunChoice, adopt_version, rerun_targets, reset
 from apps.runs.snapshots import load_snapshot
 from apps.runs.stopping import stop_locked_run
+from apps.studio.models import Version
+
+AT_REST = (State.SUCCEEDED, *STUCK)
 
 
 def start_child(run: Run, instance: Instance, mapped: Sequence[Resolved]) -> None:
@@ -31,21 +35,16 @@ def start_child(run: Run, instance: Instance, mapped: Sequence[Resolved]) -> Non
         Parameter(
             name=resolved.name,
             value=resolved.value,
+            type=resolved.type,
             constant=True,
-            untrusted=resolved.untrusted,
+            authored=not resolved.untrusted,
             set_by=instance.name,
         )
         for resolved in mapped
     ]
     child = Run.objects.select_for_update(no_key=True).filter(parent=instance).first()
     if child and child.workflow_id == child_id:
-        whole = child.state == State.SUCCEEDED
-        targets = rerun_targets(child, None, RerunChoice(only_failed=not whole))
-        child.given = [as_json(parameter) for parameter in given]
-        if (child.version_id, child.snapshot_id) != (version_id, run.snapshot_id):
-            adopt_version(child, version_id, run.snapshot_id, targets, add_all=True)
-        child.save(update_fields=["given"])
-        reset(child, targets, None)
+        _resume(child, instance.attempt, version_id, run.snapshot_id, given)
         nudge([instance.pk])
         return
     Run.objects.filter(parent=instance).update(parent=None)
@@ -64,6 +63,34 @@ def start_child(run: Run, instance: Instance, mapped: Sequence[Resolved]) -> Non
     store_runs([child])
 
 
+def _resume(
+    child: Run, last: Attempt | None, version_id: UUID, snapshot: str, given: list[Parameter]
+) -> None:
+    """Rerun what failed in the child, or all of it if it is a success that is to be repeated."""
+    whole = child.state == State.SUCCEEDED
+    if whole and last and _may_be_repaired(child, last):
+        return
+    targets = rerun_targets(child, None, RerunChoice(only_failed=not whole))
+    child.given = [as_json(parameter) for parameter in given]
+    child.save(update_fields=["given"])
+    if (child.version_id, child.snapshot_id) != (version_id, snapshot):
+        # An operator may have given the child a later version than its parent knows.
+        numbers = dict(
+            Version.objects.filter(pk__in=[child.version_id, version_id]).values_list(
+                "pk", "number"
+            )
+        )
+        if (numbers[version_id] or 0) >= (numbers[child.version_id] or 0):
+            adopt_version(child, version_id, snapshot, targets, add_all=True)
+    reset(child, targets, None)
+
+
+def _may_be_repaired(child: Run, last: Attempt) -> bool:
+    """False if the child's state is left over from before, or the last attempt saw it succeed."""
+    left_over = child.finished_at is not None and child.finished_at < last.started_at
+    return last.state != State.SUCCEEDED and not left_over
+
+
 def follow_child(run: Run, instance: Instance) -> None:
     """Bring a sub-workflow instance that has started in line with its child."""
     child = Run.objects.filter(parent=instance).first()
@@ -71,12 +98,13 @@ def follow_child(run: Run, instance: Instance) -> None:
     if child is None or attempt is None or attempt.worker_id:
         return
     if instance.state != State.RUNNING:
-        # Somebody repaired the child directly.
-        repaired = child.state in (State.RUNNING, State.SUCCEEDED)
-        stuck = instance.state in (State.FAILED, State.STOPPED) or instance.hold is Hold.CHILD
-        if (repaired or (instance.hold is Hold.CHILD and child.state != State.BLOCKED)) and stuck:
-            _reopen(run, instance, attempt)
-    elif child.state in (State.SUCCEEDED, *STUCK):
+        if instance.hold is Hold.CHILD:
+            moved = child.state != State.BLOCKED
+        else:
+            moved = instance.state in (State.FAILED, State.STOPPED) and child.state not in STUCK
+        if moved and _may_be_repaired(child, attempt):
+            _reopen(run, instance, attempt, child)
+    elif child.state in AT_REST:
         attempt.instance = instance
         _end_as(run, attempt, child, timed_out=instance.hold is Hold.TIMEOUT)
     elif instance.due_at and instance.due_at <= timezone.now():
@@ -84,13 +112,24 @@ def follow_child(run: Run, instance: Instance) -> None:
         stop_locked_run(flow.lock_run(child.pk), None)
 
 
-def _reopen(run: Run, instance: Instance, last: Attempt) -> None:
+def _reopen(run: Run, instance: Instance, last: Attempt, child: Run) -> None:
+    """Somebody repaired the child directly, and a new attempt follows it.
+
+    If the turn, its slot or its gate is taken, the instance stays as it is until the child ends.
+    """
     own_slots = slots.lock_own_slots(run, instance)
-    if not any(slot.state == State.RUNNING for slot in own_slots):
-        attempt = Attempt(params=last.params, upstream_attempt_ids=last.upstream_attempt_ids)
+    idle = [slot for slot in own_slots if slot.state != State.RUNNING]
+    attempt = Attempt(params=last.params, upstream_attempt_ids=last.upstream_attempt_ids)
+    if child.state in AT_REST:
+        begin_attempt(run, instance, attempt, idle)
+        flow.rearrange(run)
+        _end_as(run, attempt, child, timed_out=False)
+        return
+    limits = gates.limits_of(instance.task_id, run.plan.nodes[instance.task_id])
+    if idle == own_slots and turns.may_run(run) and not gates.enter(limits):
+        attempt.gates = list(limits)
         begin_attempt(run, instance, attempt, own_slots)
         flow.replan(run)
-        nudge([instance.pk])
 
 
 def _end_as(run: Run, attempt: Attempt, child: Run, *, timed_out: bool) -> None:

@@ -53,13 +53,10 @@ def claim_next(worker: Process, *, prompt_only: bool = False) -> Claim | None:
 
 def _claim(worker: Process, run: Run, instance: Instance, owner: str) -> Claim | None:
     node = run.plan.nodes[instance.task_id]
-    limits, source = {}, None
+    source = None
     if node.kind is Kind.SQL and not instance.dry_run:
         source = DataSource.objects.filter(pk=node.settings.source_id or 0).first()
-    if source and source.concurrency_cap:
-        limits[Hold.SOURCE.on(source.pk)] = source.concurrency_cap
-    if node.settings.exclusive:
-        limits[Hold.TASK.on(instance.task_id)] = 1
+    limits = gates.limits_of(instance.task_id, node, source)
     own_slots = slots.lock_own_slots(run, instance)
     busy = next((Hold.SLOT.on(s.pk) for s in own_slots if s.state == State.RUNNING), None)
     if held_by := busy or gates.enter(limits):

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import F
 from django.utils import timezone
 
+from apps.errors import Refused
 from apps.runs import slots, turns
 from apps.runs.broker import wake_on_commit
 from apps.runs.models import ENDED, STUCK, UNSTARTED, Hold, Instance, Run, State, Wait
@@ -37,18 +38,28 @@ def move(
         instance.cause_id, instance.due_at = changes["cause_id"], changes["due_at"]
 
 
-def standing(plan: Plan, states: Mapping[int, str]) -> Iterator[tuple[int, int, int | None]]:
-    """For each task of the run: how many parents it lacks, and the task that blocks it."""
-    blockers: dict[int, int] = {}
+def standing(
+    plan: Plan, instances: Mapping[int, Instance]
+) -> Iterator[tuple[Instance, int, Instance | None]]:
+    """For each instance: how many parents it lacks, and the instance that blocks it.
+
+    A parent that succeeded is lacking while one of its own is, so that a rerun keeps the order of
+    tasks even where it skips one between them. A mark cuts that chain.
+    """
+    done: set[int] = set()
+    blockers: dict[int, Instance] = {}
     for task_id in plan.order:
-        if task_id in states:
-            parents = [parent for parent in plan.nodes[task_id].parents if parent in states]
+        if instance := instances.get(task_id):
+            parents = [parent for parent in plan.nodes[task_id].parents if parent in instances]
+            pending = sum(parent not in done for parent in parents)
             blocker = next((blockers[parent] for parent in parents if parent in blockers), None)
-            if states[task_id] in (State.FAILED, State.STOPPED, State.PAUSED):
-                blockers[task_id] = task_id
-            elif blocker and states[task_id] in UNSTARTED:
+            if instance.state == State.SUCCEEDED and (instance.marked or not pending):
+                done.add(task_id)
+            elif instance.state in (State.FAILED, State.STOPPED, State.PAUSED):
+                blockers[task_id] = instance
+            elif blocker and instance.state != State.RUNNING:
                 blockers[task_id] = blocker
-            yield task_id, sum(states[parent] != State.SUCCEEDED for parent in parents), blocker
+            yield instance, pending, blocker
 
 
 def admit(run: Run, ready: Sequence[Instance], *, wake: bool = True) -> list[Instance]:
@@ -78,46 +89,59 @@ def admit(run: Run, ready: Sequence[Instance], *, wake: bool = True) -> list[Ins
 
 
 def _slot_verdict(run: Run, instance: Instance) -> State | None:
-    if run.waits_for_slots and run.plan.nodes[instance.task_id].slot_edges:
+    if not (run.waits_for_slots and run.plan.nodes[instance.task_id].slot_edges):
+        return None
+    try:
         return slots.slot_verdict(run, instance)
-    return None
+    except Refused:
+        # Its attempt reads the same window, and fails with the reason before anything executes.
+        return None
 
 
-def ready_children(run: Run, succeeded: Instance) -> list[Instance]:
+def admit_children(run: Run, succeeded: Instance) -> list[Instance]:
+    """Return those that were queued; the caller wakes the workers."""
     children = run.plan.children.get(succeeded.task_id)
     if not children:
         return []
     instances = Instance.objects.filter(run=run, task__in=children)
     instances.update(pending=F("pending") - 1)
-    return [child for child in instances.filter(pending=0) if child.state == State.WAITING]
+    ready = list(instances.filter(pending=0))
+    if any(child.state == State.SUCCEEDED and not child.marked for child in ready):
+        rearrange(run)
+        return []
+    return admit(run, [child for child in ready if child.state == State.WAITING], wake=False)
 
 
 def block_below(run: Run, stuck: Instance) -> None:
     if below := run.plan.downstream([stuck.task_id]):
         instances = {i.task_id: i for i in Instance.objects.filter(run=run, task__in=below)}
-        states = {task_id: i.state for task_id, i in instances.items()}
+        instances[stuck.task_id] = Instance(state=State.FAILED)
         blocked = [
-            instances[task_id]
-            for task_id, _, blocker in standing(run.plan, states | {stuck.task_id: State.FAILED})
-            if blocker and states[task_id] == State.WAITING
+            instance
+            for instance, _, blocker in standing(run.plan, instances)
+            if blocker and instance.state == State.WAITING
         ]
         move(blocked, State.BLOCKED, cause_id=stuck.pk)
 
 
 def replan(run: Run) -> None:
-    """Work out afresh what waits, is blocked and is ready, after any change but a plain finish."""
+    """Call after any change but a plain finish."""
+    rearrange(run)
+    settle(run)
+
+
+def rearrange(run: Run) -> None:
+    """Work out afresh what waits, is blocked and is ready."""
     instances = {instance.task_id: instance for instance in Instance.objects.filter(run=run)}
-    states = {task_id: instance.state for task_id, instance in instances.items()}
     recounts: dict[int, list[int]] = {}
     held_back: dict[int | None, list[Instance]] = {}
     ready = []
-    for task_id, pending, blocker in standing(run.plan, states):
-        instance = instances[task_id]
+    for instance, pending, blocker in standing(run.plan, instances):
         if instance.pending != pending:
             recounts.setdefault(pending, []).append(instance.pk)
         if instance.state not in UNSTARTED:
             continue
-        cause_id = instances[blocker].pk if blocker else None
+        cause_id = blocker.pk if blocker else None
         wanted = State.BLOCKED if blocker else State.WAITING
         if not pending:
             ready += [] if instance.state == State.QUEUED else [instance]
@@ -129,7 +153,6 @@ def replan(run: Run) -> None:
         move(group, State.BLOCKED if cause_id else State.WAITING, cause_id=cause_id)
         forget_waits(group)
     admit(run, ready)
-    settle(run)
 
 
 def forget_waits(instances: Collection[Instance]) -> None:

@@ -7,6 +7,15 @@ from django.db.models import F
 from apps.runs.broker import wake_on_commit
 from apps.runs.models import Gate, Hold, Instance, Slot, State
 from apps.sources.models import DataSource
+from apps.studio.plans import Node
+
+
+def limits_of(task_id: int, node: Node, source: DataSource | None = None) -> dict[str, int]:
+    """The gates that a task must pass, with how many places each has."""
+    limits = {Hold.TASK.on(task_id): 1} if node.settings.exclusive else {}
+    if source and source.concurrency_cap:
+        limits[Hold.SOURCE.on(source.pk)] = source.concurrency_cap
+    return limits
 
 
 def enter(limits: Mapping[str, int]) -> str | None:

@@ -11,7 +11,7 @@ from apps.projects.parameters import by_name, reveal_for
 from apps.runs import slots
 from apps.runs.models import Instance, Run, State
 from apps.runs.snapshots import load_snapshot
-from apps.studio.models import Task
+from apps.studio.models import Task, Workflow
 from apps.studio.plans import Node, load_template
 
 
@@ -43,25 +43,35 @@ def gather_inputs(run: Run, instance: Instance, node: Node) -> Inputs:
         for name in (name for name, made_by in node.producers.items() if made_by == task_id):
             inputs.take(name, outputs, producer, finished_at.isoformat() if finished_at else "")
 
-    periods = {task_id: [run.period] if run.period else [] for task_id in node.producers.values()}
+    windows: dict[int, list[str]] = {}
     if node.slot_edges and (run.waits_for_slots or node.producers):
         for task, ticks in slots.needed(run, instance.task_id, node).items():
             window = [tick.period for tick in ticks]
             if run.waits_for_slots:
                 used = slots.stored(task.pk, window)
                 inputs.attempt_ids += [slot.attempt_id for slot in used if slot.attempt_id]
-            if task.pk not in run.plan.nodes:
-                periods[task.pk] = window
+            if task.pk not in run.plan.nodes and task.submitted_in_id != run.workflow_id:
+                windows[task.pk] = window
 
     kept = {variable["name"]: variable for variable in instance.kept_variables}
     for name in node.producers.keys() - inputs.variables.keys():
         if name in kept:
             inputs.variables[name] = Parameter.model_validate(kept[name])
         else:
-            _take_from_slot(inputs, name, node.producers[name], periods[node.producers[name]])
+            producer_id = node.producers[name]
+            periods = windows[producer_id] if producer_id in windows else _own_periods(run)
+            _take_from_slot(inputs, name, producer_id, periods)
         if name not in inputs.missing:
             inputs.borrowed.append(inputs.variables[name])
     return inputs
+
+
+def _own_periods(run: Run) -> list[str]:
+    """A temporary or child run satisfies no slot, but may read the one at its plan time."""
+    if run.period:
+        return [run.period]
+    tick = Workflow.objects.only("eras").get(pk=run.workflow_id).timeline.tick_at(run.plan_time)
+    return [tick.period] if tick else []
 
 
 def _take_from_slot(inputs: Inputs, name: str, producer_id: int, periods: list[str]) -> None:
@@ -73,8 +83,8 @@ def _take_from_slot(inputs: Inputs, name: str, producer_id: int, periods: list[s
     inputs.missing[name] = (
         f"The variable {name} is ambiguous: it could be any of {len(periods)} slots of {producer}."
         if len(periods) > 1
-        else f"The variable {name} has no value: {producer} ran dry, was marked succeeded or was "
-        f"left out, and none is stored for this slot. Run {producer}, then rerun this task."
+        else f"The variable {name} has no value: {producer} ran dry, was marked succeeded or did "
+        f"not run, and none is stored for this slot. Run {producer}, then rerun this task."
     )
 
 

@@ -12,18 +12,18 @@ _arrived = threading.Event()
 
 class Channel(memory.Channel):
     def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
-        super()._put(queue, message, **kwargs)  # type: ignore[misc]
+        super()._put(queue, message, **kwargs)
         _arrived.set()
 
 
 class Transport(memory.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         while True:
             _arrived.clear()
             with suppress(Empty):
-                self.cycle.get(self._deliver)  # type: ignore[attr-defined]
+                self.cycle.get(self._deliver)  # type: ignore[union-attr]
                 return
             if not _arrived.wait(timeout):
                 raise TimeoutError

@@ -127,7 +127,7 @@ class Instance(models.Model):
     rank = models.IntegerField()
 
     state = models.CharField(max_length=10, choices=State.choices)
-    # How many of its upstream instances in this run have not succeeded.
+    # How many of its parents have not succeeded, or still lack a parent themselves (see flow).
     pending = models.IntegerField(default=0)
     held_by = models.CharField(max_length=30, blank=True)
     # The instance of this run that blocks it.

@@ -104,20 +104,22 @@ def rerun(*, user: User, run: Run, choice: RerunChoice, instance_ids: Ids = None
             "so there is nothing to rerun."
         )
     if choice.latest:
-        _adopt_latest(run, targets, add_all=instance_ids is None)
+        _adopt_latest(run, targets, add_all=instance_ids is None, add_downstream=choice.downstream)
     reset(run, targets, user)
     _audit(user, run, "rerun", targets.instances)
     return targets
 
 
-def _adopt_latest(run: Run, targets: Targets, *, add_all: bool) -> None:
+def _adopt_latest(run: Run, targets: Targets, *, add_all: bool, add_downstream: bool) -> None:
     workflow = Workflow.objects.get(pk=run.workflow_id)
     if run.trigger == Trigger.TEMPORARY:
         raise Refused("A temporary run has no later version. Run the draft again instead.")
     if workflow.version_id is None or workflow.deleted_at:
         raise Refused(f"{workflow.name} is no longer in production. Use the original version.")
     snapshot = take_snapshot(run.project_id, load_plan(workflow.version_id))
-    adopt_version(run, workflow.version_id, snapshot, targets, add_all=add_all)
+    adopt_version(
+        run, workflow.version_id, snapshot, targets, add_all=add_all, add_downstream=add_downstream
+    )
 
 
 def _audit(user: User, run: Run, action: str, instances: list[Instance]) -> None:

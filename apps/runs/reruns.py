@@ -10,7 +10,7 @@ from apps.params.parameter import Parameter
 from apps.projects.models import User
 from apps.runs import flow, slots
 from apps.runs.creation import from_node, new_instance, paused_tasks
-from apps.runs.models import ENDED, Instance, Run, State
+from apps.runs.models import ENDED, Instance, Run, State, Trigger
 from apps.studio.graphs import reachable
 from apps.studio.plans import Plan, load_plan
 
@@ -52,14 +52,17 @@ def rerun_targets(run: Run, chosen_ids: Collection[int] | None, choice: RerunCho
 
 
 def reset(run: Run, targets: Targets, user: User | None) -> None:
-    by_retries: dict[object, list[Instance]] = {}
+    paused = paused_tasks([run])
+    groups: dict[tuple[State, object], list[Instance]] = {}
     for instance in targets.instances:
-        retries = from_node(run, run.plan.nodes[instance.task_id])["retries_left"]
-        by_retries.setdefault(retries, []).append(instance)
-    for retries, group in by_retries.items():
+        anew = new_instance(run, instance.task_id, paused)
+        # Stopping a paused task and rerunning it is no way to resume it.
+        state = State.WAITING if instance.tries else State(anew.state)
+        groups.setdefault((state, anew.retries_left), []).append(instance)
+    for (state, retries), group in groups.items():
         flow.move(
             group,
-            State.WAITING,
+            state,
             only_from=ENDED,
             retries_left=retries,
             marked=False,
@@ -74,12 +77,19 @@ def reset(run: Run, targets: Targets, user: User | None) -> None:
 def schedule_values(plan: Plan) -> list[Parameter]:
     values = plan.settings.schedule.values if plan.settings.schedule else {}
     return [
-        Parameter(name=name, value=value, set_by="the schedule") for name, value in values.items()
+        Parameter(name=name, value=value, authored=True, set_by="the schedule")
+        for name, value in values.items()
     ]
 
 
 def adopt_version(
-    run: Run, version_id: UUID, snapshot: str, targets: Targets, *, add_all: bool
+    run: Run,
+    version_id: UUID,
+    snapshot: str,
+    targets: Targets,
+    *,
+    add_all: bool,
+    add_downstream: bool = False,
 ) -> None:
     """From here on the whole run uses this version and these values. Past attempts keep theirs."""
     plan = load_plan(version_id)
@@ -96,7 +106,7 @@ def adopt_version(
     run.version_id, run.snapshot_id = version_id, snapshot
     # A slot's dates belong to the zone that made it.
     run.timezone = run.timezone if run.period else plan.settings.timezone
-    if run.waits_for_slots:
+    if run.trigger == Trigger.SCHEDULED:
         run.given = [as_json(parameter) for parameter in schedule_values(plan)]
     run.save(update_fields=["version", "snapshot", "timezone", "given"])
 
@@ -110,7 +120,8 @@ def adopt_version(
     flow.forget_waits(upcoming)
 
     parents = {task_id: node.parents for task_id, node in plan.nodes.items()}
-    wanted = set(plan.order) if add_all else reachable((i.task_id for i in upcoming), parents)
+    wanted = set(plan.order) if add_all else plan.downstream(again if add_downstream else ())
+    wanted |= reachable([*wanted, *(i.task_id for i in upcoming)], parents)
     wanted -= {instance.task_id for instance in instances}
     paused = paused_tasks([run])
     added = Instance.objects.bulk_create(

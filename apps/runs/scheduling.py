@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from apps.runs import slots
 from apps.runs.creation import new_run, store_runs
-from apps.runs.models import MISSED, Gap, Run, Slot, State, Trigger
+from apps.runs.models import Gap, Run, Trigger
 from apps.runs.reruns import schedule_values
 from apps.runs.snapshots import take_snapshot
 from apps.studio.models import Workflow
@@ -44,6 +44,7 @@ def create_due_runs(now: datetime) -> None:
         if not progress:
             # Another scheduler has them.
             return
+        slots.declare_missed()
 
 
 def _advance_or_set_aside(workflow_id: int, now: datetime) -> int:
@@ -96,12 +97,23 @@ def _advance(ids: list[int], now: datetime) -> int:
         moved.setdefault(following.plan_time if following else None, []).append(workflow.pk)
         if room <= 0:
             break
-    if runs:
+    if runs := _not_made_yet(runs):
         store_runs(runs)
     for next_due, workflow_ids in moved.items():
         advanced = Workflow.objects.filter(pk__in=workflow_ids)
         advanced.update(next_due=next_due, fault="", fault_retry_at=None)
     return sum(map(len, moved.values()))
+
+
+def _not_made_yet(runs: list[Run]) -> list[Run]:
+    """A Submit that overlaps a slot's plan time can set `next_due` back to that slot."""
+    made = Run.objects.filter(
+        trigger=Trigger.SCHEDULED,
+        workflow__in={run.workflow_id for run in runs},
+        period__in={run.period for run in runs},
+    )
+    taken = set(made.values_list("workflow", "period"))
+    return [run for run in runs if (run.workflow_id, run.period) not in taken]
 
 
 def _ticks_to_run(workflow: Workflow, timeline: Timeline, now: datetime) -> deque[Tick]:
@@ -123,13 +135,6 @@ def _ticks_to_run(workflow: Workflow, timeline: Timeline, now: datetime) -> dequ
         gaps[reason].count += 1
     for gap in gaps.values():
         gap.save()
-        awaited = Slot.objects.filter(
-            task__submitted_in=workflow,
-            plan_time__range=(gap.first, gap.last),
-            state=State.WAITING,
-            instance=None,
-        )
-        slots.change_slots(list(awaited.values_list("pk", flat=True)), state=MISSED)
     return newest
 
 

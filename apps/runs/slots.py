@@ -4,15 +4,16 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 
-from apps.runs.models import MISSED, STUCK, Instance, Run, Slot, State, Wait
+from apps.runs.models import MISSED, STUCK, Attempt, Instance, Run, Slot, State, Wait
 from apps.runs.nudges import nudge
 from apps.studio.models import Task, Workflow
 from apps.studio.plans import Node
 from apps.studio.schedules.timeline import Tick, Timeline
 from apps.studio.schedules.windows import needed_slots, previous_slot
 from apps.studio.specs import Edge
+from apps.transactions import writes
 
 
 def window_ticks(
@@ -41,9 +42,9 @@ def needed(run: Run, task_id: int, node: Node) -> dict[Task, list[Tick]]:
     upstreams = tasks.in_bulk([edge.task_id for edge in node.slot_edges])
     found: dict[Task, list[Tick]] = {}
     for edge in sorted(node.slot_edges, key=lambda edge: edge.task_id):
-        upstream = upstreams[edge.task_id]
-        ticks = window_ticks(own, task_id, edge, upstream, run.plan_time)
-        found[upstream] = list(dict.fromkeys([*found.get(upstream, ()), *ticks]))
+        if upstream := upstreams.get(edge.task_id):
+            ticks = window_ticks(own, task_id, edge, upstream, run.plan_time)
+            found[upstream] = list(dict.fromkeys([*found.get(upstream, ()), *ticks]))
     return found
 
 
@@ -63,24 +64,31 @@ def stored(
 
 def lock_slots(task_id: int, ticks: Sequence[Tick], workflow: Workflow | None = None) -> list[Slot]:
     """Lock these slots, making any that nothing has touched yet."""
-    periods, locked = [tick.period for tick in ticks], Slot.objects.select_for_update(no_key=True)
-    slots = stored(task_id, periods, locked)
-    if len(slots) == len(ticks):
-        return slots
+    times = {tick.period: tick.plan_time for tick in ticks}
 
-    def state_of(tick: Tick) -> str:
+    def state_at(plan_time: datetime) -> str:
         # A scheduled run makes its slots, so one that the scheduler has passed never had a run.
-        passed = workflow and (workflow.next_due is None or tick.plan_time < workflow.next_due)
+        passed = workflow and (workflow.next_due is None or plan_time < workflow.next_due)
         return MISSED if passed else State.WAITING
 
-    known = {slot.period for slot in slots}
-    new = [
-        Slot(task_id=task_id, period=tick.period, plan_time=tick.plan_time, state=state_of(tick))
-        for tick in ticks
-        if tick.period not in known
-    ]
-    Slot.objects.bulk_create(new, ignore_conflicts=True)
-    return stored(task_id, periods, locked)
+    locked = Slot.objects.select_for_update(no_key=True)
+    slots = stored(task_id, times, locked)
+    if new := sorted(times.keys() - {slot.period for slot in slots}):
+        Slot.objects.bulk_create(
+            (
+                Slot(task_id=task_id, period=p, plan_time=times[p], state=state_at(times[p]))
+                for p in new
+            ),
+            ignore_conflicts=True,
+        )
+        slots = stored(task_id, times, locked)
+    for slot in slots:
+        unrun = slot.instance_id is None and slot.state != State.SUCCEEDED
+        if unrun and slot.plan_time != times[slot.period]:
+            # The daily time was moved after a waiter made this slot.
+            slot.plan_time, slot.state = times[slot.period], state_at(times[slot.period])
+            change_slots([slot.pk], plan_time=slot.plan_time, state=slot.state)
+    return slots
 
 
 def lock_own_slots(run: Run, instance: Instance) -> list[Slot]:
@@ -117,6 +125,33 @@ def change_slots(slot_ids: Collection[int], **changes: Any) -> None:
         nudge(Wait.objects.filter(slot__in=slot_ids).values_list("instance", flat=True))
 
 
+def occupy(own_slots: Sequence[Slot], instance: Instance, attempt: Attempt) -> None:
+    """Call with the slots locked. Only a waiter that they blocked has anything to learn."""
+    changes = {"state": State.RUNNING, "instance": instance, "attempt": attempt, "marked_by": None}
+    ids = [slot.pk for slot in own_slots]
+    if any(slot.state in STUCK for slot in own_slots):
+        change_slots(ids, **changes)
+    elif ids:
+        Slot.objects.filter(pk__in=ids).update(**changes)
+
+
+def declare_missed() -> None:
+    """Block whatever waits for a slot that the scheduler has passed without making a run."""
+    passed = Q(task__submitted_in__next_due=None) | Q(
+        plan_time__lt=F("task__submitted_in__next_due")
+    )
+    missed = Slot.objects.filter(passed, instance=None, state=State.WAITING)
+
+    @writes
+    def declare(ids: list[int]) -> None:
+        still = Slot.objects.filter(pk__in=ids, instance=None, state=State.WAITING)
+        locked = still.select_for_update(no_key=True, skip_locked=True)
+        change_slots(list(locked.values_list("pk", flat=True)), state=MISSED)
+
+    if ids := list(missed.values_list("pk", flat=True)[:10_000]):
+        declare(ids)
+
+
 def mirror(instances: Iterable[Instance], state: State) -> None:
     """Show on unsatisfied slots that the instance they follow is stuck, or no longer is."""
     if ids := [instance.pk for instance in instances if instance.periods]:
@@ -136,11 +171,12 @@ def open_slots(instances: Sequence[Instance]) -> None:
         ),
         ignore_conflicts=True,
     )
-    made_by_waiters = Slot.objects.filter(
+    made_by_waiters = Slot.objects.select_for_update(no_key=True).filter(
         task__in={task_id for task_id, _ in by_slot},
         period__in={period for _, period in by_slot},
         instance=None,
     )
     for slot in made_by_waiters.exclude(state=State.SUCCEEDED):
         if instance := by_slot.get((slot.task_id, slot.period)):
-            change_slots([slot.pk], instance=instance, state=State.WAITING)
+            plan_time = instance.run.plan_time
+            change_slots([slot.pk], instance=instance, plan_time=plan_time, state=State.WAITING)

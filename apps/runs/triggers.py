@@ -87,6 +87,8 @@ def run_draft(
     if workflow.deleted_at or not specs:
         raise Refused("There is no task to run. Add one, or restore what was deleted.")
     if script is not None:
+        if len(specs) > 1:
+            raise Refused("Selected text can be run for one task only. Choose that task.")
         [(task_id, spec)] = specs.items()
         specs = {task_id: spec.model_copy(update={"script": script})}
     scoping = Scoping(draft_outline(workflow))
