@@ -50,6 +50,7 @@ INSTALLED_APPS = [
     "apps.sources",
     "apps.studio",
     "apps.runs",
+    "apps.alerts",
     "apps.api",
 ]
 

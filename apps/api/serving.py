@@ -113,7 +113,25 @@ def serve_web(listener: socket.socket) -> str:
         ident="Dateloom",
     )
     threading.Thread(target=server.run, name="web", daemon=True).start()
-    return settings.DATELOOM_URL or f"http://127.0.0.1:{listener.getsockname()[1]}"
+    return site_address(listener.getsockname()[1])
+
+
+def site_address(port: int = DEFAULT_PORT) -> str:
+    return settings.DATELOOM_URL or f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def scheduling(site: str) -> Iterator[None]:
+    """Run a scheduler, and beside it the alerts, whose links begin with `site`."""
+    from apps.alerts.alerter import Alerter
+    from apps.runs.scheduler import Scheduler
+
+    scheduler, alerter = Scheduler(), Alerter(site)
+    scheduler.start()
+    alerter.start()
+    yield
+    scheduler.close()
+    alerter.close()
 
 
 @contextmanager

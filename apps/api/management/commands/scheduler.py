@@ -4,16 +4,11 @@ from apps.api import serving
 
 
 class Command(serving.ServerCommand):
-    help = "Make due runs, start delayed work and sweep leases. Several may run."
+    help = "Make due runs, start delayed work, sweep leases and send alerts. Several may run."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from apps.runs.scheduler import Scheduler
-
         self.require_redis()
         self.require_migrations()
-        with serving.until_signalled() as signalled:
-            scheduler = Scheduler()
-            scheduler.start()
+        with serving.until_signalled() as signalled, serving.scheduling(serving.site_address()):
             self.say("The scheduler is running.")
             signalled.wait()
-            scheduler.close()

@@ -20,7 +20,6 @@ class Command(serving.ServerCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from apps.runs.scheduler import Scheduler
         from apps.runs.worker import Worker
 
         listener = serving.listen(options["host"], options["port"])
@@ -38,16 +37,17 @@ class Command(serving.ServerCommand):
                     from apps.api.demo import make_demo
 
                     make_demo()
-            worker, scheduler = Worker(options["workers"], options["queues"]), Scheduler()
+            worker = Worker(options["workers"], options["queues"])
             worker.start()
-            scheduler.start()
             address = serving.serve_web(listener)
-            # What start-up loaded stays for good, so the collector need not walk it again.
-            gc.freeze()
-            self.warn_if_unconfined()
-            self.say(f"Dateloom is running at {address} with its data in {home}. Ctrl-C stops it.")
-            if not welcome:
-                self.say("A lost password is reset with: manage.py changepassword admin")
-            signalled.wait()
-            scheduler.close()
+            with serving.scheduling(address):
+                # What start-up loaded stays for good, so the collector need not walk it again.
+                gc.freeze()
+                self.warn_if_unconfined()
+                self.say(
+                    f"Dateloom is running at {address} with its data in {home}. Ctrl-C stops it."
+                )
+                if not welcome:
+                    self.say("A lost password is reset with: manage.py changepassword admin")
+                signalled.wait()
             worker.close()

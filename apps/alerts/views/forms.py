@@ -1,0 +1,77 @@
+"""These forms only read input; the rules are in the services."""
+
+from datetime import time
+from typing import Any
+
+from django import forms
+
+from apps.alerts.models import Channel, Rule
+from apps.studio.schedules.fields import read_time
+
+
+class ChannelForm(forms.Form):
+    name = forms.CharField(help_text="Who reads it, such as Data on-call.")
+    address = forms.CharField(widget=forms.PasswordInput({"autocomplete": "new-password"}))
+
+    def __init__(self, channel: Channel, data: Any) -> None:
+        super().__init__(data, initial={"name": channel.name})
+        address = self.fields["address"]
+        address.required = not channel.pk
+        address.help_text = (
+            "Leave it empty to keep the stored address."
+            if channel.pk
+            else "It is stored encrypted and never shown again."
+        )
+
+
+class RuleForm(forms.Form):
+    on_failure = forms.BooleanField(
+        label="Failure",
+        required=False,
+        help_text="A task fails with no retry left, or the scheduler sets a workflow aside.",
+    )
+    on_recovery = forms.BooleanField(
+        label="Recovery", required=False, help_text="The first success after that."
+    )
+    done_by = forms.CharField(
+        label="Not done by",
+        required=False,
+        max_length=20,
+        widget=forms.TextInput({"placeholder": "HH:MM"}),
+        help_text="A time of day in the workflow's zone.",
+    )
+    done_within = forms.IntegerField(
+        label="Not done within (minutes)",
+        required=False,
+        help_text="Counted from the plan time.",
+    )
+
+    def __init__(self, rule: Rule, data: Any) -> None:
+        channels = rule.project.channels.all()
+        initial = {
+            "channel": rule.channel_id or channels.last(),
+            "on_failure": rule.on_failure,
+            "on_recovery": rule.on_recovery,
+            "done_by": "" if rule.done_by is None else f"{rule.done_by:%H:%M}",
+            "done_within": rule.done_within,
+            "workflow_ids": rule.workflow_ids,
+        }
+        super().__init__(data, initial=initial)
+        workflows = rule.project.workflows.order_by("name")
+        # A deleted one stays listed where it is ticked, or saving would widen the rule to all.
+        listed = workflows.filter(deleted_at=None) | workflows.filter(pk__in=rule.workflow_ids)
+        self.fields["channel"] = forms.ModelChoiceField(channels, empty_label=None)
+        self.fields["workflow_ids"] = forms.TypedMultipleChoiceField(
+            label="Workflows",
+            choices=list(listed.values_list("pk", "name")),
+            coerce=int,
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+        )
+
+    def clean_done_by(self) -> time | None:
+        typed = self.cleaned_data["done_by"]
+        try:
+            return read_time(typed) if typed else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
