@@ -4,6 +4,9 @@ from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 
+from apps.projects.rendering import Can
+from apps.runs.models import Run, Trigger
+
 register = template.Library()
 
 
@@ -20,3 +23,9 @@ def value_text(value: str | None, longest: int | None = None) -> str:
         return format_html('<span class="no-value">{}</span>', words)
     is_cut = longest is not None and len(value) > longest
     return format_html('<span class="value-text">{}</span>', value[:longest] + "…" * is_cut)
+
+
+@register.filter
+def reruns(can: Can, run: Run) -> bool:
+    """A temporary run executes a draft, which only developers may do."""
+    return can.develop if run.origin == Trigger.TEMPORARY else can.operate

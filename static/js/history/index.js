@@ -4,3 +4,4 @@ import "./log.js";
 import "./output.js";
 import "./results.js";
 import "./stories.js";
+import "./tables.js";

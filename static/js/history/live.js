@@ -24,6 +24,12 @@ export class LivePart extends HTMLElement {
     this.#poller.start();
   };
 
+  /** Show another address of the same page. */
+  load(address) {
+    this.setAttribute("src", address);
+    this.refresh();
+  }
+
   get address() {
     return this.getAttribute("src");
   }

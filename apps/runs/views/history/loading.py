@@ -32,3 +32,11 @@ def load_attempt(request: HttpRequest, project: str, pk: int) -> Attempt:
 def number_in(request: HttpRequest, name: str) -> int | None:
     text = request.GET.get(name, "").strip()
     return int(text) if text.isdecimal() and len(text) < 19 else None
+
+
+def chosen_attempt(request: HttpRequest, instance: Instance) -> Attempt | None:
+    """The one whose number is in `?attempt=`, or else the latest."""
+    attempts = instance.attempts.annotate(version_number=F("version__number"))
+    if number := number_in(request, "attempt"):
+        return get_object_or_404(attempts, number=number)
+    return attempts.filter(pk=instance.attempt_id).first() if instance.attempt_id else None

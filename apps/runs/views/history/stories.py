@@ -17,6 +17,7 @@ SOURCE_WORDS = {
     Source.GLOBAL: "Global",
 }
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?[+-]\d\d:\d\d")
+_VARIABLE = re.compile(r"\$[{<](.+)[}>] \(variable\)")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,12 @@ class Story(Candidate):
     @property
     def shadowed(self) -> list[Candidate]:
         return [Candidate(record) for record in self.record.shadowed]
+
+    @property
+    def variables_inside(self) -> dict[str, str]:
+        """The variables that its expression refers to, with their values."""
+        references = ((_VARIABLE.fullmatch(label), text) for label, text in self.record.steps)
+        return {found[1].strip(): text for found, text in references if found}
 
     @property
     def steps(self) -> list[Step]:

@@ -1,0 +1,123 @@
+"""The history of a project's runs. Every order and filter has an index, and nothing is counted."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import F, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from apps.errors import Refused
+from apps.params.moments import local
+from apps.params.times import parse_plan_time
+from apps.projects.access import load_project
+from apps.projects.models import Project
+from apps.runs.models import Run, State, Trigger
+from apps.runs.views.history.live import is_poll
+from apps.runs.views.history.loading import number_in
+
+PAGE = 50
+RUN_STATES = [choice for choice in State.choices if choice[0] not in (State.QUEUED, State.PAUSED)]
+
+
+class WordField(forms.ChoiceField):
+    def to_python(self, value: object) -> str:
+        return str(value or "").strip().lower()
+
+
+class Filters(forms.Form):
+    workflow = WordField(required=False)
+    state = WordField(choices=[("", "Any state"), *RUN_STATES], required=False)
+    trigger = WordField(choices=[("", "Any trigger"), *Trigger.choices], required=False)
+
+    def __init__(self, request: HttpRequest, project: Project) -> None:
+        super().__init__(request.GET)
+        self.zone = project.timezone
+        shown = Q(deleted_at=None) | Q(pk=number_in(request, "workflow"))
+        workflows = project.workflows.filter(shown).order_by("name").values_list("pk", "name")
+        self.fields["workflow"] = WordField(
+            choices=[("", "All workflows"), *workflows], required=False
+        )
+        for name in ("from", "to"):
+            widget = forms.TextInput({"placeholder": "yyyy-mm-dd", "size": 12})
+            self.fields[name] = forms.CharField(required=False, widget=widget)
+
+    def clean(self) -> dict[str, Any]:
+        typed = self.cleaned_data
+        for name in ("from", "to"):
+            try:
+                typed[name] = self._day(typed[name]) if typed.get(name) else None
+            except Refused as refusal:
+                self.add_error(name, str(refusal))
+        if typed.get("from") and typed.get("to") and typed["from"] > typed["to"]:
+            self.add_error("to", "The last date is before the first. Swap them.")
+        return typed
+
+    def _day(self, text: str) -> datetime:
+        moment = local(parse_plan_time(text, self.zone), self.zone)
+        return datetime(moment.year, moment.month, moment.day, tzinfo=moment.tzinfo)
+
+
+@dataclass(frozen=True)
+class Page:
+    runs: list[Run]
+    has_newer: bool = False
+    has_older: bool = False
+
+
+def _matching(project: Project, typed: dict[str, Any]) -> QuerySet[Run]:
+    # The form knows only this project's workflows. Naming both would mislead the query planner.
+    owner = {"workflow": typed["workflow"]} if typed["workflow"] else {"project": project}
+    runs = Run.objects.filter(**owner, **{n: typed[n] for n in ("state", "trigger") if typed[n]})
+    if typed["from"]:
+        runs = runs.filter(plan_time__gte=typed["from"])
+    if typed["to"]:
+        runs = runs.filter(plan_time__lte=typed["to"].replace(fold=1) + timedelta(1, 0, -1))
+    return runs
+
+
+def _page(runs: QuerySet[Run], edge: Run | None, *, newer: bool, by_plan_time: bool) -> Page:
+    """The runs just beyond `edge`, newest first."""
+    keys = ("plan_time", "pk") if by_plan_time else ("pk",)
+    beyond = "gt" if newer else "lt"
+    if edge:
+        later = Q(**{f"pk__{beyond}": edge.pk})
+        if by_plan_time:
+            later |= ~Q(plan_time=edge.plan_time)
+            later &= Q(**{f"plan_time__{beyond}e": edge.plan_time})
+        runs = runs.filter(later)
+    ordered = runs.order_by(*(key if newer else f"-{key}" for key in keys))
+    ids = list(ordered.values_list("pk", flat=True)[: PAGE + 1])
+    full = Run.objects.select_related("workflow", "created_by").defer(
+        "given", "prompts", "workflow__draft", "workflow__eras"
+    )
+    found = full.annotate(parent_run_id=F("parent__run")).in_bulk(ids[:PAGE])
+    shown = [found[pk] for pk in ids if pk in found]
+    if newer:
+        return Page(shown[::-1], has_newer=len(ids) > PAGE, has_older=True)
+    return Page(shown, has_newer=edge is not None, has_older=len(ids) > PAGE)
+
+
+@require_GET
+def runs(request: HttpRequest, project: str) -> HttpResponse:
+    found = load_project(request.user, project)
+    form = Filters(request, found)
+    page, by_plan_time = Page([]), False
+    if form.is_valid():
+        typed = form.cleaned_data
+        by_plan_time = any(typed[name] for name in ("workflow", "from", "to"))
+        after = number_in(request, "after")
+        edge = found.runs.filter(pk=after or number_in(request, "before") or 0).first()
+        newer = bool(edge and after)
+        page = _page(_matching(found, typed), edge, newer=newer, by_plan_time=by_plan_time)
+    context = {
+        "project": found,
+        "form": form,
+        "page": page,
+        "by_plan_time": by_plan_time,
+        "is_moving": any(run.state == State.RUNNING for run in page.runs),
+    }
+    return render(request, f"history/{'_runs' if is_poll(request) else 'runs'}.html", context)

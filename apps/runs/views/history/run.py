@@ -1,0 +1,56 @@
+"""A run's page."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, F
+from django.db.models.functions import Left
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from apps.runs.models import ENDED, Run, State
+from apps.runs.views.history.live import is_poll, is_unchanged, revision_of
+from apps.runs.views.history.loading import load_run, number_in
+from apps.runs.views.history.parameters import RunParameters
+
+PAGE = 200
+TABS = ("instances", "graph", "gantt", "parameters")
+
+
+def _instances(request: HttpRequest, run: Run) -> dict[str, Any]:
+    instances = run.instances.annotate(
+        child_id=F("child_run"), error=Left("attempt__error", 200)
+    ).order_by("pk")
+    if (state := request.GET.get("state")) in State.values:
+        instances = instances.filter(state=state)
+    if words := request.GET.get("q", "").replace("\0", "").strip()[:100]:
+        instances = instances.filter(name__icontains=words)
+    page = Paginator(instances, PAGE).get_page(request.GET.get("page"))
+    return {"page": page, "chosen_state": state, "words": words}
+
+
+@require_GET
+def run_page(request: HttpRequest, project: str, pk: int) -> HttpResponse:
+    run = load_run(request, project, pk)
+    revision = revision_of(run)
+    if is_unchanged(request, revision):
+        return HttpResponse(status=204)
+    tab = request.GET["tab"] if request.GET.get("tab") in TABS else TABS[0]
+    counts = dict(run.instances.values_list("state").annotate(Count("pk")))
+    context: dict[str, Any] = {
+        "project": run.project,
+        "run": run,
+        "revision": revision,
+        "tab": tab,
+        "counts": {state: counts[state] for state in State.values if state in counts},
+        "total": sum(counts.values()),
+        "may_stop": run.state not in ENDED,
+        "may_rerun": any(state in counts for state in ENDED),
+        "open_instance": run.instances.filter(pk=number_in(request, "instance") or 0).first(),
+    }
+    if tab == "instances":
+        context |= _instances(request, run)
+    elif tab == "parameters":
+        context["parameters"] = RunParameters(run)
+    return render(request, f"history/{'_run' if is_poll(request) else 'run'}.html", context)
