@@ -1,0 +1,136 @@
+"""The Submit dialog."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from apps.errors import Problem, Refused
+from apps.projects.access import signed_in
+from apps.projects.models import Role, User
+from apps.projects.views.responses import close_modal, posted, toast
+from apps.studio.changes import SETTINGS, Change, list_changes
+from apps.studio.drafts import add_edge
+from apps.studio.models import Workflow
+from apps.studio.specs import Edge
+from apps.studio.submit import submit
+from apps.studio.views.settings.differences import difference
+from apps.studio.views.settings.loading import load_workflow
+from apps.studio.views.settings.saving import refuse_invalid
+from apps.studio.views.settings.verdict import verdict_on
+
+
+class NoteForm(forms.Form):
+    note = forms.CharField(required=False, max_length=2_000)
+
+
+def submit_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse:
+    workflow, user = load_workflow(request, project, pk, Role.DEVELOPER), signed_in(request)
+    if request.method != "POST":
+        changes = list_changes(workflow)
+        return _dialog(
+            request, workflow, changes, {c.key for c in changes if c.starts_ticked(user)}
+        )
+    form, ticks = NoteForm(posted(request)), _ticks(request)
+    try:
+        refuse_invalid(form)
+        version = submit(user=user, workflow=workflow, ticked=ticks, note=form.cleaned_data["note"])
+    except Refused as refusal:
+        changes = list_changes(workflow)
+        ticked = _still_ticked(user, changes, ticks)
+        return _dialog(request, workflow, changes, ticked, refusal.problems)
+    response = toast(close_modal(), f"Submitted {workflow.name} as version {version.number}.")
+    return trigger_client_event(response, "draft-changed")
+
+
+@require_POST
+def review_submit(request: HttpRequest, project: str, pk: int) -> HttpResponse:
+    workflow = load_workflow(request, project, pk, Role.DEVELOPER)
+    ticked = _ticks(request).keys() & {change.key for change in list_changes(workflow)}
+    context = {"workflow": workflow, "verdict": verdict_on(workflow, ticked) if ticked else None}
+    return render(request, "settings/_verdict.html", context)
+
+
+@require_POST
+def mend_submit(
+    request: HttpRequest, project: str, pk: int, reader: int, producer: int
+) -> HttpResponse:
+    """Add the edge that a reader of a variable lacks, and show the dialog again."""
+    workflow, user = load_workflow(request, project, pk, Role.DEVELOPER), signed_in(request)
+    task = get_object_or_404(workflow.tasks, pk=reader, deleted_at=None)
+    ticked = _still_ticked(user, list_changes(workflow), _ticks(request))
+    try:
+        add_edge(user=user, task=task, edge=Edge(task_id=producer))
+    except Refused as refusal:
+        return _dialog(request, workflow, list_changes(workflow), ticked, refusal.problems)
+    changes = list_changes(workflow)
+    ticked |= {c.key for c in changes if c.key == str(reader) and c.starts_ticked(user)}
+    return trigger_client_event(_dialog(request, workflow, changes, ticked), "draft-changed")
+
+
+def change_difference(request: HttpRequest, project: str, pk: int, key: str) -> HttpResponse:
+    workflow = load_workflow(request, project, pk, Role.VIEWER)
+    listed = any(change.key == key for change in list_changes(workflow))
+    found = difference(signed_in(request), workflow, key) if listed else None
+    return render(request, "settings/_difference.html", {"difference": found})
+
+
+def _ticks(request: HttpRequest) -> dict[str, str]:
+    """Each ticked change's key, with the digest that was shown."""
+    pairs = (tick.partition(":") for tick in request.POST.getlist("change"))
+    return {key: digest for key, _, digest in pairs}
+
+
+def _still_ticked(user: User, changes: Sequence[Change], ticks: Mapping[str, str]) -> set[str]:
+    """A change that a colleague has touched since it was listed loses its tick."""
+    return {
+        change.key
+        for change in changes
+        if change.key in ticks
+        and (ticks[change.key] == change.digest or change.starts_ticked(user))
+    }
+
+
+def _dialog(
+    request: HttpRequest,
+    workflow: Workflow,
+    changes: Sequence[Change],
+    ticked: Collection[str],
+    refusals: Sequence[Problem] = (),
+) -> HttpResponse:
+    user = signed_in(request)
+    ticked = {change.key for change in changes if change.key in ticked}
+    verdict = verdict_on(workflow, ticked) if ticked else None
+    found = [finding.problem for finding in verdict.errors] if verdict else []
+    overflowed = verdict is not None and verdict.left_out > 0
+    context = {
+        "workflow": workflow,
+        "rows": _rows(user, workflow, changes, ticked),
+        "difference": difference(user, workflow, changes[0].key) if len(changes) == 1 else None,
+        "verdict": verdict,
+        "refused": bool(refusals),
+        "refusals": [] if overflowed else [p for p in refusals if p not in found],
+        "note": request.POST.get("note", ""),
+    }
+    return render(request, "settings/submit.html", context, status=422 if refusals else 200)
+
+
+def _rows(
+    user: User, workflow: Workflow, changes: Sequence[Change], ticked: Collection[str]
+) -> list[dict[str, Any]]:
+    others = User.objects.filter(pk__in={pk for c in changes for pk in c.editor_ids} - {user.pk})
+    names = dict(others.values_list("pk", "username"))
+    return [
+        {
+            "change": change,
+            "name": "Schedule" if workflow.solo and change.key == SETTINGS else change.name,
+            "ticked": change.key in ticked,
+            "mine": user.pk in change.editor_ids,
+            "colleagues": [names[pk] for pk in change.editor_ids if pk in names],
+        }
+        for change in changes
+    ]

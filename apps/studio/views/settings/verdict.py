@@ -1,0 +1,60 @@
+"""What would come of submitting some changes: their problems, and the next run."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from django.utils import timezone
+
+from apps.errors import Problem, Refused
+from apps.studio.changes import propose
+from apps.studio.models import Workflow
+from apps.studio.schedules.timeline import Tick
+from apps.studio.specs import WorkflowSettings
+from apps.studio.submit import Review, review, with_moves
+from apps.studio.views.settings.upstreams import timeline_if_submitted
+
+MOST_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Finding:
+    problem: Problem
+    # The producer whose edge would mend it.
+    producer_id: int | None = None
+    producer_name: str = ""
+
+
+@dataclass
+class Verdict:
+    settings: WorkflowSettings
+    next_tick: Tick | None
+    errors: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+    left_out: int = 0
+
+
+def verdict_on(workflow: Workflow, keys: Collection[str]) -> Verdict:
+    now, proposal = timezone.now(), propose(workflow, keys)
+    timeline = timeline_if_submitted(workflow, proposal.settings)
+    verdict = Verdict(proposal.settings, timeline.next_after(now))
+    try:
+        reviewed = review(with_moves([proposal]), now)
+    except Refused as refusal:
+        verdict.errors = [Finding(problem) for problem in refusal.problems]
+        return verdict
+    problems = sorted(dict.fromkeys(reviewed.problems), key=lambda problem: problem.warning)
+    for problem in problems[:MOST_SHOWN]:
+        (verdict.warnings if problem.warning else verdict.errors).append(
+            _finding(problem, reviewed)
+        )
+    verdict.left_out = len(problems[MOST_SHOWN:])
+    return verdict
+
+
+def _finding(problem: Problem, reviewed: Review) -> Finding:
+    compiler, plan = reviewed.compiled[0]
+    if problem.task_id is not None and (node := plan.nodes.get(problem.task_id)):
+        missing = compiler.scoping.missing_edges(problem.task_id, node.rows)
+        if producer := missing.get(problem.name):
+            return Finding(problem, producer, plan.nodes[producer].name)
+    return Finding(problem)
