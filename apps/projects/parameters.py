@@ -10,7 +10,7 @@ from apps.errors import Problem, Refused, refuse_errors
 from apps.params.parameter import MASK, Parameter, ValueType
 from apps.params.values import check_parameter
 from apps.projects import audit
-from apps.projects.models import GlobalParameter, Project, User
+from apps.projects.models import AuditEvent, GlobalParameter, Project, User
 from apps.projects.secrets import reveal_secret, store_secret
 from apps.transactions import writes
 
@@ -121,8 +121,19 @@ def record_change(
         hidden = MASK if any(p and p.secret_id for p in (parameter, new)) else parameter.value
         return as_json(parameter.model_copy(update=UNSTAMPED | {"value": hidden}))
 
+    if new and new.secret_id and not (old and old.secret_id):
+        _mask_history(project_id, subject)
     action = "parameter.set" if new else "parameter.delete"
     audit.record(user, action, subject, project_id=project_id, before=shown(old), after=shown(new))
+
+
+def _mask_history(project_id: int, subject: str) -> None:
+    events = list(AuditEvent.objects.filter(project=project_id, subject=subject))
+    for event in events:
+        for side in ("before", "after"):
+            if event.detail.get(side):
+                event.detail[side]["value"] = MASK
+    AuditEvent.objects.bulk_update(events, ["detail"], batch_size=500)
 
 
 @writes
