@@ -25,6 +25,7 @@ export class ParameterTable extends HTMLElement {
     super();
     this.addEventListener("input", ({ target }) => this.#typed(target));
     this.addEventListener("change", ({ target }) => this.#committed(target));
+    this.addEventListener("focusout", ({ target }) => target.type === "password" && this.#committed(target));
     this.addEventListener("submit", (event) => (event.preventDefault(), this.submitted(event.target)));
     this.addEventListener("click", (event) => this.#clicked(event));
     this.addEventListener("keydown", ({ key, target }) => {
@@ -152,6 +153,7 @@ export class ParameterTable extends HTMLElement {
     }
     this.#failing = false;
     for (const name of answer.saved) if (this.edits.get(name) === sent.get(name)) this.edits.delete(name);
+    for (const name of sent.keys()) if (!answer.order.includes(name) && this.edits.get(name) === sent.get(name)) this.edits.delete(name);
     if (answer.unsaved) this.edits.set(answer.name, {});
     this.#draw(answer);
     const saved = answer.saved.length > 0 || answer.changed;

@@ -125,6 +125,8 @@ window.addEventListener(
     } catch {
       return toast("The parameters are not saved yet, so nothing was started. Try again.", { kind: "error" });
     }
+    const refused = saving.flatMap((table) => [...table.edits.keys()]);
+    if (refused.length) toast(`The change to ${refused.join(", ")} is not saved. Its row says why.`, { kind: "warning" });
     // Sent again, for others who hold requests too.
     detail.parametersSaved = true;
     const again = new CustomEvent(event.type, { bubbles: true, cancelable: true, detail });

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from apps.errors import Refused
+from apps.params.context import Context
 from apps.params.parameter import MASK, Parameter, Source
 from apps.params.resolver import Resolved
 from apps.projects.access import require_role
@@ -32,6 +33,7 @@ SHOWN_EVENTS = 50
 class Production:
     plan: Plan
     globals_: Mapping[str, Parameter]
+    context: Context
 
     def having(self, source: Source, rows: Mapping[str, Parameter]) -> "Production":
         if source is Source.GLOBAL:
@@ -39,11 +41,8 @@ class Production:
         settings = self.plan.settings.model_copy(update={"params": tuple(rows.values())})
         return replace(self, plan=self.plan.model_copy(update={"settings": settings}))
 
-    def values(self, task_id: int, name: str) -> list[Resolved]:
-        context = shared_context(self.plan.settings.timezone)
-        # On the minute, so that the clock alone never makes before and after differ.
-        plan_time = context.plan_time.replace(second=0, microsecond=0)
-        context = replace(context, plan_time=plan_time, task_id=task_id, task_name=name)
+    def values(self, task_id: int) -> list[Resolved]:
+        context = replace(self.context, task_id=task_id, task_name=self.plan.nodes[task_id].name)
         return resolve_node(self.plan, task_id, self.globals_, context)
 
 
@@ -86,7 +85,7 @@ def _tasks(table: SharedTable, name: str, rows: Mapping[str, Parameter]) -> dict
     globals_ = global_scope(table.project.pk)
     readers, shadowers = [], []
     for workflow, plan in table.plans():
-        before = Production(plan, globals_)
+        before = Production(plan, globals_, shared_context(plan.settings.timezone))
         after = before.having(table.source, rows)
         usage = usage_in(after.plan, after.globals_, table.source, name)
         readers += [(workflow, task_id, before, after) for task_id in usage.readers]
@@ -108,8 +107,7 @@ def _reader(
     name: str, workflow: Workflow, task_id: int, before: Production, after: Production
 ) -> dict[str, object]:
     plan = before.plan
-    task_name = plan.nodes[task_id].name
-    pairs = zip(before.values(task_id, task_name), after.values(task_id, task_name), strict=True)
+    pairs = zip(before.values(task_id), after.values(task_id), strict=True)
     values = [
         {
             "name": new.name,

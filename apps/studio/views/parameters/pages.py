@@ -67,7 +67,8 @@ def _respond(
         answer = {"order": list(rows.rows), "rows": drawn, "below": below, "names": names}
         return JsonResponse(outcome | answer)
     page = {"table": table, "rows": drawn.values(), "below": below, "names": names}
-    return render(request, template, context | page | {"kind": sheet.below.get("kind")})
+    page |= {"kind": sheet.below.get("kind"), "zone": sheet.context.timezone}
+    return render(request, template, context | page)
 
 
 def _apply(table: Table, sync: Sync) -> dict[str, object]:

@@ -84,7 +84,8 @@ class Rows:
         """Stands for all that the row shows, without working out its coming results."""
         names = resolved.built_from if resolved else ()
         parts = [scope.get(name) for name in names for scope in (self.rows, *self.scopes.values())]
-        shown = (facts, resolved and resolved.value, parts, self.preview.labels)
+        times = self.preview.labels if resolved and resolved.steps else None
+        shown = (facts, resolved and resolved.value, parts, times, self.sheet.context.timezone)
         return hashlib.blake2b(repr(shown).encode(), digest_size=6).hexdigest()
 
     def _notes(self, row: Parameter, resolved: Resolved | None) -> list[Note]:

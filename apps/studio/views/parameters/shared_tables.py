@@ -4,7 +4,6 @@ from abc import abstractmethod
 from collections.abc import Iterable
 
 from django.urls import reverse
-from django.utils import timezone
 
 from apps.params.context import Context
 from apps.params.parameter import Parameter, Source
@@ -16,12 +15,12 @@ from apps.studio.models import Workflow
 from apps.studio.plans import Plan, load_plan
 from apps.studio.scoping import Scoping
 from apps.studio.views.parameters.messages import Action
-from apps.studio.views.parameters.table import Sheet, Table
+from apps.studio.views.parameters.table import Sheet, Table, this_minute
 from apps.studio.world import draft_outline
 
 
 def shared_context(zone: str) -> Context:
-    return Context(timezone.now(), zone, 0, "<task>", "<owner>")
+    return Context(this_minute(), zone, 0, "<task>", "<owner>")
 
 
 class SharedTable(Table):

@@ -3,6 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.utils import timezone
 
 from apps.errors import Problem, Refused, refuse_errors
 from apps.params.context import Context
@@ -17,6 +20,11 @@ from apps.studio.views.parameters.reading import Note
 
 # Stands for a secret that has not been stored.
 UNSTORED = 0
+
+
+def this_minute() -> datetime:
+    """Previews hold still within a minute, so the clock alone seldom redraws a row."""
+    return timezone.now().replace(second=0, microsecond=0)
 
 
 @dataclass

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from django.urls import reverse
-from django.utils import timezone
 
 from apps.errors import Problem, Refused
 from apps.params.built_ins import BUILT_INS
@@ -22,7 +21,7 @@ from apps.studio.specs import Edge, Kind
 from apps.studio.usage import given_name_problems, settable
 from apps.studio.views.parameters.messages import Action
 from apps.studio.views.parameters.reading import Fix, Note, plain_message
-from apps.studio.views.parameters.table import Sheet, Table
+from apps.studio.views.parameters.table import Sheet, Table, this_minute
 from apps.studio.world import draft_outline
 
 
@@ -38,7 +37,7 @@ class TaskTable(Table):
         spec = self.task.spec
         if self.script is not None and spec.kind.has_script:
             spec = spec.model_copy(update={"script": self.script})
-        compiler = Compiler(Scoping(draft_outline(self.task.workflow)), timezone.now())
+        compiler = Compiler(Scoping(draft_outline(self.task.workflow)), this_minute())
         return compiler, compiler.task(self.task.pk, spec)
 
     def sheet(self) -> Sheet:
