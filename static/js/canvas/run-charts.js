@@ -6,7 +6,10 @@ import { showStates, showTasks } from "./task-nodes.js";
 
 function openPanel(chart, instanceId) {
   const url = withId(chart.dataset.panel, instanceId);
-  htmx.ajax("get", url, { source: chart, target: document.querySelector(".side-panel"), swap: "innerHTML" });
+  const panel = document.querySelector(".side-panel");
+  htmx.trigger(panel, "htmx:abort");
+  // htmx shows a failure itself.
+  htmx.ajax("get", url, { source: panel, target: panel }).catch(() => {});
 }
 
 class RunGraph extends HTMLElement {

@@ -43,7 +43,7 @@ class WorkflowEditor extends HTMLElement {
   }
 
   #part(name) {
-    return this.querySelector(`[data-part=${name}]`);
+    return this.querySelector(`[data-canvas=${name}]`);
   }
 
   #build() {

@@ -1,4 +1,4 @@
-"""A Gantt chart's time axis. Long idle times are cut out, so that a repair hours later still shows."""
+"""A Gantt chart's time axis. Long idle times are cut out, so a repair hours later shows."""
 
 import math
 from bisect import bisect_right

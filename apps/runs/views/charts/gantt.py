@@ -1,4 +1,4 @@
-"""A run's Gantt chart: a row for each instance, and a bar for each attempt and the wait for a worker."""
+"""A run's Gantt chart: a row for each instance, with bars for its attempts and its time queued."""
 
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""A run's graph: its shape, which changes only with its version, and its states, which are polled."""
+"""A run's graph: its shape, which changes only with its version, and its polled states."""
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
