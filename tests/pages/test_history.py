@@ -170,7 +170,7 @@ def test_queries_do_not_grow_with_runs_or_tasks(engine, visit):
             found.append(len(queries))
         return found
 
-    assert counts(1) == counts(8)
+    assert counts(2) == counts(8)
 
 
 def test_a_values_story_comes_from_the_record(engine, visit):

@@ -1,4 +1,5 @@
 import "./elapsed.js";
+import "./instance.js";
 import "./live.js";
 import "./log.js";
 import "./output.js";

@@ -12,6 +12,7 @@ export class LogText {
   #counter;
   #marks = new state.Compartment();
   #following = true;
+  #heldBreak = "";
   #words = "";
   #matches = [];
   #current = 0;
@@ -44,7 +45,11 @@ export class LogText {
 
   append(text) {
     const from = this.#editor.state.doc.length;
-    this.#editor.dispatch({ changes: { from, insert: text } });
+    // Held back, or it would show as an empty last line.
+    const lineBreak = text.endsWith("\n") ? "\n" : "";
+    const insert = this.#heldBreak + text.slice(0, text.length - lineBreak.length);
+    this.#heldBreak = lineBreak;
+    this.#editor.dispatch({ changes: { from, insert } });
     if (this.#words) this.#find();
     else if (this.#following) this.#reveal(this.#editor.state.doc.length, "end");
   }

@@ -60,8 +60,3 @@ on("keydown", ".inserted", (value, event) => {
   event.preventDefault();
   value.click();
 });
-on("click", "[data-show-failing]", (button) => {
-  const script = button.closest("live-part").querySelector("ran-script");
-  script.focus({ preventScroll: true });
-  script.querySelector(".failing").scrollIntoView({ block: "center" });
-});

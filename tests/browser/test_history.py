@@ -1,0 +1,88 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.engine import flow, shell, sql
+
+
+def show_output(page, name, run):
+    """The pane on its own, in a box of the size that the IDE gives it."""
+    page.goto(f"/p/{name}/runs/")
+    page.evaluate(
+        """url => {
+            document.body.insertAdjacentHTML("afterbegin", '<div style="height: 280px"></div>');
+            document.addEventListener("open-task", (event) => (window.opened = event.detail));
+            return htmx.ajax("get", url, { target: document.body.firstChild });
+        }""",
+        f"/p/{name}/runs/{run}/output/",
+    )
+    return page.locator("run-output")
+
+
+def test_from_the_history_to_a_values_story_and_a_repair(page, server, name):
+    day = {"name": "day", "value": "$[yyyy-MM-dd,-1mon]"}
+    script = 'echo "${day} <b>${city}</b>"\nfalse'
+    task = shell("load", script, params=[day, {"name": "city", "value": "Xi'an"}])
+    workflow = flow("sales", task, params=[{"name": "city", "value": "Lhasa"}])
+    server.apply(name, workflow, timezone="Asia/Shanghai")
+    page.goto(f"/p/{name}/runs/")
+    server.wait(server.trigger(name, "sales", plan_time="2024-03-31T03:00:00+08:00"))
+    page.get_by_label("Plan date from").fill("2024/3/31")
+    page.get_by_label("Plan date from").press("Enter")
+    expect(page).to_have_url(re.compile("from=2024"))
+    page.get_by_role("link", name="sales").click()
+    page.get_by_role("rowheader").get_by_role("link", name="load").click()
+
+    panel = page.get_by_role("complementary", name="Instance")
+    log = panel.get_by_role("textbox", name="Log", exact=True)
+    expect(log).to_have_text("2024-02-29 <b>Xi'an</b>")
+    expect(page).to_have_url(re.compile("instance="))
+    page.reload()
+    expect(panel.locator(".failing")).to_have_text("false")
+    expect(panel.get_by_role("article")).to_contain_text("2024-03-31 03:00:00+08:00")
+    panel.get_by_role("button", name="Xi'an").press("Enter")
+    expect(panel.get_by_role("article")).to_contain_text("Workflow shadowed Lhasa")
+    page.keyboard.press("Escape")
+    expect(panel).to_be_hidden()
+
+    page.get_by_label("Tick load").check()
+    page.get_by_role("button", name="Mark succeeded").click()
+    page.get_by_role("dialog").get_by_role("button", name=re.compile("^Mark")).click()
+    expect(page.locator(".page-header .state")).to_have_text("Succeeded")
+
+
+def test_a_log_streams_is_searched_and_stopped(page, server, name):
+    script = "seq 300000\nwhile :; do printf '\\e[31mtick\\e[0m\\n'; sleep 0.1; done"
+    server.apply(name, flow("talk", shell("talk", script)))
+    pane = show_output(page, name, server.trigger(name, "talk"))
+    last = pane.locator(".cm-line").last
+    expect(last).to_have_text("tick")
+    expect(last).to_be_in_viewport()
+
+    pane.get_by_label("Search the log").fill("12345")
+    matches = pane.get_by_label("Matches")
+    expect(matches).to_have_text("1 of 13")
+    pane.get_by_label("Previous match").click()
+    expect(matches).to_have_text("13 of 13")
+    pane.get_by_role("button", name="Stop").click()
+    expect(pane.locator(".output-bar .state")).to_have_text("Stopped")
+    expect(pane.get_by_text("212345", exact=True).last).to_be_in_viewport()
+    assert pane.locator(".cm-line").count() < 500
+
+
+def test_an_error_comes_first_and_a_large_result_is_drawn_in_part(page, server, name):
+    columns = ", ".join(f"i + {number} as c{number}" for number in range(40))
+    script = f"select null as a, '' as b, '<i>c</i>' as c; select {columns} from range(20000) t(i)"
+    broken = shell("broken", "true\nfalse", after=["rows"])
+    server.apply(name, flow("sales", sql("rows", script), broken))
+    pane = show_output(page, name, server.trigger(name, "sales"))
+    pane.get_by_role("button", name="Line 2").click()
+    assert page.evaluate("opened.line") == 2
+
+    pane.get_by_role("button", name="rows").click()
+    expect(pane).to_contain_text("Only the first 10,000 rows are kept.")
+    pane.get_by_role("region", name="Rows").evaluate("box => box.scrollTo(1e6, 1e6)")
+    expect(pane.get_by_role("cell", name="10038", exact=True)).to_be_in_viewport()
+    assert pane.locator("result-sets td").count() < 3000
+    pane.get_by_role("tab", name="Result 1").click()
+    expect(pane.get_by_role("cell")).to_have_text(["NULL", "", "<i>c</i>"])
