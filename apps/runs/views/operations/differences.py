@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +9,7 @@ from itertools import islice
 from uuid import UUID
 
 from apps.params.parameter import MASK, Parameter
+from apps.params.value_parts import parse_value
 from apps.projects.parameters import by_name, global_scope
 from apps.runs import slots
 from apps.runs.models import Instance, Run, Trigger
@@ -152,17 +152,13 @@ def _globals_read(plans: Sequence[Plan], scopes: Sequence[Mapping[str, Parameter
                     if winner is None:
                         names.add(name)
                         winner = scope.get(name)
-                    pending += _mentioned(winner.value or "") if winner else []
+                    pending += _references(winner) if winner else []
     return names
 
 
-def _mentioned(value: str) -> list[str]:
-    """Every word: a name too many only offers a choice that was not needed."""
-    return (
-        re.findall(r"\w+", value) + re.findall(r"\$\{\s*([^}]*?)\s*\}", value)
-        if "$" in value
-        else []
-    )
+def _references(parameter: Parameter) -> list[str]:
+    parsed = parse_value(parameter.value or "", constant=parameter.constant)
+    return [part.reference for part in parsed.parts if part.reference]
 
 
 def _kept_variables(run: Run, instance: Instance) -> Iterator[Difference]:

@@ -16,6 +16,7 @@ from apps.runs.models import MISSED, Instance, Slot, Trigger
 from apps.runs.reruns import RerunChoice
 from apps.runs.views.operations.differences import Difference
 from apps.runs.views.operations.links import counted
+from apps.runs.views.operations.pages import whole_number
 from apps.runs.views.operations.repairs import RERUN, Part, carry_out, preview
 from apps.studio.models import Task
 
@@ -34,12 +35,6 @@ WORDS = {
     "pause": ("Pause", "Pause {}", "Paused {}.", "have not started"),
     "resume": ("Resume", "Resume {}", "Resumed {}.", "are paused"),
 }
-
-
-def whole_number(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 19):
-        raise Http404
-    return int(text)
 
 
 def _ids(data: QueryDict, name: str) -> set[int]:

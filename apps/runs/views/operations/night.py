@@ -1,0 +1,244 @@
+"""What happened in a project lately, and what needs an operator."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from django.db.models import (
+    Count,
+    Exists,
+    F,
+    Func,
+    IntegerField,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    Window,
+)
+from django.db.models.functions import Left, RowNumber
+
+from apps.projects.models import Project
+from apps.runs.models import Gap, Instance, Run, State, Trigger
+from apps.runs.views.operations import production
+from apps.runs.views.operations.health import Health, Queue
+from apps.runs.views.operations.links import counted, first_line
+from apps.studio.models import Workflow
+
+LISTED = 50
+FAILURES_PER_RUN = 3
+# Late is twice the usual time and at least a minute more; or this long due, or queued.
+SLOW_FACTOR, SLOW_MARGIN = 2, 60
+OVERDUE_AFTER = timedelta(minutes=1)
+QUEUED_TOO_LONG = timedelta(minutes=5)
+
+
+@dataclass
+class Failure:
+    instance_id: int
+    name: str
+    error: str
+    has_child: bool
+    # For a sub-workflow task: the way to what failed in its child run.
+    reason: str = ""
+
+
+@dataclass
+class Entry:
+    run: Run
+    failures: list[Failure] = field(default_factory=list)
+    more_failures: int = 0
+
+
+@dataclass
+class Listing:
+    count: int
+    entries: list[Entry]
+
+    def __bool__(self) -> bool:
+        return bool(self.count)
+
+    @property
+    def runs(self) -> list[Run]:
+        return [entry.run for entry in self.entries]
+
+
+@dataclass
+class Slow:
+    instance: Instance
+    seconds: float
+    usual: float
+
+
+def _has(**conditions: object) -> Exists:
+    return Exists(Instance.objects.filter(run=OuterRef("pk"), **conditions))
+
+
+def _listing(runs: QuerySet[Run]) -> Listing:
+    newest = runs.select_related("workflow").defer("workflow__draft").order_by("-pk")
+    entries = [Entry(run) for run in newest[:LISTED]]
+    return Listing(runs.count() if len(entries) == LISTED else len(entries), entries)
+
+
+def _with_failures(listing: Listing) -> Listing:
+    entries = {entry.run.pk: entry for entry in listing.entries}
+    failed = Instance.objects.filter(run__in=entries, state=State.FAILED).annotate(
+        place=Window(RowNumber(), partition_by="run", order_by="pk"),
+        total=Window(Count("pk"), partition_by="run"),
+        error=Left("attempt__error", 400),
+    )
+    shown = failed.filter(place__lte=FAILURES_PER_RUN).order_by("pk")
+    for run_id, pk, name, error, child_id, total in shown.values_list(
+        "run", "pk", "name", "error", "child_run", "total"
+    ):
+        entries[run_id].failures.append(Failure(pk, name, first_line(error), bool(child_id)))
+        entries[run_id].more_failures = max(total - FAILURES_PER_RUN, 0)
+    return listing
+
+
+class Night:
+    """A child run is not listed: the instance that started it leads there."""
+
+    def __init__(self, project: Project, now: datetime, length: timedelta, health: Health) -> None:
+        self.project, self.now, self.since, self.health = project, now, now - length, health
+        self._runs = production.runs().filter(project=project).exclude(trigger=Trigger.PARENT)
+        self._workflows = project.workflows.filter(deleted_at=None).defer("draft")
+
+    @cached_property
+    def _made_lately(self) -> Q:
+        # Ids grow with time and are indexed, so this reads only the runs of the period.
+        before = self.project.runs.filter(created_at__lt=self.since).order_by("-pk")
+        return Q(pk__gt=before.values_list("pk", flat=True).first() or 0)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return dict(self._runs.filter(self._made_lately).values_list("state").annotate(Count("pk")))
+
+    @cached_property
+    def running(self) -> int:
+        return self._runs.filter(state=State.RUNNING).count()
+
+    def _unrepaired(self, *states: State) -> QuerySet[Run]:
+        made_good = production.runs().filter(
+            workflow=OuterRef("workflow"),
+            plan_time=OuterRef("plan_time"),
+            pk__gt=OuterRef("pk"),
+            state=State.SUCCEEDED,
+        )
+        return self._runs.filter(~Exists(made_good), state__in=states)
+
+    @property
+    def _failing(self) -> QuerySet[Run]:
+        unsuccessful = (State.FAILED, State.RUNNING, State.WAITING, State.STOPPED)
+        return self._unrepaired(*unsuccessful).filter(_has(state=State.FAILED))
+
+    @property
+    def _failed_lately(self) -> Exists:
+        return _has(state=State.FAILED, finished_at__gte=self.since)
+
+    @cached_property
+    def failed(self) -> Listing:
+        return _with_failures(_listing(self._failing.filter(self._failed_lately)))
+
+    @cached_property
+    def failed_earlier(self) -> Listing:
+        return _with_failures(_listing(self._failing.filter(~self._failed_lately)))
+
+    @cached_property
+    def stuck(self) -> Listing:
+        blocked_or_just_stopped = Q(state=State.BLOCKED) | Q(finished_at__gte=self.since)
+        runs = self._unrepaired(State.BLOCKED, State.STOPPED).filter(blocked_or_just_stopped)
+        return _listing(runs.filter(~_has(state=State.FAILED)))
+
+    @property
+    def _idle(self) -> QuerySet[Run]:
+        unfinished = self._runs.filter(state__in=(State.WAITING, State.RUNNING))
+        return unfinished.filter(~_has(state=State.RUNNING))
+
+    @property
+    def _queued_too_long(self) -> Exists:
+        return _has(state=State.QUEUED, queued_at__lt=self.now - QUEUED_TOO_LONG)
+
+    @cached_property
+    def unstarted(self) -> Listing:
+        return _listing(self._idle.filter(self._queued_too_long))
+
+    @cached_property
+    def waiting(self) -> Listing:
+        # Most things are queued for a moment, which is not worth a row that comes and goes.
+        just_queued = _has(state=State.QUEUED, queued_at__gt=self.now - timedelta(seconds=10))
+        return _listing(
+            self._idle.filter(~self._queued_too_long, ~just_queued, ~_has(state=State.FAILED))
+        )
+
+    @cached_property
+    def slow(self) -> list[Slow]:
+        running = production.instances().filter(
+            project=self.project,
+            state=State.RUNNING,
+            started_at__lt=self.now - timedelta(seconds=SLOW_MARGIN),
+        )
+        oldest = list(running.select_related("run__workflow").order_by("started_at")[:200])
+        usual = production.usual_seconds({instance.task_id for instance in oldest})
+        found = (
+            Slow(i, production.seconds_between(i.started_at, self.now) or 0, usual[i.task_id])
+            for i in oldest
+            if i.task_id in usual
+        )
+        return [s for s in found if s.seconds > max(s.usual * SLOW_FACTOR, s.usual + SLOW_MARGIN)]
+
+    @property
+    def _scheduled(self) -> QuerySet[Workflow]:
+        return self._workflows.filter(schedule_on=True, fault="").order_by("next_due", "name")
+
+    @cached_property
+    def overdue(self) -> list[Workflow]:
+        return list(self._scheduled.filter(next_due__lt=self.now - OVERDUE_AFTER)[:LISTED])
+
+    @cached_property
+    def upcoming(self) -> list[Workflow]:
+        return list(self._scheduled.filter(next_due__gte=self.now - OVERDUE_AFTER)[:8])
+
+    @cached_property
+    def set_aside(self) -> list[Workflow]:
+        return list(self._workflows.exclude(fault="").order_by("name")[:LISTED])
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        own = Run.objects.filter(workflow=OuterRef("workflow")).exclude(period="")
+        # After long downtime the missed slots are old, but the run that follows them is new.
+        following = own.filter(plan_time__gt=OuterRef("last")).order_by("plan_time")
+        inside = own.filter(plan_time__gte=OuterRef("first"), plan_time__lte=OuterRef("last"))
+        distinct_slots = Func("period", template="COUNT(DISTINCT %(expressions)s)")
+        gaps = Gap.objects.filter(workflow__in=self._workflows).annotate(
+            noticed=Subquery(following.values("created_at")[:1]),
+            left=F("count") - Subquery(inside.values(made=distinct_slots), IntegerField()),
+        )
+        recent = Q(last__gte=self.since) | Q(reason=Gap.Reason.MISSED, noticed__gte=self.since)
+        return list(
+            gaps.filter(recent, left__gt=0).select_related("workflow").order_by("-last")[:LISTED]
+        )
+
+    @cached_property
+    def queues(self) -> list[Queue]:
+        return self.health.queues(self.project.pk)
+
+    @property
+    def late(self) -> int:
+        return len(self.slow) + len(self.overdue) + self.unstarted.count
+
+    @cached_property
+    def troubles(self) -> list[str]:
+        missed = sum(vars(gap)["left"] for gap in self.gaps if gap.reason == Gap.Reason.MISSED)
+        unserved = [queue.name for queue in self.queues if not queue.workers]
+        phrases = {
+            "no scheduler is running": not self.health.schedulers,
+            "no worker is running": not self.health.workers,
+            f"no worker serves {', '.join(unserved)}": unserved and self.health.workers,
+            f"{counted(self.failed.count, 'run')} failed": self.failed,
+            f"{counted(self.stuck.count, 'run')} blocked or stopped": self.stuck,
+            f"{self.late:,} late": self.late,
+            f"{counted(missed, 'slot')} missed": missed,
+            f"{counted(len(self.set_aside), 'workflow')} set aside": self.set_aside,
+        }
+        return [phrase for phrase, applies in phrases.items() if applies]

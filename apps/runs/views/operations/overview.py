@@ -1,0 +1,35 @@
+from datetime import timedelta
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from apps.projects.access import load_project
+from apps.runs.views.operations.night import Night
+from apps.runs.views.operations.pages import render_live
+from apps.runs.views.operations.reasons import reasons_for
+
+PERIODS = {"1": "24 hours", "3": "3 days", "7": "7 days"}
+
+
+def overview(request: HttpRequest, project: str) -> HttpResponse:
+    found = load_project(request.user, project)
+    days = request.GET.get("days", "")
+    days = days if days in PERIODS else "1"
+    reasons = reasons_for(request)
+    night = Night(found, timezone.now(), timedelta(days=int(days)), reasons.health)
+    explained = [*night.stuck.runs, *night.waiting.runs, *night.unstarted.runs]
+    reasons.facts.load((run.pk for run in explained), whole=False)
+    entries = (*night.failed.entries, *night.failed_earlier.entries)
+    in_children = [(e.run.pk, f) for e in entries for f in e.failures if f.has_child]
+    reasons.facts.load(run_id for run_id, _ in in_children)
+    for run_id, failure in in_children:
+        failure.reason = reasons.of_instance(run_id, failure.instance_id)
+    context = {
+        "project": found,
+        "night": night,
+        "days": days,
+        "periods": PERIODS,
+        "period": PERIODS[days],
+        "in_production": found.workflows.filter(deleted_at=None, version__isnull=False).exists(),
+    }
+    return render_live(request, "overview", context)

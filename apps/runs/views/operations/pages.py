@@ -1,0 +1,26 @@
+"""What the pages that refresh themselves have in common."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import cache_control
+from django.views.decorators.http import conditional_page
+
+
+def whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 19):
+        raise Http404
+    return int(text)
+
+
+@cache_control(private=True, no_cache=True)
+@conditional_page
+def render_live(request: HttpRequest, name: str, context: dict[str, Any]) -> HttpResponse:
+    """The page, or for its own refresh only the live part, which is a 304 if nothing changed."""
+    is_refresh = request.headers.get("HX-Trigger") == "live"
+    return render(request, f"operations/{'_' if is_refresh else ''}{name}.html", context)
+
+
+def search_text(request: HttpRequest) -> str:
+    return " ".join(request.GET.get("q", "").replace("\0", "").split())[:100]

@@ -1,0 +1,57 @@
+"""The list of workflows, and the live state that operators switch."""
+
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef, Q
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from apps.projects.access import load, load_project, signed_in
+from apps.projects.models import Role
+from apps.projects.views.responses import toast
+from apps.runs.views.operations import production
+from apps.runs.views.operations.pages import render_live, search_text
+from apps.studio import live
+from apps.studio.models import Task, Workflow
+
+PAGE = 50
+STRIP = 12
+
+
+def workflows(request: HttpRequest, project: str) -> HttpResponse:
+    found = load_project(request.user, project)
+    listed, text = found.workflows.filter(deleted_at=None).defer("draft"), search_text(request)
+    if text:
+        tasks = Task.objects.filter(workflow=OuterRef("pk"), deleted_at=None, name__icontains=text)
+        listed = listed.filter(Q(name__icontains=text) | Exists(tasks))
+    ordered = listed.alias(unsubmitted=Q(version=None)).order_by("unsubmitted", "name")
+    page = Paginator(ordered, PAGE).get_page(request.GET.get("page"))
+    strips = production.recent_runs([workflow.pk for workflow in page], STRIP)
+    rows = [(workflow, production.current_era(workflow), strips[workflow.pk]) for workflow in page]
+    context = {"project": found, "page": page, "rows": rows, "text": text}
+    return render_live(request, "workflows", context)
+
+
+def _switched(message: str) -> HttpResponse:
+    return trigger_client_event(toast(HttpResponse(status=204), message), "runs-changed")
+
+
+@require_POST
+def switch_schedule(request: HttpRequest, project: str, pk: int) -> HttpResponse:
+    kept = Workflow.objects.filter(project__name=project, deleted_at=None)
+    workflow, on = load(request.user, kept, Role.OPERATOR, pk=pk), "on" in request.POST
+    live.switch_schedule(user=signed_in(request), workflow=workflow, on=on)
+    effect = "on. Slots that passed meanwhile are not run" if on else "off. Runs under way go on"
+    return _switched(f"The schedule of {workflow.name} is {effect}.")
+
+
+@require_POST
+def pause_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
+    task = load(request.user, Task.objects.filter(project__name=project), Role.OPERATOR, pk=pk)
+    paused = "paused" in request.POST
+    live.pause_task(user=signed_in(request), task=task, paused=paused)
+    return _switched(
+        f"{task.name} is paused in runs made from now on."
+        if paused
+        else f"{task.name} runs again in new runs. Instances already paused need resuming."
+    )
