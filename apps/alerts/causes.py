@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from apps.documents import digest_of
 
 LONGEST_ERROR = 1_000
+_PLACE = re.compile(r"^Line \d+(?:, statement \d+ \(.*?\))?: ")
 # What databases add about the particular statement.
 _EXCERPT = re.compile(r"\n\s*(?:LINE \d|Did you mean|Candidate |HINT:|DETAIL:).*", re.DOTALL)
 _COMMAND = re.compile(r"`([^\s`]*+).*?` failed")
@@ -21,7 +22,7 @@ _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 
 def cause_of(error: str, names: Iterable[str] = ()) -> str:
     """A key that ignores numbers, dates, paths, quoted or qualified names, and `names`."""
-    text = _EXCERPT.sub("", error[:LONGEST_ERROR])
+    text = _EXCERPT.sub("", _PLACE.sub("", error[:LONGEST_ERROR]))
     # What a command printed says more than which command it was.
     text = _COMMAND.sub("failed" if "\nLast output:" in text else r"\1 failed", text).lower()
     text = _PARTICULARS.sub(" ", text)

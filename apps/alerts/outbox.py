@@ -1,4 +1,4 @@
-"""Storing events. Call in the transaction that makes them true; nothing here waits for a channel."""
+"""Storing events. Call in the transaction that makes them true."""
 
 from collections.abc import Collection, Iterable
 from typing import Any

@@ -14,7 +14,7 @@ from apps.runs.models import Run
 from apps.runs.reruns import RerunChoice
 from apps.studio.live import switch_schedule
 from apps.studio.models import Workflow
-from tests.engine import flow, instance, noop, shell, state
+from tests.engine import flow, instance, noop, shell, sql, state
 
 FAILED = Outcome("failed", error="The disk is full.")
 SUCCEEDED = Outcome("succeeded")
@@ -127,6 +127,21 @@ def test_a_hundred_failures_from_one_cause_make_one_message(engine, alerts, hook
         "[shop] feed 0 › load failed",
         "[shop] Still going on: 5 failures with one cause, in 5 workflows",
     ]
+
+
+def test_different_scripts_that_fail_alike_have_one_cause(engine, alerts, hook, team):
+    refused = "fetch() { echo connection refused; return 7; }\n"
+    tasks = [
+        sql("a", "select * from orders"),
+        sql("b", "select 1;\nselect count(*) as n\nfrom refunds where total > 0"),
+        sql("c", "select 'x'::int"),
+        shell("d", f"{refused}fetch orders"),
+        shell("e", f"\n{refused}fetch refunds --all"),
+    ]
+    engine.apply(flow("sales", *tasks))
+    engine.run("sales")
+    alerts.flush()
+    assert list(team.alerts.order_by("subject").values_list("count", flat=True)) == [2, 1, 2]
 
 
 def test_no_reminder_follows_a_recovery(engine, alerts, hook, team):

@@ -19,9 +19,9 @@ def test_an_admin_adds_a_channel_tests_it_and_hears_of_a_failure(page, server, n
         dialog.get_by_role("button", name="Save").click()
         expect(page.get_by_role("region", name="Rules")).to_contain_text("Not done by 08:00")
 
-        server.trigger(name, "sales")
         page.get_by_role("button", name="Test").click()
         expect(page.get_by_role("region", name="Channels")).to_contain_text("Sent")
+        server.trigger(name, "sales")
         row = page.get_by_role("row").filter(has_text="sales › load")
         expect(row).to_contain_text("Sent", timeout=40_000)
 

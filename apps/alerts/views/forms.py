@@ -11,7 +11,10 @@ from apps.studio.schedules.fields import read_time
 
 class ChannelForm(forms.Form):
     name = forms.CharField(help_text="Who reads it, such as Data on-call.")
-    address = forms.CharField(widget=forms.PasswordInput({"autocomplete": "new-password"}))
+    # Readable while it is typed, but like a password never sent back.
+    address = forms.CharField(
+        widget=forms.PasswordInput({"type": "text", "autocomplete": "off", "spellcheck": "false"})
+    )
 
     def __init__(self, channel: Channel, data: Any) -> None:
         super().__init__(data, initial={"name": channel.name})
@@ -38,7 +41,7 @@ class RuleForm(forms.Form):
         required=False,
         max_length=20,
         widget=forms.TextInput({"placeholder": "HH:MM"}),
-        help_text="A time of day in the workflow's zone.",
+        help_text="In the workflow's time zone.",
     )
     done_within = forms.IntegerField(
         label="Not done within (minutes)",
