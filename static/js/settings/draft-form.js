@@ -8,6 +8,8 @@ import { request, showFailure } from "../request.js";
 import { clearRefusals, showRefusals } from "./refusals.js";
 
 const PREVIEW_PAUSE = 200;
+// The second follows a switch of live state.
+const CHANGES = ["draft-changed", "runs-changed"];
 const saves = new Set();
 
 function valuesIn(scope) {
@@ -48,12 +50,12 @@ class DraftForm extends HTMLElement {
     for (const part of this.querySelectorAll("[data-part]")) {
       if (!this.#served.has(part.dataset.part)) this.#served.set(part.dataset.part, part.innerHTML);
     }
-    document.addEventListener("draft-changed", this.#noteChange);
+    for (const type of CHANGES) document.addEventListener(type, this.#noteChange);
     this.#watcher.observe(this);
   }
 
   disconnectedCallback() {
-    document.removeEventListener("draft-changed", this.#noteChange);
+    for (const type of CHANGES) document.removeEventListener(type, this.#noteChange);
     this.#watcher.disconnect();
   }
 
@@ -142,11 +144,11 @@ class DraftForm extends HTMLElement {
         if (busy || !(withControls || hasOtherControls)) continue;
         part.dataset.typed = fresh.dataset.typed;
       }
-      const focused = part.contains(document.activeElement) && document.activeElement.dataset.key;
+      const focused = part.contains(document.activeElement) && document.activeElement.ariaLabel;
       this.#served.set(name, fresh.innerHTML);
       part.innerHTML = fresh.innerHTML;
       htmx.process(part);
-      if (focused) part.querySelector(`[data-key="${focused}"]`)?.focus();
+      if (focused) part.querySelector(`[aria-label="${CSS.escape(focused)}"]`)?.focus();
     }
   }
 

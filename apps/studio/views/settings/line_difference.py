@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import islice
-from os.path import commonprefix
 from typing import Literal, NamedTuple
 
 CONTEXT = 3
@@ -33,9 +32,14 @@ def changed_lines(before: str, after: str) -> list[Line]:
     return lines
 
 
+def _same_start(old: list[str], new: list[str]) -> int:
+    differing = (at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now)
+    return next(differing, min(len(old), len(new)))
+
+
 def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
-    head = len(commonprefix([old, new]))
-    tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head = _same_start(old, new)
+    tail = _same_start(old[head:][::-1], new[head:][::-1])
     start, cut = max(head - CONTEXT, 0), max(tail - CONTEXT, 0)
     old, new = old[start : len(old) - cut], new[start : len(new) - cut]
     if max(len(old), len(new)) > MOST_MATCHED:

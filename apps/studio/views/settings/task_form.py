@@ -116,6 +116,6 @@ def _choices(task: Task, name: str) -> list[tuple[Any, str]]:
     workflows = project.workflows.filter(Q(deleted_at=None) | Q(pk=settings.child_id or 0))
     others = workflows.exclude(pk=task.workflow_id).order_by("name")
     return [("", "Choose…")] + [
-        (pk, label + (" (deleted)" if deleted else "" if version else " (not submitted)"))
+        (str(pk), label + (" (deleted)" if deleted else "" if version else " (not submitted)"))
         for pk, label, version, deleted in others.values_list("pk", "name", "version", "deleted_at")
     ]

@@ -116,7 +116,7 @@ def _dialog(
     values: Mapping[str, str],
     problems: Sequence[Problem] = (),
 ) -> HttpResponse:
-    context = _reading(workflow, typed) | {"workflow": workflow, "typed": typed}
+    context: dict[str, Any] = _reading(workflow, typed) | {"workflow": workflow, "typed": typed}
     if workflow.version_id:
         offers = given.offers(
             load_plan(workflow.version_id), global_scope(workflow.project_id), values
