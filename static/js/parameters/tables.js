@@ -5,7 +5,7 @@ import { fill, focusIn } from "./rows.js";
 import { fixScript } from "./script-fix.js";
 import { ParameterTable } from "./table.js";
 
-const FOLLOW_EVERY_MS = 30;
+const FOLLOW_EVERY_MS = 10;
 
 class TaskParameters extends ParameterTable {
   #script = null;
