@@ -41,6 +41,12 @@ export function reading(kind, label) {
 
 export const readOnly = state.EditorState.readOnly.of(true);
 
+/** Brackets also close before a quote, where most placeholders stand. */
+function closing(kind) {
+  const own = kind === "python" && { brackets: [..."([{'\"", "'''", '"""'], stringPrefixes: ["f", "r", "b", "rf", "fr"] };
+  return { ...own, before: ")]}:;>,'\"" };
+}
+
 export function writing(kind) {
   return [
     commands.history(),
@@ -48,6 +54,7 @@ export function writing(kind) {
     language.indentUnit.of(kind === "python" ? "    " : "  "),
     language.indentOnInput(),
     autocomplete.closeBrackets(),
+    state.Prec.high(state.EditorState.languageData.of(() => [{ closeBrackets: closing(kind) }])),
     view.highlightActiveLine(),
     view.highlightActiveLineGutter(),
     view.rectangularSelection(),

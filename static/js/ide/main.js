@@ -14,7 +14,10 @@ const unsaved = () => scripts().filter(({ draft }) => draft.isDirty);
 const saveAll = () => Promise.all(unsaved().map(({ draft }) => draft.flush()));
 
 on("click", ".ide-welcome [data-new], #ide-new [data-new]", ({ dataset }) => create(dataset.new));
-document.addEventListener("open-task", ({ detail }) => tabs.open(`task/${detail.id}`));
+document.addEventListener("open-task", async ({ detail: { id, line } }) => {
+  await tabs.open(`task/${id}`);
+  if (line && tabs.active?.key === `task/${id}`) tabs.active.script?.goToLine(Number(line));
+});
 document.addEventListener("open-workflow", ({ detail }) => tabs.open(`workflow/${detail.id}`));
 document.addEventListener("run-started", ({ detail }) => {
   (tabs.all.find(({ key }) => key === detail.key) ?? tabs.active)?.showRun(detail.url);
@@ -43,7 +46,6 @@ document.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.defaultPrevented) return;
   if (document.querySelector("dialog:modal") || !tabs.active?.script) return;
   event.preventDefault();
-  document.activeElement.blur();
   tabs.active.script.run();
 });
 

@@ -8,8 +8,8 @@ const setMarks = state.StateEffect.define();
 const marksField = state.StateField.define({
   create: () => Decoration.none,
   update: (marks, { effects, changes }) => effects.find((effect) => effect.is(setMarks))?.value ?? marks.map(changes),
-  // Innermost, so that its colour wins over the string's.
-  provide: (field) => state.Prec.highest(EditorView.decorations.from(field)),
+  // Outermost, so that syntax colours never cut it into pieces.
+  provide: (field) => EditorView.outerDecorations.from(field),
 });
 
 /** The effect that shows the `marks` and `values` of an answer from the server. */

@@ -32,11 +32,13 @@ class Question {
     return text !== this.filled.text || constant !== this.filled.constant;
   }
 
-  show(result, problem) {
+  /** A field that is still blank is no mistake until the user has tried to run. */
+  show(result, problem, wasRefused) {
     const output = this.row.querySelector("output");
-    output.className = problem ? (problem.warning ? "text-warning" : "text-danger") : "mono muted";
+    const isError = Boolean(problem && !problem.warning && (wasRefused || this.input.value));
+    output.className = isError ? "text-danger" : problem?.warning ? "text-warning" : problem ? "muted" : "mono muted";
     output.textContent = problem ? located(problem) : result;
-    this.input.ariaInvalid = Boolean(problem && !problem.warning);
+    this.input.ariaInvalid = isError;
   }
 }
 
@@ -46,6 +48,7 @@ function located({ message, line }) {
 
 class RunDialog extends HTMLElement {
   #isStarting = false;
+  #wasRefused = false;
 
   connectedCallback() {
     this.wanted = JSON.parse(this.dataset.wanted);
@@ -106,7 +109,7 @@ class RunDialog extends HTMLElement {
     const beside = this.questions.map((question) => {
       const own = problems.filter(({ name }) => name === question.name);
       const problem = own.find(({ warning }) => !warning) ?? own[0];
-      question.show(results.get(question.name) ?? "", problem);
+      question.show(results.get(question.name) ?? "", problem, this.#wasRefused);
       return problem;
     });
     const others = problems.filter(({ name, warning }) => !warning && !beside.some((problem) => problem?.name === name));
@@ -128,6 +131,7 @@ class RunDialog extends HTMLElement {
       if (this.isConnected) closeModal();
       announce("run-started", { ...run, key: this.dataset.key });
     } catch (error) {
+      this.#wasRefused = true;
       if (error.data?.problems && this.isConnected) this.#mark(error.data.problems, this.results);
       else showFailure(error);
       this.querySelector("[aria-invalid=true]")?.focus();

@@ -12,6 +12,7 @@ import { showSaveStatus } from "./save-status.js";
 import { TimeTravel } from "./time-travel.js";
 
 const FIELDS = { history: commands.historyField };
+const wrapping = new state.Compartment();
 const EXAMPLES = {
   sql: "SELECT * FROM orders WHERE day = '${sys_biz_day}'",
   python: 'print("${sys_biz_day}")',
@@ -46,7 +47,7 @@ export class Script {
   /** Read the script again, after a change to it or to what it depends on. */
   refresh() {
     this.analyse();
-    if (this.#travel && !this.#travel.pane.hidden) this.#travel.follow();
+    if (this.#travel?.isOpen) this.#travel.follow();
   }
 
   catchUp() {
@@ -69,6 +70,13 @@ export class Script {
 
   offerConflict() {
     showConflict(this.draft, this.view, this.tab.item);
+  }
+
+  goToLine(number) {
+    const { doc } = this.view.state;
+    const anchor = doc.line(Math.min(number, doc.lines)).from;
+    this.view.dispatch({ selection: { anchor }, effects: view.EditorView.scrollIntoView(anchor, { y: "center" }) });
+    this.view.focus();
   }
 
   tellParameters() {
@@ -104,6 +112,7 @@ export class Script {
       { key: "Mod-s", run: () => (this.draft.flush(), true) },
     ];
     const extensions = [
+      wrapping.of([]),
       problemMarks,
       reading(kind, "Script"),
       placeholders,
@@ -146,12 +155,10 @@ export class Script {
   }
 
   #toggleTravel(button) {
-    const pane = this.tab.find(".ide-travel");
-    pane.hidden = !pane.hidden;
-    button.ariaPressed = !pane.hidden;
-    this.#travel ??= new TimeTravel(pane, this.tab.item, this.view);
-    if (pane.hidden) return;
-    this.#travel.follow();
-    this.#travel.input.focus();
+    this.#travel ??= new TimeTravel(this.tab, this.view);
+    this.#travel.toggle();
+    button.ariaPressed = this.#travel.isOpen;
+    // Each text has half the width, and wrapping both keeps their lines near each other.
+    this.view.dispatch({ effects: wrapping.reconfigure(this.#travel.isOpen ? view.EditorView.lineWrapping : []) });
   }
 }

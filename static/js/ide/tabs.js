@@ -57,6 +57,7 @@ class Tabs extends EventTarget {
 
   /** The tabs of what the user deletes here close without a word. */
   async deleting(work) {
+    await Promise.all(this.all.map(({ script }) => script?.draft.flush()));
     this.#isDeleting = true;
     await work();
     await items.reload();

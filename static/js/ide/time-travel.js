@@ -8,10 +8,12 @@ import { following } from "./following.js";
 import { marking, placeholders } from "./placeholders.js";
 
 export class TimeTravel {
-  constructor(pane, { key, kind }, draftEditor) {
-    this.pane = pane;
-    this.input = pane.querySelector("input");
-    this.awkward = pane.querySelector(".ide-awkward");
+  constructor(tab, draftEditor) {
+    const { key, kind } = tab.item;
+    const pane = (this.pane = tab.find(".ide-travel"));
+    this.bar = tab.find(".ide-travel-bar");
+    this.input = this.bar.querySelector("input");
+    this.awkward = this.bar.querySelector(".ide-awkward");
     this.error = pane.querySelector(".field-error");
     this.view = new view.EditorView({
       parent: pane.querySelector(".ide-editor"),
@@ -25,6 +27,26 @@ export class TimeTravel {
       this.input.value = target.value;
       this.follow();
     });
+    draftEditor.scrollDOM.addEventListener("scroll", () => this.isOpen && this.#scrollLike(draftEditor));
+  }
+
+  get isOpen() {
+    return !this.pane.hidden;
+  }
+
+  toggle() {
+    this.bar.hidden = this.pane.hidden = this.isOpen;
+    if (!this.isOpen) return;
+    this.follow();
+    this.input.focus();
+  }
+
+  #scrollLike(draftEditor) {
+    const { scrollTop } = draftEditor.scrollDOM;
+    const top = draftEditor.lineBlockAtHeight(scrollTop);
+    const { doc } = this.view.state;
+    const line = doc.line(Math.min(draftEditor.state.doc.lineAt(top.from).number, doc.lines));
+    this.view.scrollDOM.scrollTop = this.view.lineBlockAt(line.from).top + scrollTop - top.top;
   }
 
   #show({ shown, marks, values, errors, awkward, planTime, zone }) {
@@ -33,7 +55,7 @@ export class TimeTravel {
     const effects = marking({ marks: marks.map(([from, to, name]) => [at(from), at(to), name]), values });
     this.view.dispatch({ changes: changesTo(this.view, withPlainNewlines(shown)), effects });
     this.pane.classList.remove("stale");
-    this.pane.querySelector("[data-zone]").textContent = zone;
+    this.bar.querySelector("[data-zone]").textContent = zone;
     this.input.placeholder = `Now, ${planTime}`;
     this.error.textContent = errors.length > 1 ? `${errors[0]} And ${errors.length - 1} more.` : (errors[0] ?? "");
     if (!this.awkward.childElementCount) {

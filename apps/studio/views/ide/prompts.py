@@ -25,8 +25,8 @@ class Answer(BaseModel):
 class Question:
     name: str
     source: str
-    # What the draft has. Never a secret's text.
-    text: str = ""
+    # What the draft has, if anything. Never a secret's text.
+    text: str | None = None
     constant: bool = False
     secret: bool = False
     # The task that sets it, for a variable.
@@ -38,7 +38,19 @@ class Question:
     def filled(self) -> Answer:
         if self.preset:
             return Answer(text=self.preset.value or "", constant=True)
-        return Answer(text=self.text, constant=self.constant)
+        return Answer(text=self.text or "", constant=self.constant)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.text is None and not self.secret and not self.name.startswith("${")
+
+    @property
+    def plea(self) -> str:
+        if self.producer:
+            return (
+                f"{self.name} is a variable of {self.producer}, which does not run. Type a value."
+            )
+        return f"{self.name} has no value. Type one, or tick constant for an empty string."
 
 
 def selected_script(task: Task, selection: str, first_line: int) -> str | None:
@@ -63,7 +75,7 @@ def questions(reading: Reading, attempt: Attempt | None) -> list[Question]:
         if winner.secret_id:
             asked[name] = Question(name, source_of(record), secret=True)
         elif record.source is not Source.VARIABLE:
-            text, preset = winner.value or "", recorded.get(name)
+            text, preset = winner.value, recorded.get(name)
             asked[name] = Question(name, source_of(record), text, winner.constant, preset=preset)
     # Its producer does not run, so each variable is asked for, even one read by another value.
     for name, producer_id in producers.items():

@@ -63,12 +63,15 @@ class Proposal:
         return Reading(self.task, self.script, self.plan_time(), self.prompts)
 
     def problems(self, reading: Reading) -> list[Problem]:
-        untyped = [
-            Problem(f"{q.name} is a variable of {q.producer}. Type a value for it.", name=q.name)
+        if not self.script.strip():
+            return [Problem("The script is empty. Write something to run.")]
+        lines = {p.name: p.line for p in reversed(reading.compiled.template.placeholders)}
+        blank = {
+            q.name: Problem(q.plea, line=lines.get(q.name), name=q.name)
             for q in self.questions
-            if q.producer and q.name not in self.prompts
-        ]
-        return [*untyped, *reading.compiled.problems]
+            if q.is_blank and q.name not in self.prompts
+        }
+        return [*blank.values(), *(p for p in reading.compiled.problems if p.name not in blank)]
 
 
 @require_POST
@@ -116,8 +119,6 @@ def run_preview(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 def start_run(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     task = load_task(request, project, pk, Role.DEVELOPER)
     proposal = Proposal(task, body_of(request, Wanted))
-    if not proposal.script.strip():
-        raise Refused("The script is empty. Write something to run.")
     refuse_errors(proposal.problems(proposal.read()))
     run = run_draft(
         user=signed_in(request),
