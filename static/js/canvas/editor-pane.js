@@ -4,12 +4,15 @@ import { withId } from "./addresses.js";
 
 // Holding an arrow key passes many tasks; only the last needs loading.
 const SETTLE = 90;
+const TYPING = 300;
 
 const fragment = (url) => element("div", { "hx-get": url, "hx-trigger": "load", "hx-target": "this", "hx-swap": "innerHTML" });
 
 export class EditorPane {
   #task = null;
   #timer;
+  #slotsUrl;
+  #slotsTimer;
   #workflowTab = "parameters";
 
   constructor(root) {
@@ -24,6 +27,8 @@ export class EditorPane {
       next.focus();
       next.click();
     });
+    this.slots = root.querySelector(".edge-slots");
+    this.slots.addEventListener("input", () => this.#loadSlots(TYPING));
     this.open(this.#workflowTab);
   }
 
@@ -39,7 +44,7 @@ export class EditorPane {
   }
 
   /** `open` also brings the Task tab to the front. */
-  showTask(node, { open = true } = {}) {
+  showTask(node, { open }) {
     const panel = this.#panel("task");
     this.root.querySelector("[data-tab=task]").hidden = !node;
     if (!node) this.open(this.#workflowTab);
@@ -61,11 +66,31 @@ export class EditorPane {
     }, SETTLE);
   }
 
+  /** The slots that an edge waits for on a sample date; nothing for an edge within a run. */
+  showSlots(url, title) {
+    this.slots.hidden = !url;
+    if (url === this.#slotsUrl) return;
+    this.#slotsUrl = url;
+    this.slots.querySelector("h3").textContent = title;
+    this.slots.lastElementChild.replaceChildren();
+    this.#loadSlots(SETTLE);
+    if (url) this.slots.parentElement.scrollTop = 0;
+  }
+
+  #loadSlots(delay) {
+    clearTimeout(this.#slotsTimer);
+    if (!this.#slotsUrl) return;
+    const url = `${this.#slotsUrl}&${new URLSearchParams({ sample: this.slots.querySelector("input").value })}`;
+    this.#slotsTimer = setTimeout(() => this.#load(this.slots.lastElementChild, url), delay);
+  }
+
   #panel(name) {
     return this.root.querySelector(`:scope > [data-panel=${name}]`);
   }
 
   #load(place, url) {
-    htmx.process(place.appendChild(fragment(url)));
+    // A new element, so that a late answer about the last one has nowhere to land.
+    place.replaceChildren(fragment(url));
+    htmx.process(place.firstChild);
   }
 }

@@ -1,6 +1,7 @@
 // Pan and zoom, which only ever change one transform.
 const SMALLEST = 0.01;
 const LARGEST = 2;
+const FAR = 0.28;
 const READABLE = 0.55;
 const MARGIN = { x: 24, y: 52 };
 const SLOP = 4;
@@ -103,6 +104,7 @@ export class Viewport {
 
   #move(x, y, scale = this.scale) {
     Object.assign(this, { x, y, scale, moved: true });
+    this.frame.classList.toggle("far", scale < FAR);
     this.layer.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px) scale(${scale})`;
   }
 }

@@ -53,7 +53,7 @@ class WorkflowEditor extends HTMLElement {
     this.#pane = new EditorPane(this.#part("pane"));
     this.#edits = new DraftEdits(graph, this.dataset.url);
     const listen = (name, handle) => graph.addEventListener(`graph-${name}`, ({ detail }) => handle(detail));
-    listen("select", () => graph.linking.from || this.#pane.showTask(this.#task()));
+    listen("select", () => graph.linking.from || this.#showSelection({ open: true }));
     listen("open", ({ node }) => this.#open(node));
     listen("connect", ({ from, to }) => {
       graph.select(to.id);
@@ -74,18 +74,30 @@ class WorkflowEditor extends HTMLElement {
     graph.addEventListener("keydown", (event) => this.#key(event));
   }
 
+  /** A ghost stands for its edge. */
+  #edge() {
+    const { selected, selectedEdge } = this.#graph;
+    return selectedEdge ?? (selected?.ghost ? this.#graph.edgesOf(selected.id)[0] : undefined);
+  }
+
   /** The task whose settings matter: for a ghost or its edge, the one that waits. */
   #task() {
-    const { selected, selectedEdge, nodes } = this.#graph;
-    const id = selected?.ghost ? (selectedEdge ?? this.#graph.edgesOf(selected.id)[0]).to : selected?.id;
+    const { selected, nodes } = this.#graph;
+    const id = selected?.ghost ? this.#edge().to : selected?.id;
     const node = nodes.get(id)?.node;
     return node?.ghost ? undefined : node;
+  }
+
+  #showSelection(how) {
+    const edge = this.#edge();
+    this.#pane.showTask(this.#task(), how);
+    this.#pane.showSlots(edge?.slots, edge && `Slots of ${this.#graph.nodes.get(edge.from).node.name}`);
   }
 
   #show(draft) {
     showTasks(this.#graph, draft);
     showStates(this.#graph, this.#states);
-    this.#pane.showTask(this.#task(), { open: false });
+    this.#showSelection({ open: false });
     this.#part("empty").hidden = draft.nodes.length > 0;
     this.#part("status").textContent = draft.changes
       ? `${draft.changes} unsubmitted ${draft.changes === 1 ? "change" : "changes"}`

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django.urls import reverse
-from django.utils.http import urlencode
 
 from apps.documents import digest_of
 from apps.projects.models import Project, User
@@ -20,7 +19,7 @@ KINDS = {
     Kind.SQL: ("SQL", "database"),
     Kind.PYTHON: ("Python", "file-code"),
     Kind.SHELL: ("Shell", "square-terminal"),
-    Kind.SUBWORKFLOW: ("Sub-workflow", "workflow"),
+    Kind.SUBWORKFLOW: ("Sub-workflow", "layers"),
     Kind.NOOP: ("No-op", "circle-dashed"),
 }
 MODES = {Mode.PAUSED: "Paused", Mode.DRY_RUN: "Dry run"}
@@ -57,6 +56,8 @@ class Drawing:
             ghost["id"] = f"before-{digest_of([edge.task_id, ghost])[:12]}"
             self.nodes[ghost["id"]] = ghost
             ends = {"from": ghost["id"], "to": task_id, "upstream": edge.task_id}
+            if "task" in ghost or "url" in ghost:
+                ends["slots"] = self._slots_url(task_id, edge)
             self.edges.append(ends | {"previous": edge.previous, "dashed": True})
 
     def add_dependants(self) -> None:
@@ -78,6 +79,13 @@ class Drawing:
             for edge in self.outline.slot_edges(task_id):
                 yield task_id, edge
 
+    def _slots_url(self, task_id: int, edge: Edge) -> str:
+        """With a `sample` date added, it lists the slots that the edge waits for."""
+        project = self.outline.workflow.project.name
+        fields = edge.window.model_dump(exclude_none=True)
+        fields |= {"previous": "on", "of_previous": 1} if edge.previous else {}
+        return reverse("upstream_window", args=[project, task_id, edge.task_id], query=fields)
+
     def _ghost(self, task: Task | None) -> Shape:
         ghost: Shape = {"ghost": True, "icon": "link"}
         if task is None:
@@ -89,7 +97,7 @@ class Drawing:
         name = task.name if is_near else f"{task.workflow.name}.{task.name}"
         if task.project_id == own.project_id:
             return ghost | {"name": name, "task": task.pk}
-        url = f"{reverse('studio', args=[task.project.name])}?{urlencode({'task': task.pk})}"
+        url = reverse("studio", args=[task.project.name], query={"task": task.pk})
         return ghost | {"name": f"{task.project.name} / {name}", "url": url}
 
     def _window(self, edge: Edge, upstream: Task | None) -> Shape:
