@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache, partial
 
+from django.http import Http404
+
 from apps.documents import as_json, digest_of
 from apps.errors import Problem, Refused
 from apps.params.context import Context
@@ -59,6 +61,8 @@ class Compiler:
         return Context(self.plan_time, self.outline.settings.timezone, task_id, name, owner)
 
     def task(self, task_id: int, spec: TaskSpec) -> Compiled:
+        if task_id not in self.outline.tasks:
+            raise Http404("The task was moved or deleted a moment ago.")
         source = self.sources.get(spec.settings.source_id)
         template, code = _template(spec.script, spec.kind, source.dialect if source else "duckdb")
         rows = dialog_rows(template, spec.params, self.scoping.names(task_id))
