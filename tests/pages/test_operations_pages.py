@@ -46,7 +46,9 @@ def test_a_good_night_and_a_failed_draft_are_fine(engine, people, overview):
 
 
 def test_a_failure_shows_while_its_run_goes_on(engine, overview):
-    engine.apply(flow("w", {"name": "a", "kind": "python", "script": "raise OSError('<b>')"}, shell("b")))
+    engine.apply(
+        flow("w", {"name": "a", "kind": "python", "script": "raise OSError('<b>')"}, shell("b"))
+    )
     run = engine.trigger("w")
     engine.complete(engine.claim())
     page = overview()
@@ -105,7 +107,10 @@ def test_missed_slots_faults_and_dead_processes(clock, engine, overview, monkeyp
 
 
 def test_the_list_shows_schedules_and_is_searched_by_task(engine, visit):
-    engine.apply(flow("nightly", noop("load orders"), schedule={"kind": "daily", "at": "02:30"}), flow("other", noop("x")))
+    engine.apply(
+        flow("nightly", noop("load orders"), schedule={"kind": "daily", "at": "02:30"}),
+        flow("other", noop("x")),
+    )
     runs = [engine.run("nightly", MIDNIGHT + timedelta(days=n)) for n in range(14)]
     page = visit("viewer").get("/p/shop/workflows/", {"q": " LOAD  orders "})
     [(_, _, strip)] = page.context["rows"]
@@ -143,7 +148,10 @@ def test_the_grid_pages_through_runs_and_keeps_removed_tasks(engine, people, vis
 
     assert shown() == shown(after=ids[4]) == [5, 4]
     assert shown(before=ids[3]) == shown(after=ids[0]) == [2, 1]
-    assert [(line.name, line.retired) for line in get()["lines"]] == [("kept", False), ("gone", True)]
+    assert [(line.name, line.retired) for line in get()["lines"]] == [
+        ("kept", False),
+        ("gone", True),
+    ]
     assert [line.name for line in get(troubled=1)["lines"]] == ["gone"]
     assert [line.name for line in get(q="KE")["lines"]] == ["kept"]
 

@@ -1,6 +1,6 @@
 // The part of an operator's page that refreshes itself, and the filters that steer it.
 import { on } from "../dom.js";
-import { patchChildren } from "./patch.js";
+import { morph } from "../history/morph.js";
 
 const LIVE = "#live.live";
 let shown;
@@ -26,9 +26,10 @@ on("htmx:beforeSwap", LIVE, (live, { target, detail }) => {
   if (target !== live || !detail.shouldSwap) return;
   detail.shouldSwap = false;
   if (detail.serverResponse === shown) return;
-  const template = document.createElement("template");
-  template.innerHTML = shown = detail.serverResponse;
-  patchChildren(live, template.content);
+  const fresh = live.cloneNode();
+  fresh.innerHTML = shown = detail.serverResponse;
+  morph(live, fresh);
+  for (const box of live.querySelectorAll(".switch:not(.htmx-request)")) box.checked = box.defaultChecked;
   htmx.process(live);
   live.dispatchEvent(new CustomEvent("live-patched", { bubbles: true }));
 });
@@ -47,4 +48,5 @@ on("input", "[data-filter][role=search]", (form) => {
   typing = setTimeout(() => htmx.trigger(live, "refresh"), 150);
 });
 
+on("submit", "[data-filter][role=search]", (form, event) => event.preventDefault());
 on("click", `${LIVE} a[href="#earlier"]`, () => (document.getElementById("earlier").open = true));

@@ -15,14 +15,15 @@ function open(id) {
   setQuery({ instance: id });
   mark();
   const url = panel.dataset.panelUrl.replace(/0(?=\D*$)/, id);
-  htmx.ajax("get", url, { source: panel, target: panel, swap: "innerHTML" });
+  return htmx.ajax("get", url, { source: panel, target: panel, swap: "innerHTML scroll:top" }).catch(() => {});
 }
 
 if (panel) {
   on("click", "#live a[data-instance]", (link, event) => {
     if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    open(link.dataset.instance);
+    // Opened by keyboard, so its controls should come next.
+    open(link.dataset.instance).then(() => event.detail || panel.querySelector("[data-close]")?.focus());
   });
   panel.addEventListener("panel-closed", () => {
     linkTo(current())?.focus({ preventScroll: true });

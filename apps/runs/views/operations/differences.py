@@ -67,15 +67,16 @@ def _script(subject: str, old: str, new: str) -> Difference:
     return Difference(subject, "as it was", "changed", tuple(lines))
 
 
+def _setting(value: object) -> str:
+    return UNSET if value is None else json.dumps(value, ensure_ascii=False).strip('"')
+
+
 def _settings(name: str, old: Node, new: Node, plans: tuple[Plan, Plan]) -> Iterator[Difference]:
     before, after = old.settings.model_dump(mode="json"), new.settings.model_dump(mode="json")
     for key in before:
         if key != "after" and before[key] != after[key]:
             label = key.removesuffix("_id").replace("_", " ")
-            shown = (
-                json.dumps(side[key], ensure_ascii=False).strip('"') for side in (before, after)
-            )
-            yield Difference(f"{name}: {label}", *(UNSET if s == "null" else s for s in shown))
+            yield Difference(f"{name}: {label}", _setting(before[key]), _setting(after[key]))
     if before["after"] != after["after"]:
         was, now = (_upstream(plan, node) for plan, node in zip(plans, (old, new), strict=True))
         yield Difference(f"{name}: upstream", was, now if now != was else f"{now}, changed")
@@ -102,23 +103,20 @@ def _plans(old: Plan, new: Plan, prefix: str) -> Iterator[Difference]:
     scripts = 0
     for task_id in dict.fromkeys((*new.order, *old.order)):
         was, now = old.nodes.get(task_id), new.nodes.get(task_id)
-        if was is None or now is None:
-            name = (new if now else old).nodes[task_id].name
-            yield Difference(
-                f"{prefix}{name}", *(("absent", "added") if now else ("present", "removed"))
-            )
+        if was is None:
+            yield Difference(f"{prefix}{new.nodes[task_id].name}", "absent", "added")
+        elif now is None:
+            yield Difference(f"{prefix}{was.name}", "present", "removed")
         elif was.digest != now.digest:
             name = f"{prefix}{now.name}"
             if was.name != now.name:
                 yield Difference(f"{name}: name", was.name, now.name)
             if was.code != now.code:
                 scripts += 1
-                unlisted = Difference(f"{name}: script", "as it was", "changed")
-                yield (
-                    _script(unlisted.subject, was.code, now.code)
-                    if scripts <= MAX_SCRIPTS
-                    else unlisted
-                )
+                if scripts <= MAX_SCRIPTS:
+                    yield _script(f"{name}: script", was.code, now.code)
+                else:
+                    yield Difference(f"{name}: script", "as it was", "changed")
             yield from _parameters(f"{name}: parameter", by_name(was.params), by_name(now.params))
             yield from _settings(name, was, now, (old, new))
 
@@ -131,29 +129,25 @@ def _versions(old: UUID, new: UUID | None, prefix: str = "") -> list[Difference]
     return [version, *_plans(load_plan(old), load_plan(new), prefix)]
 
 
-def _globals_read(plans: Sequence[Plan], scopes: Sequence[Mapping[str, Parameter]]) -> set[str]:
+def _globals_read(plan: Plan, globals_: Mapping[str, Parameter]) -> Iterator[str]:
     """Names that reach the global scope, directly or from inside another value."""
-    names: set[str] = set()
-    for plan in plans:
-        outer = by_name(plan.settings.params)
-        for node in plan.nodes.values():
-            own = {
-                row.name: row for row in node.rows if row.value is not None and not row.inherited
-            }
-            for scope in scopes:
-                pending, seen = [row.name for row in node.rows if not row.ignore], set()
-                while pending:
-                    if (name := pending.pop()) in seen or (
-                        name in node.producers and name not in own
-                    ):
-                        continue
-                    seen.add(name)
-                    winner = own.get(name) or outer.get(name)
-                    if winner is None:
-                        names.add(name)
-                        winner = scope.get(name)
-                    pending += _references(winner) if winner else []
-    return names
+    outer = by_name(plan.settings.params)
+    for node in plan.nodes.values():
+        own = {row.name: row for row in node.rows if row.value is not None and not row.inherited}
+        seen = node.producers.keys() - own.keys()
+        pending = [row.name for row in node.rows if not row.ignore]
+        while pending:
+            if (name := pending.pop()) in seen:
+                continue
+            seen.add(name)
+            if name not in own and name not in outer:
+                yield name
+            if winner := own.get(name) or outer.get(name) or globals_.get(name):
+                pending += _references(winner)
+            # A task's value may be built from the outer one of the same name.
+            if name in own and name in _references(own[name]):
+                del own[name]
+                seen.remove(name)
 
 
 def _references(parameter: Parameter) -> list[str]:
@@ -200,7 +194,7 @@ class Differences:
             versions |= {frozen.versions[pk], version or own}
         scopes = (frozen.globals.get(project_id, {}), global_scope(project_id))
         if scopes[0] != scopes[1]:
-            read = _globals_read([load_plan(version) for version in versions], scopes)
+            read = {n for v in versions for s in scopes for n in _globals_read(load_plan(v), s)}
             used = ({name: scope[name] for name in read & scope.keys()} for scope in scopes)
             found += _parameters("Global parameter", *used)
         return found

@@ -16,7 +16,9 @@ ELSEWHERE = SafeString("a task of another project")
 
 
 def first_line(text: str | None) -> str:
-    return (text or "").strip().partition("\n")[0][:300]
+    """Of an error. An exit code says little, so the script's last output joins it."""
+    joined = (text or "").strip().replace("\nLast output:", " Last output:", 1)
+    return joined.partition("\n")[0][:300]
 
 
 def counted(count: int, noun: str) -> str:
