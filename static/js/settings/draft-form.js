@@ -5,6 +5,7 @@
 // until the user is elsewhere.
 import { icon } from "../dom.js";
 import { request, showFailure } from "../request.js";
+import { toast } from "../toast.js";
 import { clearRefusals, showRefusals } from "./refusals.js";
 
 const PREVIEW_PAUSE = 200;
@@ -88,6 +89,7 @@ class DraftForm extends HTMLElement {
   #typed(scope) {
     const edit = ++this.#edits;
     this.#unsaved.add(scope);
+    this.#mark("typing");
     if (!this.hasAttribute("previews")) return;
     clearTimeout(this.#previewTimer);
     const preview = async () => {
@@ -154,7 +156,12 @@ class DraftForm extends HTMLElement {
 
   #mark(state) {
     const mark = this.querySelector(".save-mark");
-    const shown = { saving: ["Saving…"], saved: [icon("check"), "Saved"], failed: [icon("circle-alert"), "Not saved"] };
+    const shown = {
+      typing: [],
+      saving: ["Saving…"],
+      saved: [icon("check"), "Saved"],
+      failed: [icon("circle-alert"), "Not saved"],
+    };
     mark.dataset.save = state;
     mark.replaceChildren(...shown[state]);
   }
@@ -162,15 +169,23 @@ class DraftForm extends HTMLElement {
 
 customElements.define("draft-form", DraftForm);
 
+function warnOfRefusals(opener) {
+  if (opener.closest("dialog, draft-form")) return;
+  const isRefused = (form) => form.checkVisibility() && form.querySelector("[aria-errormessage]");
+  if (![...document.querySelectorAll("draft-form")].some(isRefused)) return;
+  toast("A setting in the side pane was refused, so the draft keeps its earlier value.", { kind: "warning" });
+}
+
 // A dialog such as Submit must see what was just typed, so its request waits for the saves.
 window.addEventListener("htmx:confirm", async (event) => {
   if (event.detail.target?.id !== "modal" || event.detail.settingsSaved) return;
   for (const form of document.querySelectorAll("draft-form")) form.flush();
-  if (!saves.size) return;
+  if (!saves.size) return warnOfRefusals(event.detail.elt);
   event.preventDefault();
   event.stopImmediatePropagation();
   await Promise.allSettled(saves);
   const { detail } = event;
+  warnOfRefusals(detail.elt);
   detail.settingsSaved = true;
   const again = new CustomEvent(event.type, { bubbles: true, cancelable: true, detail });
   if ((detail.elt.isConnected ? detail.elt : document.body).dispatchEvent(again)) detail.issueRequest();

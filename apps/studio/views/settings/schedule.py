@@ -3,11 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.core.cache import cache
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from apps.documents import digest_of
 from apps.errors import Problem, Refused
 from apps.params.context import business_date
 from apps.params.moments import local
@@ -44,7 +46,7 @@ def workflow_schedule(request: HttpRequest, project: str, pk: int) -> HttpRespon
         if "preview" in request.POST:
             reading = _reading(schedule, zone or workflow.project.timezone)
             return answer(html=render_to_string("settings/_reading.html", reading))
-        values = _checked_values(workflow, given.changed_values(request.POST)) if schedule else {}
+        values = _checked_values(workflow, request.POST) if schedule else {}
         set_schedule(
             user=signed_in(request),
             workflow=workflow,
@@ -65,12 +67,26 @@ def _zone(typed: str) -> str:
 
 
 def _draft_plan(workflow: Workflow) -> Plan:
+    """Remembered, because each save asks again and a large draft is slow to compile."""
+    tasks = workflow.tasks.filter(deleted_at=None).order_by("pk").values_list("pk", "digest")
+    names = list(workflow.project.parameters.values_list("name", flat=True))
+    key = digest_of([workflow.pk, workflow.draft.get("params"), list(tasks), names])
+    plan = cache.get_or_set(f"draft-plan:{key}", lambda: _compile(workflow), timeout=60)
+    assert isinstance(plan, Plan)
+    return plan
+
+
+def _compile(workflow: Workflow) -> Plan:
     specs = {task.pk: task.spec for task in workflow.tasks.filter(deleted_at=None).order_by("pk")}
     scoping = Scoping(Outline(workflow, workflow.settings, specs))
     return Compiler(scoping, timezone.now()).plan(specs)
 
 
-def _checked_values(workflow: Workflow, values: dict[str, str]) -> dict[str, str]:
+def _checked_values(workflow: Workflow, data: QueryDict) -> dict[str, str]:
+    # A stored value stays while it is untouched, even if the default has become the same.
+    stored = _stored_values(workflow).items()
+    values = {name: value for name, value in stored if data.get(given.PREFIX + name) == value}
+    values |= given.changed_values(data)
     if not values:
         return values
     plan = _draft_plan(workflow)
@@ -81,16 +97,22 @@ def _checked_values(workflow: Workflow, values: dict[str, str]) -> dict[str, str
     return values
 
 
+def _stored_values(workflow: Workflow) -> dict[str, str]:
+    schedule = workflow.settings.schedule
+    return schedule.values if schedule else {}
+
+
 def _offers(workflow: Workflow) -> list[given.Offer]:
     settings, globals_ = workflow.settings, global_scope(workflow.project_id)
-    if not settings.schedule or not (settings.params or globals_ or settings.schedule.values):
+    values = _stored_values(workflow)
+    if not (settings.params or globals_ or values):
         return []
     try:
         plan = _draft_plan(workflow)
     except Refused:
         # A draft with a cycle has no plan, but its schedule can still be changed.
         plan = Plan(settings=settings, order=(), nodes={})
-    return given.offers(plan, globals_, settings.schedule.values)
+    return given.offers(plan, globals_, values)
 
 
 def _reading(schedule: Schedule | None, zone: str) -> dict[str, Any]:

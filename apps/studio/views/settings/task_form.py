@@ -71,7 +71,7 @@ class TaskForm(forms.Form):
         required=False,
         max_length=20_000,
         widget=_box("dw.orders, dw.refunds", spellcheck="false"),
-        help_text="What it writes, apart by commas. Others can find the task by these names.",
+        help_text="What it writes, separated by commas. Others can find the task by these names.",
     )
 
     def __init__(self, task: Task, data: QueryDict | None = None) -> None:

@@ -24,7 +24,7 @@ from apps.studio.views.settings.upstreams import Dependency, dependencies
 from apps.transactions import writes
 
 # Of a longer list, this many show from each end.
-ENDS_SHOWN = 5
+ENDS_SHOWN = 6
 WINDOWS = {
     "default": "Everything since this task last ran (default)",
     "same_day": "The same plan day",
