@@ -41,7 +41,7 @@ def test_from_the_history_to_a_values_story_and_a_repair(page, server, name):
     expect(panel.locator(".failing")).to_have_text("false")
     expect(panel.get_by_role("article")).to_contain_text("2024-03-31 03:00:00+08:00")
     panel.get_by_role("button", name="Xi'an").press("Enter")
-    expect(panel.get_by_role("article")).to_contain_text("Workflow shadowed Lhasa")
+    expect(panel.get_by_role("article")).to_contain_text("Workflow Lhasa was shadowed")
     page.keyboard.press("Escape")
     expect(panel).to_be_hidden()
 
@@ -58,6 +58,15 @@ def test_a_log_streams_is_searched_and_stopped(page, server, name):
     last = pane.locator(".cm-line").last
     expect(last).to_have_text("tick")
     expect(last).to_be_in_viewport()
+
+    scroller = pane.locator(".cm-scroller")
+    scroller.hover()
+    page.mouse.wheel(0, -1e8)
+    first = pane.locator(".cm-line").get_by_text("1", exact=True)
+    expect(first).to_be_in_viewport()
+    for _ in range(2):
+        page.wait_for_event("response", lambda response: "/log/" in response.url)
+    expect(first).to_be_in_viewport()
 
     pane.get_by_label("Search the log").fill("12345")
     matches = pane.get_by_label("Matches")

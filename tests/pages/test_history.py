@@ -183,8 +183,8 @@ def test_a_values_story_comes_from_the_record(engine, visit):
     assert "2023-09-<mark>19</mark> 10:00:00" in response.text
     told = words(response)
     assert "$[yyyy-MM-dd,-1d] plan time 2023-09-20 10:00:00+00:00" in told
-    assert "Workflow shadowed never" in told
-    assert "Global shadowed outer set by admin" in told
+    assert "Workflow never was shadowed" in told
+    assert "Global outer was shadowed set by admin" in told
     assert "edited" not in told
 
 
@@ -219,6 +219,30 @@ def test_the_runs_table_groups_tasks_by_value_and_traces_variables(engine, visit
     assert [(n.name, n.value_count) for n in found.names] == [("city", 2), ("all", 1), ("rows", 1)]
     assert [list(group.tasks.values()) for group in found.names[0].groups] == [["a", "b"], ["c"]]
     assert "rows 42 count a b c Workflow 0" in words(response)
+
+
+def test_child_dry_and_unstarted_instances_have_pages_without_secrets(engine, visit):
+    key = {"name": "key", "value": "open-sesame", "secret": True}
+    engine.apply(
+        flow(
+            "sales",
+            shell("dry", "echo ${key}", mode="dry_run"),
+            shell("held", mode="paused"),
+            {"name": "hand", "kind": "subworkflow", "workflow": "archive"},
+        ),
+        flow("archive", shell("store", "echo ${key}")),
+        params=[key],
+    )
+    run = engine.run("sales")
+    child, client = instance(run, "hand").child_run, visit("viewer")
+    assert "This was a dry run" in words(client.get(address(run, "dry")))
+    assert "It has not started" in words(client.get(address(run, "held")))
+    assert client.get(f"{address(run, 'held')}compare/").url == address(run, "held")
+    assert f"Child run Run {child.pk}" in words(client.get(address(run, "hand")))
+    assert f"Parent run Run {run.pk}, hand" in words(client.get(f"/p/shop/runs/{child.pk}/"))
+    assert "key Secret VARCHAR ******" in words(client.get(address(child, "store")))
+    for url in every_page(run, "dry") + every_page(run, "hand") + every_page(child, "store"):
+        assert "sesame" not in client.get(url).text
 
 
 def test_compare_tells_code_from_values(engine, visit):

@@ -3,14 +3,26 @@ import { state, view } from "../../vendor/codemirror.js";
 
 const { Decoration, EditorView } = view;
 const MOST_MATCHES = 10_000;
+// On each side of the current match: thousands of marks in one line are slow to lay out.
+const MARKED = 150;
 const NEAR_THE_END = 24;
 const MATCH = Decoration.mark({ class: "log-match" });
 const CURRENT = Decoration.mark({ class: "log-match current" });
+
+/** CodeMirror would scroll the page as well, away from what the user is reading. */
+function scrollOnlyTheLog(editor, _range, { y }) {
+  if (y === "nearest") return false;
+  const outer = [];
+  for (let box = editor.dom; box; box = box.parentElement) outer.push([box, box.scrollTop]);
+  queueMicrotask(() => outer.forEach(([box, top]) => box.scrollTop !== top && (box.scrollTop = top)));
+  return false;
+}
 
 export class LogText {
   #editor;
   #counter;
   #marks = new state.Compartment();
+  #size = new ResizeObserver(() => this.#follow());
   #following = true;
   #heldBreak = "";
   #words = "";
@@ -25,6 +37,7 @@ export class LogText {
         state.EditorState.readOnly.of(true),
         EditorView.contentAttributes.of({ "aria-label": "Log", inputmode: "none" }),
         EditorView.lineWrapping,
+        EditorView.scrollHandler.of(scrollOnlyTheLog),
         view.lineNumbers(),
         this.#marks.of([]),
       ],
@@ -37,6 +50,8 @@ export class LogText {
       else if (scroller.scrollTop < top) this.#following = false;
       top = scroller.scrollTop;
     });
+    // An error above the log takes room from it, and a hidden tab has none.
+    this.#size.observe(scroller);
   }
 
   get isEmpty() {
@@ -51,7 +66,7 @@ export class LogText {
     this.#heldBreak = lineBreak;
     this.#editor.dispatch({ changes: { from, insert } });
     if (this.#words) this.#find();
-    else if (this.#following) this.#reveal(this.#editor.state.doc.length, "end");
+    this.#follow();
   }
 
   search(words) {
@@ -69,15 +84,16 @@ export class LogText {
   }
 
   destroy() {
+    this.#size.disconnect();
     this.#editor.destroy();
   }
 
+  #follow() {
+    if (this.#following && !this.#words) this.#reveal(this.#editor.state.doc.length, "end");
+  }
+
   #reveal(position, y) {
-    // CodeMirror would scroll the page as well, away from what the user is reading.
-    const outer = [];
-    for (let box = this.#editor.dom; box; box = box.parentElement) outer.push([box, box.scrollTop]);
     this.#editor.dispatch({ effects: EditorView.scrollIntoView(position, { y }) });
-    requestAnimationFrame(() => outer.forEach(([box, top]) => box.scrollTop !== top && (box.scrollTop = top)));
   }
 
   #find() {
@@ -92,9 +108,9 @@ export class LogText {
   }
 
   #mark() {
-    const ranges = this.#matches.map((at, index) =>
-      (index === this.#current ? CURRENT : MATCH).range(at, at + this.#words.length),
-    );
+    const near = this.#matches.slice(Math.max(0, this.#current - MARKED), this.#current + MARKED);
+    const current = this.#matches[this.#current];
+    const ranges = near.map((at) => (at === current ? CURRENT : MATCH).range(at, at + this.#words.length));
     this.#editor.dispatch({ effects: this.#marks.reconfigure(EditorView.decorations.of(Decoration.set(ranges))) });
     const count = this.#matches.length;
     const total = count.toLocaleString("en") + (count === MOST_MATCHES ? "+" : "");

@@ -9,7 +9,7 @@ const NUMBERING = 56;
 const SPARE_ROWS = 20;
 const SPARE_COLUMNS = 6;
 const LONGEST = 60;
-const SAMPLE = 200;
+const MEASURED_CELLS = 5000;
 const NUMERIC = /^(U?(TINY|SMALL|BIG|HUGE)?INT(EGER|\d)?|BIGNUM|FLOAT\d?|DOUBLE|REAL|DECIMAL|NUMERIC)\b(?!.*\[)/i;
 
 // Characters beyond Latin are mostly twice as wide.
@@ -35,7 +35,8 @@ export class ResultGrid {
   }
 
   show(result) {
-    const sample = [...result.rows.slice(0, SAMPLE), ...result.rows.slice(-SAMPLE)];
+    const some = Math.ceil(MEASURED_CELLS / 2 / result.columns.length);
+    const sample = [...result.rows.slice(0, some), ...result.rows.slice(-some)];
     let left = 0;
     this.#columns = result.columns.map((name, index) => {
       const type = result.types[index];

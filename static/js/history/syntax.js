@@ -1,7 +1,9 @@
 // Colours are painted over the server's markup as highlights, which leaves its marks untouched.
 import { highlight, language, python, shell, sql } from "../../vendor/codemirror.js";
 
-const LONGEST_SCRIPT = 60_000;
+// Past these, painting would make scrolling slow.
+const LONGEST_SCRIPT = 30_000;
+const LONGEST_PIECE = 500;
 const { tags } = highlight;
 const LANGUAGES = {
   sql: sql.PostgreSQL.language,
@@ -22,7 +24,8 @@ export function colour(lines, name) {
   let text = "";
   for (const line of lines) {
     for (const node of line.childNodes) {
-      if (node instanceof Text) pieces.push({ node, start: text.length, end: text.length + node.length });
+      const isColoured = node instanceof Text && node.length <= LONGEST_PIECE;
+      if (isColoured) pieces.push({ node, start: text.length, end: text.length + node.length });
       text += node.textContent;
     }
     text += "\n";

@@ -48,7 +48,7 @@ def _choices(instance: Instance, attempt: Attempt, other_id: int | None) -> Quer
         *instance.attempts.values_list("pk", flat=True),
         other_id,
     }
-    choices = _attempts().filter(pk__in=ids - {attempt.pk, None})
+    choices = _attempts().filter(pk__in=[pk for pk in ids if pk and pk != attempt.pk])
     return choices.defer("script", "params", "outputs").order_by("-instance", "-number")
 
 

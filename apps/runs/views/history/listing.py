@@ -95,7 +95,7 @@ def _page(runs: QuerySet[Run], edge: Run | None, *, newer: bool, by_plan_time: b
         "given", "prompts", "workflow__draft", "workflow__eras"
     )
     found = full.annotate(parent_run_id=F("parent__run")).in_bulk(ids[:PAGE])
-    shown = [found[pk] for pk in ids if pk in found]
+    shown: list[Run] = [found[pk] for pk in ids if pk in found]
     if newer:
         return Page(shown[::-1], has_newer=len(ids) > PAGE, has_older=True)
     return Page(shown, has_newer=edge is not None, has_older=len(ids) > PAGE)
