@@ -53,6 +53,7 @@ def test_settings_save_in_place_and_an_edge_gets_a_window(server, name, page):
     search = pane.get_by_label("Add an upstream task")
     search.fill("hourly cli")
     search.press("Enter")
+    search.blur()
     pane.get_by_role("button", name="Window of hourly / clicks").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("Window").select_option("Between two offsets")
@@ -80,6 +81,9 @@ def test_submit_adds_the_missing_edge_and_a_trigger_runs_it(server, name, page):
     dialog = submit_dialog(page)
     dialog.get_by_role("button", name="Add the edge from count").click()
     expect(dialog.get_by_text("Manual only")).to_be_visible()
+    dialog.get_by_role("checkbox", name="count").uncheck()
+    expect(dialog.get_by_role("region", name="Errors")).to_contain_text("total")
+    dialog.get_by_label("All 2 changes").check()
     dialog.get_by_role("button", name="Submit").click()
     expect(page.get_by_text("Submitted orders as version 2.")).to_be_visible()
 

@@ -8,6 +8,8 @@ const PAUSE = 120;
 class UpstreamSearch extends HTMLElement {
   #timer;
   #lookup;
+  // Enter was pressed before the matches came, so leaving the box must not cancel them.
+  #choosing = false;
   // Settles once the list matches what is typed.
   #current = Promise.resolve();
 
@@ -19,7 +21,7 @@ class UpstreamSearch extends HTMLElement {
       this.#timer = setTimeout(() => this.#search(), PAUSE);
     });
     this.addEventListener("keydown", (event) => this.#press(event));
-    this.addEventListener("focusout", () => this.#close());
+    this.addEventListener("focusout", () => this.#choosing || this.#close());
     // The box keeps the focus while the list is clicked.
     this.addEventListener("mousedown", (event) => event.target !== this.#box && event.preventDefault());
     this.addEventListener("click", ({ target }) => {
@@ -85,8 +87,11 @@ class UpstreamSearch extends HTMLElement {
       this.#close();
     } else if (event.key === "Enter") {
       if (this.#timer) this.#search();
+      this.#choosing = true;
       await this.#current;
+      this.#choosing = false;
       this.#add(this.#list.querySelector("[aria-selected=true]"));
+      if (document.activeElement !== this.#box) this.#close();
     }
   }
 
