@@ -1,0 +1,78 @@
+"""The worker and the scheduler in this process, with Celery between them and real scripts."""
+
+import time
+from itertools import cycle
+
+import pytest
+
+from apps.runs import broker
+from apps.runs.models import Attempt
+from apps.runs.scheduler import Scheduler
+from apps.runs.worker import INTERRUPTED, Worker
+from tests.engine import flow, instance, log, shell, state, sub
+
+pytestmark = pytest.mark.usefixtures("no_errors_logged")
+
+
+@pytest.fixture
+def worker(engine):
+    worker, scheduler = Worker(2, ["default"]), Scheduler()
+    worker.start()
+    scheduler.start()
+    yield worker
+    scheduler.close()
+    worker.close()
+    # A real worker is the only one of its process, and leaves these to the exit.
+    worker._celery.stop()
+    broker.app.tasks.unregister(broker.WAKE)
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def start_sleeping(engine, **fields):
+    engine.apply(flow("w", shell("a", "echo began; sleep 600", **fields)))
+    run = engine.trigger("w")
+    until(lambda: instance(run, "a").attempt and log(run, "a"))
+    return run
+
+
+def test_every_script_runs_once_when_messages_are_dropped_and_repeated(engine, worker, monkeypatch):
+    send, copies = broker.app.send_task, cycle([0, 3, 0, 1, 2])
+    monkeypatch.setattr(
+        broker.app, "send_task", lambda *a, **k: [send(*a, **k) for _ in range(next(copies))]
+    )
+    tally = 'echo x >> "$DATELOOM_FILES/tally"'
+    fan = [shell(f"t{n}", tally, after=["first"], exclusive=n == 0) for n in range(5)]
+    call = sub("call", "child", after=[task["name"] for task in fan])
+    engine.apply(
+        flow("w", shell("first", tally), *fan, call),
+        flow("child", shell("inner", tally)),
+        flow(
+            "count", shell("lines", 'wc -l < "$DATELOOM_FILES/tally"; rm "$DATELOOM_FILES/tally"')
+        ),
+    )
+    runs = [engine.trigger("w") for _ in range(3)]
+    until(lambda: all(state(run) == "succeeded" for run in runs))
+    count = engine.trigger("count")
+    until(lambda: state(count) == "succeeded")
+    assert log(count, "lines").strip() == "21"
+    assert not Attempt.objects.filter(number__gt=1).exists()
+
+
+def test_stop_ends_a_running_script(engine, worker):
+    run = start_sleeping(engine)
+    engine.act("stop", run)
+    until(lambda: state(run) != "running")
+    assert state(run) == "stopped"
+
+
+def test_a_worker_that_shuts_down_leaves_its_task_to_be_retried(engine, worker):
+    run = start_sleeping(engine, retries=1)
+    worker.close()
+    retried = instance(run, "a")
+    assert (retried.state, retried.attempt.error) == ("queued", INTERRUPTED)
