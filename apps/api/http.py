@@ -1,5 +1,7 @@
 """The API's root, and how it words each kind of refusal."""
 
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,17 +9,30 @@ from django.core.exceptions import PermissionDenied, RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, Throttled, ValidationError
+from ninja.parser import Parser
+from pydantic_core import from_json
 
 from apps.api import calls
 from apps.api.authentication import CALLS_A_SECOND, TokenAuth
 from apps.documents import explain
 from apps.errors import Problem, Refused
 
+
+class StorableJson(Parser):
+    def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        # Unlike the standard library, this refuses half a character, and deep nesting.
+        body: dict[str, Any] = from_json(request.body.removeprefix(BOM_UTF8), allow_inf_nan=False)
+        if re.search(rb"(?<!\\)(\\\\)*\\u0000", request.body):
+            raise ValueError("it holds a NUL character")
+        return body
+
+
 api = NinjaAPI(
     title="Dateloom",
     version="1",
     description="Send `Authorization: Bearer TOKEN`. `manage.py token USER` prints one.",
     auth=TokenAuth(),
+    parser=StorableJson(),
 )
 api.add_router("", calls.router)
 
@@ -51,7 +66,7 @@ def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
         response = _errors(429, [f"A token may make {CALLS_A_SECOND:,} calls a second."])
         response["Retry-After"] = "1"
         return response
-    return _errors(422, [f"The body is not valid JSON: {error.__cause__ or error}."])
+    return _errors(422, [f"The body cannot be read as JSON: {error.__cause__ or error}."])
 
 
 @api.exception_handler(RequestDataTooBig)

@@ -35,6 +35,8 @@ class Job:
     timezone: str
     # Bash assignments that are sourced, from a private file, before a Shell script.
     prelude: str = field(default="", repr=False)
+    # The script with its placeholders, for errors to quote in place of the prelude's variables.
+    as_written: str = field(default="", repr=False)
     timeout: float | None = None
     secrets: Sequence[str] = field(default=(), repr=False)
     source: "DataSource | None" = None

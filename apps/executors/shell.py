@@ -7,6 +7,7 @@ from pathlib import Path
 from apps.executors.failure import Failure
 from apps.executors.job import Job
 from apps.executors.process import Exit, Language, Launch, write_script
+from apps.params.shell_values import VARIABLE
 
 # Bash reads this first, as BASH_ENV, so the script keeps its line numbers. `exit` fires no ERR
 # trap, so its alias notes the line for the EXIT trap. Braces keep both traps out of `set -x`.
@@ -52,8 +53,8 @@ def explain(job: Job, ended: Exit) -> Failure:
             message = f"the script exited with code {ended.code}."
         else:
             # Of a pipeline, bash names only the last stage, which may not be the one that failed.
-            source = "".join(job.script.split("\n")[line - 1 : line]).strip()
-            command = report[4] if report[3] == "1" else source
+            source = "".join((job.as_written or job.script).split("\n")[line - 1 : line]).strip()
+            command = report[4] if report[3] == "1" and VARIABLE not in report[4] else source
             if "\n" in command:
                 command = command.partition("\n")[0] + " …"
             message = f"`{command}` failed with exit code {ended.code}."

@@ -10,6 +10,7 @@ from apps.params.placeholder import Placeholder
 from apps.params.template import Template
 from apps.params.value_types import INTEGER, PLAIN_WORDS, is_plain
 
+VARIABLE = "__dateloom_"
 _HIDDEN_COMMAND = re.compile(r"\$[({]|`|[<>]\(")
 
 
@@ -33,9 +34,7 @@ class ShellValues:
             return None
         if value.raw:
             return self.as_typed(placeholder, value.text)
-        variable = self._variables.setdefault(
-            placeholder.name, f"__dateloom_{len(self._variables)}"
-        )
+        variable = self._variables.setdefault(placeholder.name, f"{VARIABLE}{len(self._variables)}")
         self._assignments[variable] = value.text
         if not place.quote:
             return f"${{{variable}}}"

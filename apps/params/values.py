@@ -1,5 +1,6 @@
 """One value by itself: its result, its reading in words, and its faults."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,6 +13,8 @@ from apps.params.parameter import Parameter, Source
 from apps.params.scanner import is_name, scan
 from apps.params.value_parts import ParsedValue, Part, parse_value
 from apps.params.wording import quoted
+
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +60,16 @@ def check_parameter(parameter: Parameter) -> list[Problem]:
         )
         problems.append(Problem(message, name=name))
     if _has_own_text(parameter):
-        problems += _value_problems(parameter, _parse(parameter))
+        problems += check_storable(parameter) or _value_problems(parameter, _parse(parameter))
     return problems
+
+
+def check_storable(parameter: Parameter) -> list[Problem]:
+    """Even a draft, which keeps bad values, cannot keep these."""
+    if UNSTORABLE.search(parameter.name + (parameter.value or "")):
+        message = "This parameter holds a NUL or half a character. Type it again."
+        return [Problem(message, name=parameter.name)]
+    return []
 
 
 def references(parameter: Parameter) -> set[str]:

@@ -45,6 +45,17 @@ def page_headers(get_response: Handler) -> Handler:
     return respond
 
 
+def refuse_nul(get_response: Handler) -> Handler:
+    """PostgreSQL cannot even look for such text."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return HttpResponse("The address holds a NUL character.", "text/plain", status=400)
+        return get_response(request)
+
+    return respond
+
+
 def remember_project(get_response: Handler) -> Handler:
     def respond(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, field_validator
 from apps.documents import Document, as_json
 from apps.errors import Problem, Refused, refuse_errors
 from apps.params.parameter import MASK, Parameter, ValueType
-from apps.params.values import check_parameter
+from apps.params.values import check_parameter, check_storable
 from apps.projects import audit
 from apps.projects.models import AuditEvent, GlobalParameter, Project, User
 from apps.projects.secrets import reveal_secret, store_secret
@@ -58,6 +58,7 @@ def parameter_from(
     production keeps the old one until Submit.
     """
     new = Parameter(**entry.model_dump(exclude={"secret"}), by_hand=by_hand)
+    refuse_errors(check_storable(new))
     same_secret = True
     if entry.secret and not entry.inherited:
         secret_id = old.secret_id if old else None

@@ -9,7 +9,7 @@ from apps.documents import as_json
 from apps.errors import Problem, Refused, refuse_errors
 from apps.params.parameter import Parameter
 from apps.params.times import check_timezone
-from apps.params.values import check_parameter
+from apps.params.values import UNSTORABLE, check_parameter
 from apps.projects.access import role_in
 from apps.projects.models import User
 from apps.projects.parameters import ParameterEntry, by_name, parameter_from
@@ -62,9 +62,10 @@ def save_edit(user: User, task: Task) -> None:
 def check_script_text(script: str) -> None:
     if len(script) > MAX_SCRIPT_CHARACTERS:
         raise Refused(f"A script can have at most {MAX_SCRIPT_CHARACTERS:,} characters.")
-    if "\0" in script:
-        line = script.count("\n", 0, script.index("\0")) + 1
-        raise Refused(Problem(f"Line {line} holds a NUL character. Remove it.", line=line))
+    if found := UNSTORABLE.search(script):
+        line = script.count("\n", 0, found.start()) + 1
+        message = f"Line {line} holds a NUL character or half a character. Remove it."
+        raise Refused(Problem(message, line=line))
 
 
 @writes

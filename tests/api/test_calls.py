@@ -52,7 +52,10 @@ def test_eval(call):
         ({"value": "x", "plan_time": "01/02/2024"}, "01/02/2024"),
         ({}, "value: Field required"),
         ({"value": "x", "zone": "UTC"}, "zone: There is no such field"),
-        ("{not json", "not valid JSON"),
+        ("{not json", "cannot be read as JSON"),
+        ({"value": "a\0b"}, "NUL"),
+        ({"value": "\ud800"}, "cannot be read as JSON"),
+        pytest.param("[" * 100_000, "recursion limit", id="deep"),
     ],
 )
 def test_a_refusal_is_a_422_that_names_the_cause(call, body, cause):
