@@ -98,7 +98,7 @@ def test_a_global_is_reviewed_before_it_is_saved(page, server, name):
     expect(value).to_have_value("east")
     value.fill("west")
     page.get_by_role("button", name="Review change").click()
-    expect(page.get_by_role("row", name="daily.job region east west")).to_be_visible()
+    expect(page.get_by_role("row", name="daily.job east west")).to_be_visible()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Saved region.")).to_be_visible()
 

@@ -56,8 +56,8 @@ def test_a_global_shows_before_and_after_and_changes_only_on_save(globals_, engi
     run = engine.run("orders")
     globals_.edit("region", value="west")
     review = globals_.usage("region", value="west")
-    assert "orders.reads region east west" in review
-    assert "orders.builds path in/east in/west" in review
+    assert "orders.reads east west" in review
+    assert "orders.builds in path in/east in/west" in review
     assert "orders.shadows has its own value" in review
     assert stored(engine)["region"].value == "east"
 
@@ -168,7 +168,7 @@ def test_a_workflows_edit_reaches_production_and_history_at_submit(table, engine
     assert "reach production at Submit" in table.page
     assert "n from reads" in words(table.page)
     assert "Not submitted" in table.edit("size", value="twenty")
-    assert "orders.reads size ten twenty" in table.usage("size")
+    assert "orders.reads ten twenty" in table.usage("size")
     assert "east ten" in log(engine.run("orders"), "reads")
     submit_all(engine, orders)
     assert "changed ten to twenty" in table.usage("size")

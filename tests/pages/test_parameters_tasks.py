@@ -194,7 +194,7 @@ def test_a_field_on_its_own_is_read_at_the_forms_plan_time(visit):
     ]
     answer = visit("viewer").post(url, {"fields": fields}, content_type="application/json")
     date, slip, text, empty = answer.json()["readings"]
-    assert "Plan time 2024-02-29 Sat 03-02 00:00 2024-03-01" in words(date)
+    assert "Plan time 2024-02-29 Mar 02 00:00 2024-03-01" in words(date)
     assert "Use $[yyyy-MM-dd]" in slip
     assert "&lt;b&gt;&lt;other&gt;" in text
     assert empty == ""

@@ -62,7 +62,7 @@ class Preview:
         now, zone = context.plan_time, context.timezone
         times = upcoming(schedule or DAILY, zone, now, COMING_TIMES)
         self.first_label = first_label
-        self.labels = [f"{local(time, zone):%a %m-%d %H:%M}" for time in times]
+        self.labels = [f"{local(time, zone):%b %d %H:%M}" for time in times]
 
         def resolver(time: datetime) -> Resolver:
             return Resolver(own, scopes, replace(context, plan_time=time), None, before_run=True)
