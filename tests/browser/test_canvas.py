@@ -37,7 +37,7 @@ def add_task(page, name, kind, starts=None):
 
 def write_script(page, task, script):
     node(page, task).dblclick()
-    page.locator(".ide-panel:visible .cm-content").first.fill(script)
+    page.get_by_role("textbox", name="Script", exact=True).fill(script)
     page.get_by_role("tablist", name="Open tabs").get_by_text("sales").click()
 
 
@@ -158,7 +158,7 @@ def test_editing_and_running_by_keyboard_alone(page, server, name):
     expect(node(page, "first")).not_to_have_attribute("data-state", re.compile("."))
     press("ArrowDown")
     press("Enter")
-    expect(page.locator(".cm-content").first).to_be_focused()
+    expect(page.get_by_role("textbox", name="Script", exact=True)).to_be_focused()
 
 
 def test_a_large_graph_keeps_its_viewport_through_an_edit(page, server, name):

@@ -31,7 +31,7 @@ class Drawing:
     def __init__(self, outline: Outline, user: User) -> None:
         self.outline = outline
         self.readable = set(Project.objects.open_to(user).values_list("pk", flat=True))
-        child_ids = {task.settings.child_id for task in outline.tasks.values()} - {None}
+        child_ids = {task.settings.child_id or 0 for task in outline.tasks.values()}
         children = dict(Workflow.objects.filter(pk__in=child_ids).values_list("pk", "name"))
         self.nodes: dict[int | str, Shape] = {
             task_id: _task_node(task_id, task, children) for task_id, task in outline.tasks.items()
