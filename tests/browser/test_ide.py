@@ -30,13 +30,18 @@ def save_elsewhere(studio, script):
 
 def test_a_conflict_offers_both_texts_and_loses_neither(studio, page):
     mine = studio.dialog.get_by_role("textbox", name="My text")
+    rivals = []
+
+    def let_a_rival_save_first(route):
+        if rivals and route.request.method == "POST":
+            save_elsewhere(studio, rivals.pop())
+        route.continue_()
+
+    page.route("**/script/", let_a_rival_save_first)
 
     def conflict(theirs, typed):
+        rivals.append(theirs)
         studio.append(typed)
-        # Only this window's saves are held, so the other one lands first.
-        page.route(
-            "**/script/", lambda route: (save_elsewhere(studio, theirs), route.continue_()), times=1
-        )
         page.keyboard.press("Control+s")
         expect(studio.dialog.get_by_role("textbox", name="Their text")).to_have_text(theirs)
 

@@ -62,7 +62,7 @@ def read_history(studio, kind):
     for name, value in zip(VALUES, ["Shanghai", f"{minute}:00", str(last_day)], strict=True):
         page.get_by_role("row").get_by_role("button", name=name, exact=True).click()
         story = page.get_by_role("article", name=f"The story of {name}")
-        for fact in (value, VALUES[name], "task", "admin"):
+        for fact in (value, VALUES[name], "Task", "set by admin"):
             expect(story).to_contain_text(fact)
     return minute
 

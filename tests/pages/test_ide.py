@@ -199,6 +199,11 @@ def test_each_problem_comes_with_its_way_out(visit, engine):
     assert ["total", "variable", ""] in after["names"]
 
 
+def test_a_slip_in_a_name_is_offered_the_likely_one(visit, task):
+    found = post(visit("developer"), task, "analysis", script="SELECT '$<bizdat>', '${city}'")
+    assert [problem["fix"] for problem in found.json()["problems"]] == ["$<bizdate>", None]
+
+
 def test_time_travel_renders_without_running_or_revealing(visit, engine):
     script = "SELECT '😀', '$[yyyy-MM-dd,-1mon]', '${key}'"
     secret = {"name": "key", "value": "hunter2-hunter2", "secret": True}

@@ -107,7 +107,9 @@ export class Draft {
         const mayHaveLanded = !error.status || error.status >= 500 || (isRepeat && error.status === 401);
         if (!mayHaveLanded) this.#unanswered = null;
         const isOutdated = error.status === 400 && script !== this.text;
-        if (!isOutdated) return this.#fail(error);
+        const isSameText = error.status === 409 && withPlainNewlines(error.data.script) === this.text;
+        if (isSameText) this.#adopt(error.data);
+        else if (!isOutdated) return this.#fail(error);
       }
     }
     this.#keep();
@@ -120,7 +122,7 @@ export class Draft {
     this.message = message;
     if (status === 409) this.theirs = { ...data, script: withPlainNewlines(data.script) };
     this.#keep();
-    if (status === 409) return this.theirs.script === this.text ? setTimeout(() => this.settle(this.text)) : this.#setStatus("conflict");
+    if (status === 409) return this.#setStatus("conflict");
     this.#setStatus(status === 401 ? "signed-out" : !status || status >= 500 ? "offline" : "refused");
     if (this.status === "refused") return;
     this.#saveIn(this.#retryIn);

@@ -13,9 +13,9 @@ from apps.errors import Problem
 from apps.params.built_ins import BUILT_INS
 from apps.params.parameter import Parameter, Source
 from apps.params.resolver import Resolved
-from apps.params.scanner import is_name
 from apps.params.times import awkward_times
 from apps.params.values import describe
+from apps.params.wording import nearest
 from apps.projects.access import role_in
 from apps.projects.models import Role
 from apps.studio.drafts import check_script_text
@@ -24,6 +24,7 @@ from apps.studio.views.ide.loading import body_of, load_task, refusing
 from apps.studio.views.ide.reading import Reading, chosen_time, spell_time, utf16_offsets
 
 LONGEST_SHOWN = 300
+MOST_PROBLEMS = 200
 
 
 class Typed(BaseModel):
@@ -48,12 +49,16 @@ def analysis(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     at = utf16_offsets(template.script)
     values = {record.name: _value(record) for record in reading.rendered.params}
     marks = [(at(p.start), at(p.end), p.name) for p in template.placeholders if p.name in values]
+    problems = reading.compiled.problems[:MOST_PROBLEMS]
     return JsonResponse(
         {
             "marks": marks,
             "values": list(values.values()),
-            "problems": [_problem(p, reading, at) for p in reading.compiled.problems],
-            "names": _names(reading),
+            "problems": [_problem(p, reading, at) for p in problems],
+            "names": [
+                (name, source, shortened(about))
+                for name, (source, about) in reading.names_in_scope.items()
+            ],
         }
     )
 
@@ -114,19 +119,18 @@ def _problem(problem: Problem, reading: Reading, at: Callable[[int], int]) -> di
         "warning": problem.warning,
         "line": problem.line,
         "range": (at(problem.start or 0), at(problem.end or 0)) if is_placed else None,
-        "fix": problem.fix if is_placed else None,
+        "fix": (problem.fix or _likely_name(problem, reading)) if is_placed else None,
         "edgeFrom": producer,
         "ignore": problem.name if may_ignore else None,
     }
 
 
-def _names(reading: Reading) -> list[tuple[str, str, str]]:
-    """Each name that `${` offers, with its winning source and a word about it."""
-    names = {name: ("built-in", built_in.words) for name, built_in in BUILT_INS.items()}
-    own = {row.name: row for row in reading.task.outline.params if not row.inherited}
-    scopes = {**reading.compiled.scopes, Source.TASK: own}
-    for source in reversed(Source):
-        for name, parameter in scopes.get(source, {}).items():
-            if is_name(name) and not parameter.ignore:
-                names[name] = (source.value, shortened(parameter.value) or "")
-    return [(name, *about) for name, about in names.items()]
+def _likely_name(problem: Problem, reading: Reading) -> str | None:
+    """A placeholder with no value may be a slip for a name that has one."""
+    known = reading.names_in_scope
+    start = problem.start or 0
+    typed = reading.compiled.template.script[start : problem.end]
+    if problem.name in known or typed[2:-1] != problem.name:
+        return None
+    likely = nearest(problem.name, known)
+    return likely and f"{typed[:2]}{likely}{typed[-1]}"

@@ -9,7 +9,7 @@ from apps.studio.specs import WorkflowSettings
 def list_tree(project: Project) -> list[dict[str, Any]]:
     kept = project.workflows.filter(deleted_at=None)
     rows = kept.values("id", "name", "solo", "version", "next_due", "schedule_on", "draft")
-    workflows = {
+    workflows: dict[int, dict[str, Any]] = {
         row["id"]: {
             "id": row["id"],
             "name": row["name"],

@@ -7,9 +7,11 @@ from functools import cached_property
 
 from django.utils import timezone
 
+from apps.params.built_ins import BUILT_INS
 from apps.params.moments import local
-from apps.params.parameter import Parameter
+from apps.params.parameter import Parameter, Source
 from apps.params.render import Rendered, Rendering
+from apps.params.scanner import is_name
 from apps.params.times import parse_plan_time
 from apps.studio.compiler import Compiler
 from apps.studio.models import Task
@@ -38,6 +40,18 @@ class Reading:
         return Rendering(
             found.template, found.rows, found.scopes, self.context, None, before_run=True
         ).finish()
+
+    @cached_property
+    def names_in_scope(self) -> dict[str, tuple[str, str]]:
+        """Each name that a placeholder could use, with its winning source and a word about it."""
+        names = {name: ("built-in", built_in.words) for name, built_in in BUILT_INS.items()}
+        own = {row.name: row for row in self.task.outline.params if not row.inherited}
+        scopes = {**self.compiled.scopes, Source.TASK: own}
+        for source in reversed(Source):
+            for name, parameter in scopes.get(source, {}).items():
+                if is_name(name) and not parameter.ignore:
+                    names[name] = (source.value, parameter.value or "")
+        return names
 
 
 def chosen_time(text: str, task: Task) -> datetime | None:
