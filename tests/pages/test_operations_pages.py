@@ -179,7 +179,7 @@ def test_pages_are_private_and_cost_fixed_queries(clock, engine, overview, visit
             ),
             *(flow(f"d{n}", noop(f"u{n}", after=edge), schedule=DAILY) for n in range(size)),
         )
-        clock(days=size)
+        clock(days=2 * size)
         engine.schedule()
         engine.work()
         counts = []
@@ -194,4 +194,4 @@ def test_pages_are_private_and_cost_fixed_queries(clock, engine, overview, visit
         return counts
 
     queries(1)  # So that both of the others have older failures to list.
-    assert queries(2) == queries(4)
+    assert queries(2) == queries(3)

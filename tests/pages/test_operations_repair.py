@@ -168,3 +168,17 @@ def test_roles_and_bad_requests(engine, people, visit):
     ]:
         assert confirm(visit(name), **data).status_code == status, (name, data)
     assert state(run) == state(foreign) == "failed"
+
+
+def test_a_global_that_no_task_reaches_is_no_difference(engine, visit):
+    def deploy(value):
+        own = [{"name": "hidden", "value": "mine"}, {"name": "built", "value": "${built}/x"}]
+        task = shell("a", "echo ${hidden} ${built}", params=own)
+        params = [{"name": name, "value": value} for name in ("hidden", "built")]
+        engine.apply(flow("w", task), params=params)
+
+    deploy("old")
+    run = engine.run("w")
+    deploy("new")
+    shown = preview(visit("operator"), run=run.pk)
+    assert re.findall(r"Global parameter (\w+)", shown) == ["built"]

@@ -16,6 +16,13 @@ export function setQuery(changes) {
   history.replaceState(history.state, "", url);
 }
 
+/** Comparing whole rows spares walking the thousands of cells of a large grid. */
+function unchangedRows(live, fresh) {
+  const rows = (root) => [...root.querySelectorAll(".run-grid tbody tr")];
+  const coming = rows(fresh);
+  return rows(live).filter((row, index) => row.isEqualNode(coming[index] ?? null));
+}
+
 on("htmx:configRequest", LIVE, (live, event) => {
   if (event.target !== live) return;
   if (document.hidden) event.preventDefault();
@@ -28,7 +35,10 @@ on("htmx:beforeSwap", LIVE, (live, { target, detail }) => {
   if (detail.serverResponse === shown) return;
   const fresh = live.cloneNode();
   fresh.innerHTML = shown = detail.serverResponse;
+  const unchanged = unchangedRows(live, fresh);
+  for (const row of unchanged) row.toggleAttribute("data-keep", true);
   morph(live, fresh);
+  for (const row of unchanged) row.toggleAttribute("data-keep", false);
   for (const box of live.querySelectorAll(".switch:not(.htmx-request)")) box.checked = box.defaultChecked;
   htmx.process(live);
   live.dispatchEvent(new CustomEvent("live-patched", { bubbles: true }));

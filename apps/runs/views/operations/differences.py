@@ -133,21 +133,21 @@ def _globals_read(plan: Plan, globals_: Mapping[str, Parameter]) -> Iterator[str
     """Names that reach the global scope, directly or from inside another value."""
     outer = by_name(plan.settings.params)
     for node in plan.nodes.values():
-        own = {row.name: row for row in node.rows if row.value is not None and not row.inherited}
-        seen = node.producers.keys() - own.keys()
-        pending = [row.name for row in node.rows if not row.ignore]
+        own = {row.name: row for row in node.rows if not row.inherited}
+        variables = {name: Parameter(name=name) for name in node.producers}
+        scopes = (own, variables, outer, globals_)
+        pending, seen = [(row.name, 0) for row in node.rows if not row.ignore], set()
         while pending:
-            if (name := pending.pop()) in seen:
+            name, start = step = pending.pop()
+            if step in seen:
                 continue
-            seen.add(name)
-            if name not in own and name not in outer:
+            seen.add(step)
+            level = next((n for n in range(start, 3) if name in scopes[n]), 3)
+            if level == 3:
                 yield name
-            if winner := own.get(name) or outer.get(name) or globals_.get(name):
-                pending += _references(winner)
-            # A task's value may be built from the outer one of the same name.
-            if name in own and name in _references(own[name]):
-                del own[name]
-                seen.remove(name)
+            if winner := scopes[level].get(name):
+                # A value looks outwards from its own scope, or for its own name from the next.
+                pending += [(other, level + (other == name)) for other in _references(winner)]
 
 
 def _references(parameter: Parameter) -> list[str]:

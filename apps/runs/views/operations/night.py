@@ -101,8 +101,13 @@ class Night:
 
     def __init__(self, project: Project, now: datetime, length: timedelta, health: Health) -> None:
         self.project, self.now, self.since, self.health = project, now, now - length, health
-        self._runs = production.runs().filter(project=project).exclude(trigger=Trigger.PARENT)
+        self._top_runs = production.runs().exclude(trigger=Trigger.PARENT)
         self._workflows = project.workflows.filter(deleted_at=None).defer("draft")
+
+    def _runs(self, *states: State) -> QuerySet[Run]:
+        # On its own, this reads the index of states; as one condition of many, SQLite may not.
+        ids = self.project.runs.filter(state__in=states).values("pk")
+        return self._top_runs.filter(pk__in=ids)
 
     @cached_property
     def _made_lately(self) -> Q:
@@ -112,20 +117,23 @@ class Night:
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        return dict(self._runs.filter(self._made_lately).values_list("state").annotate(Count("pk")))
+        runs = self._top_runs.filter(self._made_lately, project=self.project)
+        return dict(runs.values_list("state").annotate(Count("pk")))
 
     @cached_property
     def running(self) -> int:
-        return self._runs.filter(state=State.RUNNING).count()
+        return self._runs(State.RUNNING).count()
 
     def _unrepaired(self, *states: State) -> QuerySet[Run]:
         made_good = production.runs().filter(
             workflow=OuterRef("workflow"),
             plan_time=OuterRef("plan_time"),
             pk__gt=OuterRef("pk"),
-            state=State.SUCCEEDED,
+            finished_at__isnull=False,
         )
-        return self._runs.filter(~Exists(made_good), state__in=states)
+        # That is, succeeded. Asked for by state, SQLite would read every success of the workflow.
+        made_good = made_good.exclude(state__in=(State.FAILED, State.STOPPED))
+        return self._runs(*states).filter(~Exists(made_good))
 
     @property
     def _failing(self) -> QuerySet[Run]:
@@ -152,7 +160,7 @@ class Night:
 
     @property
     def _idle(self) -> QuerySet[Run]:
-        unfinished = self._runs.filter(state__in=(State.WAITING, State.RUNNING))
+        unfinished = self._runs(State.WAITING, State.RUNNING)
         return unfinished.filter(~_has(state=State.RUNNING))
 
     @property

@@ -94,6 +94,8 @@ def repair(request: HttpRequest, project: str) -> HttpResponse:
         "project": found,
         "choice": choice,
         "version": version,
+        # Later, focus stays on the option that was changed: Space must not land on the button.
+        "just_opened": "seen" not in data,
         "run_ids": ",".join(map(str, sorted(run_ids))),
         "instance_ids": ",".join(map(str, sorted(instance_ids))),
     }
