@@ -65,7 +65,8 @@ class Compiler:
             raise Http404("The task was moved or deleted a moment ago.")
         source = self.sources.get(spec.settings.source_id)
         template, code = _template(spec.script, spec.kind, source.dialect if source else "duckdb")
-        rows = dialog_rows(template, spec.params, self.scoping.names(task_id))
+        saved = [*self.scoping.ignored_rows(task_id), *spec.params]
+        rows = dialog_rows(template, saved, self.scoping.names(task_id))
         scopes = {**self.scoping.scopes(task_id), Source.PROMPT: self.prompts}
         context = self.context(task_id, spec.name)
         missing = {
@@ -79,7 +80,7 @@ class Compiler:
             self._offer_edge(problem, lacks[problem.name], missing)
             if problem.name in lacks
             else problem
-            for problem in check_script(template, spec.params, scopes, context)
+            for problem in check_script(template, saved, scopes, context)
         ]
         problems += self._variable_problems(task_id, spec, rows)
         problems += self._secret_problems(spec, rows, scopes, context)

@@ -51,6 +51,12 @@ class Scoping:
     def names(self, task_id: int) -> set[str]:
         return {*self.variables(task_id), *self.workflow_params, *self.globals}
 
+    def ignored_rows(self, task_id: int) -> list[Parameter]:
+        """A name that the workflow or project ignores starts ignored in each task."""
+        shared = {**self.globals, **self.workflow_params}
+        ignored = {name for name, parameter in shared.items() if parameter.ignore}
+        return [Parameter(name=n, ignore=True) for n in ignored - self.variables(task_id).keys()]
+
     def variables(self, task_id: int) -> dict[str, int]:
         """Each variable that the task can read, with its nearest producer."""
         outside = {name: ids[0] for name, ids in self.outside_variables(task_id).items()}

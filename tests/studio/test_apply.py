@@ -74,6 +74,13 @@ def test_the_nearest_scope_wins_and_the_rest_are_recorded(engine):
     assert shadowed == [("trigger", "given"), ("workflow", "w"), ("global", "g")]
 
 
+def test_a_name_that_the_project_ignores_stays_as_typed_unless_a_task_sets_it(engine):
+    own = shell("own", "echo '${x}'", params=[{"name": "x", "value": "1"}])
+    engine.apply(flow("w", shell("a", "echo '${x}'"), own), params=[{"name": "x", "ignore": True}])
+    run = engine.run("w")
+    assert (log(run, "a"), log(run, "own")) == ("${x}\n", "1\n")
+
+
 @pytest.mark.parametrize(
     ("workflows", "cause"),
     [

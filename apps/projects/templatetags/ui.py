@@ -54,11 +54,16 @@ def state_badge(state: str, *, dry: bool = False, icon_only: bool = False) -> Sa
 
 @register.simple_tag(takes_context=True)
 def nav_link(
-    context: template.RequestContext, url: str, label: str, mark: str = "", exact: bool = False
+    context: template.RequestContext,
+    url: str,
+    label: str,
+    mark: str = "",
+    exact: bool = False,
+    also: str = "",
 ) -> SafeString:
-    """A link that is marked as current on its page and, unless `exact`, on those below it."""
+    """A link that is marked as current on its page and, unless `exact`, on those below it or `also`."""
     here, there = context.request.path, unquote(url)
-    current = here == there if exact else here.startswith(there)
+    current = here == there if exact else here.startswith((there, unquote(also or url)))
     return format_html(
         '<a href="{}"{}>{}{}</a>',
         url,

@@ -1,4 +1,4 @@
-import { morph } from "./morph.js";
+import { morph } from "../morph.js";
 import { Poller } from "./poller.js";
 
 // The longest pause between polls, by state. What has ended is asked about only after `runs-changed`.

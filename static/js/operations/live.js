@@ -1,6 +1,6 @@
 // The part of an operator's page that refreshes itself, and the filters that steer it.
 import { on } from "../dom.js";
-import { morph } from "../history/morph.js";
+import { morph } from "../morph.js";
 
 const LIVE = "#live.live";
 let shown;

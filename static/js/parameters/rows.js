@@ -1,5 +1,5 @@
 // Redrawing rows without disturbing what somebody is typing in them.
-import { morph } from "../history/morph.js";
+import { morph } from "../morph.js";
 
 export function parse(html) {
   const template = document.createElement("template");

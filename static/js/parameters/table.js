@@ -1,5 +1,5 @@
 // The parameter table. Edits wait here until the server says that it has saved them.
-import { morph } from "../history/morph.js";
+import { morph } from "../morph.js";
 import { openModal } from "../overlays.js";
 import { request, showFailure } from "../request.js";
 import { toast } from "../toast.js";
