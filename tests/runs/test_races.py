@@ -31,12 +31,14 @@ def after(seconds, call, *arguments):
     return lambda: threading.Event().wait(seconds) or call(*arguments)
 
 
-def test_two_parents_that_finish_together_ready_their_child(engine):
-    engine.apply(flow("w", shell("a"), shell("b"), shell("c", after=["a", "b"])))
+def test_tasks_that_finish_together_ready_their_children_and_end_their_run(engine):
+    children = (shell(name, after=["a", "b"]) for name in "cd")
+    engine.apply(flow("w", shell("a"), shell("b"), *children))
     for _ in range(ROUNDS):
         run = engine.trigger("w")
-        together(*(partial(engine.finish, engine.claim()) for _ in "ab"))
-        assert (engine.pretend(), state(run)) == (["c"], "succeeded")
+        for _ in ("parents", "children"):
+            together(partial(engine.finish, engine.claim()), partial(engine.finish, engine.claim()))
+        assert state(run) == "succeeded"
 
 
 def test_workers_that_claim_together_respect_gates_and_slots(engine, clock):

@@ -1,9 +1,8 @@
 """A year in New York, with two schedulers. The expected slots come from zoneinfo alone.
 
-The hourly workflow runs on Sunday nights, when clocks change. EVERY_HOUR=1 runs all of its hours.
+The hourly workflow runs on Sunday nights, when clocks change.
 """
 
-import os
 from datetime import UTC, date, datetime, time, timedelta
 from random import Random
 from zoneinfo import ZoneInfo
@@ -12,7 +11,6 @@ from apps.runs.models import Attempt, Gap, Run
 from tests.engine import flow, noop
 from tests.runs.threads import together
 
-EVERY_HOUR = bool(os.environ.get("EVERY_HOUR"))
 ZONE = ZoneInfo("America/New_York")
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 START = datetime(2024, 1, 1, 0, 30, tzinfo=ZONE).astimezone(UTC)
@@ -33,7 +31,7 @@ def expected_slots():
     hours = [
         (START + HOUR / 2 + n * HOUR).astimezone(ZONE) for n in range((END - START) // HOUR + 1)
     ]
-    wanted = [h for h in hours if EVERY_HOUR or (h.isoweekday() == 7 and h.hour in (1, 2, 3))]
+    wanted = [h for h in hours if h.isoweekday() == 7 and h.hour in (1, 2, 3)]
     return {
         "hourly": [hour.astimezone(UTC) for hour in wanted],
         "daily": [at(day, 3) if day == SPRING else at(day, 2, 30) for day in days],
@@ -54,15 +52,18 @@ def expected_windows(slots):
         days = [d for d in daily if day_of(before) < day_of(d) <= day_of(now)]
         yield ("monthly", now), {("daily", d) for d in days}
     for before, now in zip([START - DAY, *hourly], hourly, strict=False):
-        yield ("hourly", now), {("hourly", before)} if before > START else set()
+        last_day = [("daily", d) for d in daily if d <= before][-1:]
+        yield ("hourly", now), {("hourly", before), *last_day} if before > START else set()
 
 
 def test_every_slot_runs_once_after_its_whole_window(engine, clock, no_errors_logged):
     clock.traveller.move_to(START)
-    last_month = {"task": "monthly.t", "period": "previous", "window": "latest"}
-    hours = "0 * * * *" if EVERY_HOUR else "0 1-3 * * 0"
+    last_hour, last_day, last_month = (
+        {"task": f"{name}.t", "period": "previous", "window": "latest"}
+        for name in ("hourly", "daily", "monthly")
+    )
     engine.apply(
-        flow("hourly", noop("t", after=[{"task": "t", "period": "previous"}]), schedule=hours),
+        flow("hourly", noop("t", after=[last_hour, last_day]), schedule="0 1-3 * * 0"),
         flow("daily", noop("t", after=["hourly.t", last_month]), schedule="30 2 * * *"),
         flow("monthly", noop("t", after=["daily.t"]), schedule="30 1 1 * *"),
         timezone=ZONE.key,
