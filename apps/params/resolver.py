@@ -54,7 +54,7 @@ def resolve(
 def resolve_scope(source: Source, scopes: Scopes, context: Context) -> list[Resolved]:
     """Preview a workflow's or a project's own table. Nearer scopes play no part."""
     visible = {other: scopes.get(other, {}) for other in ORDER[ORDER.index(source) :]}
-    rows = [Parameter(name=name, inherited=True) for name in visible[source]]
+    rows = [Parameter(name=n, inherited=True, ignore=p.ignore) for n, p in visible[source].items()]
     if source is Source.TASK:
         rows = list(visible[source].values())
     return resolve(rows, visible, context)

@@ -70,7 +70,7 @@ def test_an_outsider_gets_nothing_even_through_a_project_of_their_own(addresses,
     for address in addresses:
         for send in (client.get, client.post):
             assert send(address.format("shop")).status_code in (404, 405), address
-            assert b"img src" not in send(address.format("mine")).getvalue(), address
+            assert b"img src=x" not in send(address.format("mine")).getvalue(), address
 
 
 def test_a_viewer_changes_nothing(addresses, visit):

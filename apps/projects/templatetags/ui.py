@@ -61,7 +61,7 @@ def nav_link(
     exact: bool = False,
     also: str = "",
 ) -> SafeString:
-    """A link that is marked as current on its page and, unless `exact`, on those below it or `also`."""
+    """A link that is current on its page and, unless `exact`, on those below it or `also`."""
     here, there = context.request.path, unquote(url)
     current = here == there if exact else here.startswith((there, unquote(also or url)))
     return format_html(
