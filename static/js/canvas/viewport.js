@@ -1,5 +1,5 @@
 // Pan and zoom, which only ever change one transform.
-const SMALLEST = 0.01;
+const SMALLEST = 0.002;
 const LARGEST = 2;
 const FAR = 0.28;
 const READABLE = 0.55;
