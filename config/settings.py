@@ -1,6 +1,8 @@
+from contextlib import suppress
 from pathlib import Path
 
 import environ
+from tzlocal import get_localzone_name
 
 from config.home import private_folder, stored_key
 from config.static import fingerprint
@@ -118,6 +120,10 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign_in"
 LOGIN_REDIRECT_URL = "/"
 
+# Read now, because Django is about to set TZ for the whole process.
+HOST_TIME_ZONE = "UTC"
+with suppress(LookupError, ValueError):
+    HOST_TIME_ZONE = get_localzone_name() or "UTC"
 TIME_ZONE = "UTC"
 USE_TZ = True
 LANGUAGE_CODE = "en"

@@ -1,6 +1,6 @@
 """A small project to look round on a first start."""
 
-from tzlocal import get_localzone_name
+from django.conf import settings
 
 from apps.errors import Refused
 from apps.params.times import check_timezone
@@ -107,8 +107,8 @@ SCRIPT = {
 
 def make_demo() -> None:
     try:
-        zone = check_timezone(get_localzone_name() or "UTC")
-    except (Refused, LookupError):
+        zone = check_timezone(settings.HOST_TIME_ZONE)
+    except Refused:
         zone = "UTC"
     document = {
         "project": "demo",
