@@ -3,7 +3,7 @@ BIN := .venv/bin
 # For example: make run OPTIONS="--port 9000"
 OPTIONS ?=
 PYTEST := $(BIN)/pytest -q -n 3 --dist loadfile
-ON_POSTGRESQL := tests/alerts tests/api tests/deployed tests/pages tests/projects tests/runs tests/studio
+ON_POSTGRESQL := tests/alerts tests/api tests/backfills tests/deployed tests/pages tests/projects tests/runs tests/studio
 
 .PHONY: run test lint bench chromium pins assets
 

@@ -52,6 +52,7 @@ INSTALLED_APPS = [
     "apps.sources",
     "apps.studio",
     "apps.runs",
+    "apps.backfills",
     "apps.alerts",
     "apps.api",
 ]

@@ -5,6 +5,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("apps.projects.urls")),
     path("p/<str:project>/", include("apps.studio.urls")),
     path("p/<str:project>/", include("apps.runs.urls")),
+    path("p/<str:project>/", include("apps.backfills.urls")),
     path("p/<str:project>/", include("apps.sources.views.urls")),
     path("p/<str:project>/settings/alerts/", include("apps.alerts.urls")),
 ]
