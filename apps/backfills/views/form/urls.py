@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from apps.backfills.views.form import page
+
+urlpatterns = [
+    path("backfills/new/", page.new_backfill, name="new_backfill"),
+]
