@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from apps.backfills.views.progress import calendar, listing, page
+
+urlpatterns = [
+    path("backfills/", listing.backfills, name="backfills"),
+    path("backfills/<int:pk>/", page.backfill, name="backfill"),
+    path("calendar/", calendar.slot_calendar, name="slot_calendar"),
+]
