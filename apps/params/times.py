@@ -4,7 +4,7 @@ import calendar
 import difflib
 import re
 import unicodedata
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 
 import pendulum
@@ -71,14 +71,32 @@ def check_timezone(name: str) -> str:
 def parse_plan_time(text: str, timezone: str) -> datetime:
     """A time with no offset is in the zone, by the same clock-change rules as an expression."""
     timezone = check_timezone(timezone)
+    wall, zone = _read(text, "time", "2024-01-31 03:00")
+    if not zone:
+        return settle(wall.replace(tzinfo=zone_named(timezone)))
+    return local(wall - _offset(zone), timezone)
+
+
+def parse_date(text: str) -> date:
+    """Spreadsheets and databases write midnight after a date, which changes nothing."""
+    wall, _ = _read(text, "date", "2024-01-31")
+    if wall.time() != time.min:
+        raise Refused(f"{quoted(text)} has a time of day. Write the date alone, like 2024-01-31.")
+    return wall.date()
+
+
+def _read(text: str, what: str, example: str) -> tuple[datetime, str | None]:
+    """The wall clock time that was typed, and the offset after it."""
     typed = " ".join(unicodedata.normalize("NFKC", text[:100]).upper().split())
     match = _SPELLINGS[0].fullmatch(typed) or _SPELLINGS[1].fullmatch(typed)
     if not match:
         is_ambiguous = re.match(r"\d{1,2}[-/.]\d{1,2}[-/.]\d{2}", typed)
         cause = (
-            "is ambiguous: day and month could be either way" if is_ambiguous else "is not a time"
+            "is ambiguous: day and month could be either way"
+            if is_ambiguous
+            else f"is not a {what}"
         )
-        raise Refused(f"{quoted(text)} {cause}. Write the year first, like 2024-01-31 03:00.")
+        raise Refused(f"{quoted(text)} {cause}. Write the year first, like {example}.")
     year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
     if not MIN_YEAR <= year <= MAX_YEAR:
         raise Refused(f"{quoted(text)}: {OUT_OF_RANGE}")
@@ -88,10 +106,8 @@ def parse_plan_time(text: str, timezone: str) -> datetime:
     try:
         wall = datetime(year, month, day, hour, minute, second, microsecond, tzinfo=UTC)
     except ValueError as error:
-        raise Refused(f"{quoted(text)} is not a real time: {error}. Correct it.") from None
-    if not match["zone"]:
-        return settle(wall.replace(tzinfo=zone_named(timezone)))
-    return local(wall - _offset(match["zone"]), timezone)
+        raise Refused(f"{quoted(text)} is not a real {what}: {error}. Correct it.") from None
+    return wall, match["zone"]
 
 
 def _offset(text: str) -> timedelta:

@@ -21,6 +21,8 @@ class Node(TaskOutline):
     slot_edges: tuple[Edge, ...] = ()
     # For each variable that this task reads or shadows, the task that produces it.
     producers: dict[str, int] = {}
+    # The tables that its SQL writes, in lower case.
+    tables: tuple[str, ...] = ()
 
 
 class Plan(Document):

@@ -1,0 +1,67 @@
+"""The business dates that a backfill is asked for."""
+
+import calendar
+from collections.abc import Callable
+from datetime import date, timedelta
+
+from apps.backfills.dates_pasted import pasted_dates, typed_date
+from apps.backfills.request import Dates
+from apps.errors import Problem, Refused
+
+MAX_DATES = 10_000
+ONE_DAY = timedelta(days=1)
+
+
+def business_dates(dates: Dates) -> list[date]:
+    """Sorted and distinct. Weekdays and days of the month are those of the chosen basis."""
+    is_list = dates.kind == "list"
+    chosen = sorted(pasted_dates(dates.text)) if is_list else _within_range(dates)
+    if len(chosen) > MAX_DATES:
+        message = f"These are {len(chosen):,} dates, and a backfill takes at most {MAX_DATES:,}."
+        advice = "Split the list." if is_list else "Check the years, or split the range."
+        raise Refused(Problem(f"{message} {advice}", name="text" if is_list else "first"))
+    return [day - ONE_DAY for day in chosen] if dates.basis == "plan" else chosen
+
+
+def _within_range(dates: Dates) -> list[date]:
+    first, last = _ends(dates)
+    is_wanted = _rule(dates)
+    days = map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
+    chosen = [day for day in days if is_wanted(day)]
+    if not chosen:
+        message = f"None of the chosen days falls from {first} to {last}."
+        raise Refused(Problem(f"{message} Widen the range or choose others.", name=dates.kind))
+    return chosen
+
+
+def _ends(dates: Dates) -> tuple[date, date]:
+    ends, problems = [], []
+    for field, text in (("first", dates.first), ("last", dates.last)):
+        try:
+            ends.append(typed_date(text))
+        except Refused as refusal:
+            missing = f"Enter the {field} date, like 2024-01-31."
+            problems.append(Problem(str(refusal) if text.strip() else missing, name=field))
+    if problems:
+        raise Refused(*problems)
+    first, last = ends
+    if first > last:
+        message = f"The range is reversed: {first} is after {last}. Put the earlier date first."
+        raise Refused(Problem(message, name="last"))
+    return first, last
+
+
+def _rule(dates: Dates) -> Callable[[date], bool]:
+    if dates.kind == "range":
+        return lambda day: True
+    if dates.kind == "weekdays":
+        if not (weekdays := set(dates.weekdays)):
+            raise Refused(Problem("Choose at least one weekday.", name="weekdays"))
+        return lambda day: day.isoweekday() in weekdays
+    if not (month_days := set(dates.month_days)):
+        raise Refused(Problem("Choose at least one day of the month.", name="month_days"))
+    return lambda day: day.day in month_days or ("last" in month_days and _is_month_end(day))
+
+
+def _is_month_end(day: date) -> bool:
+    return day.day == calendar.monthrange(day.year, day.month)[1]

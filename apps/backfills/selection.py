@@ -1,0 +1,271 @@
+"""Which submitted tasks a backfill runs."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from apps.backfills.request import MAX_TASKS, Selection
+from apps.backfills.selection_graph import (
+    SubmittedTask,
+    TaskGraph,
+    Upstream,
+    homes_of,
+    submitted_tasks,
+)
+from apps.backfills.selection_names import tasks_named
+from apps.errors import Problem, Refused
+from apps.projects.access import load
+from apps.projects.models import Member, Project, Role, User
+from apps.studio.graphs import reachable
+from apps.studio.models import KEPT, Workflow
+from apps.studio.scoping import outer_names
+
+MAX_BULK_TASKS = 20_000
+HIDDEN_NAME = "a task in another project"
+
+
+class Reason(StrEnum):
+    """Why a downstream task is left out, in the words that pages show."""
+
+    NOT_YOURS = "not your project"
+    PAUSED = "paused"
+    AFTER_PAUSED = "downstream of a paused task"
+    EXCLUDED = "excluded"
+    UNTICKED = "unticked"
+
+
+@dataclass(frozen=True, slots=True)
+class SelectedTask(SubmittedTask):
+    # Edges from the start; 0 for the start, and for a task that is not downstream of it.
+    level: int
+    # No edge joins it to the rest of the selection, or it is an end point that is not downstream.
+    isolated: bool
+    upstream: tuple[Upstream, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A downstream task to choose. Of a project that the user may not see, it has no names."""
+
+    id: int
+    name: str
+    full_name: str
+    project_name: str
+    level: int
+    # The task that it hangs under in the tree.
+    parent_id: int
+    ticked: bool
+    reason: Reason | None
+
+    @property
+    def locked(self) -> bool:
+        """Whether ticking it would change nothing."""
+        return self.reason not in (None, Reason.UNTICKED)
+
+
+@dataclass(frozen=True, slots=True)
+class MissingProducer:
+    """Selected tasks read this variable, and the task that produces it is left out."""
+
+    variable: str
+    producer_id: int
+    producer_name: str
+    reader_ids: tuple[int, ...]
+    can_add: bool
+
+
+@dataclass(frozen=True)
+class Selected:
+    workflow: Workflow
+    # None for a whole workflow.
+    start_id: int | None
+    # The start first, then by level.
+    tasks: dict[int, SelectedTask]
+    # Downstream tasks in the tree's order, each after its parent: a list's levels, or else all.
+    candidates: list[Candidate]
+    children: list[Candidate]
+    # Those with downstream tasks that the user may operate.
+    projects: list[Project]
+    missing_producers: list[MissingProducer]
+    # Also holds the tasks that were left out, which the user may have no right to see.
+    graph: TaskGraph
+
+
+def select_tasks(user: User, selection: Selection) -> Selected:
+    workflows = Workflow.objects.filter(KEPT).select_related("project")
+    workflow = load(user, workflows, Role.OPERATOR, pk=selection.workflow_id)
+    return _Selector(user, workflow, selection).selected()
+
+
+class _Selector:
+    def __init__(self, user: User, workflow: Workflow, selection: Selection) -> None:
+        self.user, self.workflow, self.selection = user, workflow, selection
+        self.roles = dict(Member.objects.filter(user=user).values_list("project", "role"))
+        self.end_ids = selection.chosen_ids if selection.downstream == "ends" else ()
+        self.graph = TaskGraph({workflow.pk, *homes_of([*self.end_ids, *selection.added_ids])})
+        self.tasks = self.graph.tasks
+        self.starts = self._starts()
+        self.tree = self.graph.levels(self.starts)
+        self.downstream = self.tree.keys() - self.starts
+
+    def selected(self) -> Selected:
+        offered = self._offered()
+        reasons = self._reasons()
+        ids = {*self.starts, *self._wanted(offered)} - reasons.keys()
+        ids |= self._operable(self.selection.added_ids, "added_ids")
+        if len(ids) > MAX_BULK_TASKS:
+            message = f"These are {len(ids):,} tasks, and a backfill takes {MAX_BULK_TASKS:,}."
+            raise Refused(Problem(f"{message} Choose fewer.", name="downstream"))
+        if not ids:
+            raise Refused(Problem("Every task is excluded. Keep one.", name="excluded_outputs"))
+        candidates = [self._candidate(i, i in ids, reasons.get(i)) for i in self._as_tree(offered)]
+        projects = {self.tasks[i].project for i in self.downstream if self._may(self.tasks[i])}
+        return Selected(
+            workflow=self.workflow,
+            start_id=self.selection.task_id,
+            tasks=self._describe(ids),
+            candidates=candidates,
+            children=[candidate for candidate in candidates if candidate.level == 1],
+            projects=sorted(projects, key=lambda project: project.name),
+            missing_producers=self._missing_producers(ids),
+            graph=self.graph,
+        )
+
+    def _starts(self) -> list[int]:
+        own = [task.id for task in self.tasks.values() if task.workflow.pk == self.workflow.pk]
+        task_id = self.selection.task_id
+        if own and task_id is None:
+            return own
+        if task_id is not None and task_id in own:
+            return [task_id]
+        what = self.workflow.name if task_id is None else "This task"
+        message = f"{what} is not in production, and a backfill runs what is. Submit it first."
+        raise Refused(Problem(message, name="task_id"))
+
+    def _may(self, task: SubmittedTask, role: Role = Role.OPERATOR) -> bool:
+        return self.user.is_superuser or self.roles.get(task.workflow.project_id, -1) >= role
+
+    def _operable(self, task_ids: Collection[int], field: str) -> set[int]:
+        if not all(i in self.tasks and self._may(self.tasks[i]) for i in task_ids):
+            message = "A chosen task is not in production, or not in a project that you operate."
+            raise Refused(Problem(f"{message} Choose again.", name=field))
+        return set(task_ids)
+
+    def _offered(self) -> set[int]:
+        if self.selection.downstream != "list":
+            return self.downstream
+        levels = self.selection.levels
+        offered = {i for i in self.downstream if levels is None or self.tree[i][0] <= levels}
+        if len(offered) > MAX_TASKS:
+            message = f"{len(offered):,} tasks are downstream, and the list holds {MAX_TASKS:,}."
+            raise Refused(
+                Problem(f"{message} Show fewer levels, or choose in bulk.", name="levels")
+            )
+        return offered
+
+    def _wanted(self, offered: set[int]) -> set[int]:
+        selection = self.selection
+        match selection.downstream:
+            case "none":
+                return set()
+            case "list" | "all":
+                return offered
+            case "projects":
+                projects = set(selection.project_ids)
+                return {i for i in offered if self.tasks[i].workflow.project_id in projects}
+            case "outputs":
+                return self._named(selection.outputs, "outputs")
+            case "children":
+                children = set(selection.chosen_ids)
+                if any(i not in offered or self.tree[i][0] != 1 for i in children):
+                    message = "A chosen task is not a direct child of the start. Choose again."
+                    raise Refused(Problem(message, name="chosen_ids"))
+                return children | self._onward(children)
+            case "ends":
+                ends = self._operable(self.end_ids, "chosen_ids")
+                inside = {i: self.graph.parents[i] for i in offered}
+                return ends | (reachable(ends, inside) & offered)
+
+    def _onward(self, task_ids: Collection[int]) -> set[int]:
+        """Their downstream. An edge to a previous period may lead back to the start: stop there."""
+        children = {i: self.graph.children[i] for i in self.downstream}
+        return reachable(task_ids, children) & self.downstream
+
+    def _named(self, text: str, field: str) -> set[int]:
+        known = (self.tasks[i] for i in {*self.tree, *self.end_ids} & self.tasks.keys())
+        start_id = self.selection.task_id
+        start = self.tasks[start_id].full_name if start_id else self.workflow.name
+        visible = (task for task in known if self._may(task, Role.VIEWER))
+        return tasks_named(text, visible, field=field, among=f"{start} or its downstream")
+
+    def _reasons(self) -> dict[int, Reason]:
+        """Later reasons replace earlier ones."""
+        selection, reasons = self.selection, dict[int, Reason]()
+        if selection.downstream == "list":
+            reasons |= dict.fromkeys(self.downstream & {*selection.unticked_ids}, Reason.UNTICKED)
+        excluded = self._named(selection.excluded_outputs, "excluded_outputs")
+        reasons |= dict.fromkeys(excluded - {selection.task_id or 0}, Reason.EXCLUDED)
+        if selection.leave_out_paused:
+            others = {*self.downstream, *self.end_ids}.difference(self.starts) & self.tasks.keys()
+            paused = {i for i in others if self.tasks[i].paused}
+            reasons |= dict.fromkeys(self._onward(paused), Reason.AFTER_PAUSED)
+            reasons |= dict.fromkeys(paused, Reason.PAUSED)
+        foreign = (i for i in self.downstream if not self._may(self.tasks[i]))
+        return reasons | dict.fromkeys(foreign, Reason.NOT_YOURS)
+
+    def _as_tree(self, offered: set[int]) -> Iterator[int]:
+        stack = self.starts[::-1]
+        while stack:
+            parent = stack.pop()
+            if parent in offered:
+                yield parent
+            below = [i for i in self.graph.children[parent] if self.tree[i][1] == parent]
+            stack += sorted(
+                offered.intersection(below), key=lambda i: (self.tasks[i].name, i), reverse=True
+            )
+
+    def _candidate(self, task_id: int, ticked: bool, reason: Reason | None) -> Candidate:
+        task, (level, parent_id) = self.tasks[task_id], self.tree[task_id]
+        assert parent_id is not None
+        names = (task.name, task.full_name, task.project.name)
+        if not self._may(task, Role.VIEWER):
+            names = (HIDDEN_NAME, HIDDEN_NAME, "")
+        return Candidate(task_id, *names, level, parent_id, ticked, None if ticked else reason)
+
+    def _describe(self, ids: set[int]) -> dict[int, SelectedTask]:
+        upstream = self.graph.nearest_upstream(ids)
+        described = {}
+        for task_id in [*(i for i in self.tree if i in ids), *sorted(ids - self.tree.keys())]:
+            task = self.tasks[task_id]
+            level, parent_id = self.tree.get(task_id, (0, None))
+            is_start = task_id in self.tree and parent_id is None
+            neighbours = (*self.graph.parents[task_id], *self.graph.children[task_id])
+            is_stray_end = task_id not in self.tree and task_id in self.end_ids
+            described[task_id] = SelectedTask(
+                *(task_id, task.workflow, task.version_id, task.node, task.paused),
+                level=level,
+                isolated=is_stray_end or (not is_start and ids.isdisjoint(neighbours)),
+                upstream=upstream[task_id],
+            )
+        return described
+
+    def _missing_producers(self, ids: set[int]) -> list[MissingProducer]:
+        readers: dict[tuple[int, str], list[int]] = {}
+        for task_id in sorted(ids):
+            node = self.tasks[task_id].node
+            for name, producer_id in node.producers.items():
+                if producer_id not in ids and name in outer_names(list(node.rows)):
+                    readers.setdefault((producer_id, name), []).append(task_id)
+        elsewhere = {producer_id for producer_id, _ in readers} - self.tasks.keys()
+        tasks = self.tasks | submitted_tasks(homes_of(elsewhere)) if elsewhere else self.tasks
+        return [
+            MissingProducer(
+                variable=name,
+                producer_id=producer_id,
+                producer_name=task.full_name if self._may(task, Role.VIEWER) else HIDDEN_NAME,
+                reader_ids=tuple(reader_ids),
+                can_add=self._may(task),
+            )
+            for (producer_id, name), reader_ids in readers.items()
+            if (task := tasks.get(producer_id))
+        ]

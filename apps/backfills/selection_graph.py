@@ -1,0 +1,156 @@
+"""Submitted tasks and the edges between them, across workflows and projects."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from uuid import UUID
+
+from apps.projects.models import Project
+from apps.studio.graphs import reachable, reverse
+from apps.studio.models import KEPT, Link, Task, Workflow
+from apps.studio.plans import Node, load_plan
+from apps.studio.specs import Mode
+
+
+@dataclass(frozen=True, slots=True)
+class SubmittedTask:
+    id: int
+    workflow: Workflow
+    version_id: UUID
+    node: Node
+    # By its mode, or live.
+    paused: bool
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def full_name(self) -> str:
+        return self.name if self.workflow.solo else f"{self.workflow.name}.{self.name}"
+
+    @property
+    def project(self) -> Project:
+        return self.workflow.project
+
+
+@dataclass(frozen=True, slots=True)
+class Upstream:
+    """A selected task that another one follows. Paths of different sorts give one each."""
+
+    task_id: int
+    # Whether the path stays inside one run. If not, it is about slots.
+    same_run: bool
+    # Whether an edge on the path is to the previous period.
+    previous: bool
+    # The tasks left out on the way, nearest the dependant first. Empty for an edge of its own.
+    via: tuple[int, ...] = ()
+
+
+class TaskGraph:
+    """These workflows and every one that depends on them."""
+
+    def __init__(self, workflow_ids: Collection[int]) -> None:
+        dependants = defaultdict(list)
+        links = Link.objects.exclude(target_task=None).values_list("target", "workflow")
+        for target, dependant in links.distinct():
+            dependants[target].append(dependant)
+        wanted = {*workflow_ids, *reachable(workflow_ids, dependants)}
+        self.tasks = submitted_tasks(wanted)
+
+    @cached_property
+    def parents(self) -> dict[int, list[int]]:
+        """Over edges of every sort, but for a task's own previous period."""
+        return {
+            task_id: sorted({edge.task_id for edge in self._edges(task_id)} - {task_id})
+            for task_id in self.tasks
+        }
+
+    @cached_property
+    def children(self) -> dict[int, list[int]]:
+        return reverse(self.parents)
+
+    def levels(self, starts: Iterable[int]) -> dict[int, tuple[int, int | None]]:
+        """For the starts and all downstream, nearest first: the level, and the parent there."""
+        found: dict[int, tuple[int, int | None]] = dict.fromkeys(starts, (0, None))
+        frontier = deque(found)
+        while frontier:
+            parent = frontier.popleft()
+            for child in self.children[parent]:
+                if child not in found:
+                    found[child] = (found[parent][0] + 1, parent)
+                    frontier.append(child)
+        return found
+
+    def nearest_upstream(self, selected: Collection[int]) -> dict[int, tuple[Upstream, ...]]:
+        between = reachable(selected, self.children).difference(selected)
+        beyond: dict[Upstream, list[Upstream]] = {}
+        nearest = {}
+        for task_id in selected:
+            edges = list(self._edges(task_id))
+            found = {_sort_of(edge): edge for edge in edges if edge.task_id in selected}
+            for edge in edges:
+                if edge.task_id in between:
+                    if edge not in beyond:
+                        beyond[edge] = list(self._follow(edge, between, selected))
+                    for upstream in beyond[edge]:
+                        found.setdefault(_sort_of(upstream), upstream)
+            nearest[task_id] = tuple(found.values())
+        return nearest
+
+    def _follow(
+        self, first: Upstream, between: set[int], selected: Collection[int]
+    ) -> Iterator[Upstream]:
+        frontier, seen = deque([first]), {_sort_of(first)}
+        while frontier:
+            path = frontier.popleft()
+            for edge in self._edges(path.task_id):
+                sort = (
+                    edge.task_id,
+                    path.same_run and edge.same_run,
+                    path.previous or edge.previous,
+                )
+                if sort in seen or edge.task_id == path.task_id:
+                    continue
+                seen.add(sort)
+                longer = Upstream(*sort, (*path.via, path.task_id))
+                if edge.task_id in selected:
+                    yield longer
+                elif edge.task_id in between:
+                    frontier.append(longer)
+
+    def _edges(self, task_id: int) -> Iterator[Upstream]:
+        node = self.tasks[task_id].node
+        for parent in node.parents:
+            yield Upstream(parent, same_run=True, previous=False)
+        for edge in node.slot_edges:
+            if edge.task_id in self.tasks:
+                yield Upstream(edge.task_id, same_run=False, previous=edge.previous)
+
+
+def _sort_of(upstream: Upstream) -> tuple[int, bool, bool]:
+    return upstream.task_id, upstream.same_run, upstream.previous
+
+
+def submitted_tasks(workflow_ids: Collection[int]) -> dict[int, SubmittedTask]:
+    """Workflow by workflow, upstream tasks first."""
+    workflows = Workflow.objects.filter(KEPT, pk__in=workflow_ids).select_related("project")
+    paused = set(Task.objects.filter(paused=True).values_list("pk", flat=True))
+    tasks = {}
+    for workflow in workflows.order_by("pk"):
+        if workflow.version_id:
+            plan = load_plan(workflow.version_id)
+            for task_id in plan.order:
+                node = plan.nodes[task_id]
+                is_paused = task_id in paused or node.settings.mode is Mode.PAUSED
+                tasks[task_id] = SubmittedTask(
+                    task_id, workflow, workflow.version_id, node, is_paused
+                )
+    return tasks
+
+
+def homes_of(task_ids: Collection[int]) -> set[int]:
+    """The workflows that run these tasks."""
+    tasks = Task.objects.filter(pk__in=task_ids).exclude(submitted_in=None)
+    return set(tasks.values_list("submitted_in", flat=True))
