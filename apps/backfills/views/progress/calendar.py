@@ -1,5 +1,159 @@
+"""The calendar of a task's or a workflow's slots."""
+
+from dataclasses import dataclass
+from datetime import date
+from itertools import groupby
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.db.models import Case, Count, When
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_GET
+
+from apps.backfills.views.progress.days import TELLING, Day, SlotBook
+from apps.projects.access import load
+from apps.projects.templatetags.ui import STATE_ICONS
+from apps.projects.views.responses import go_to
+from apps.runs.views.operations.pages import render_live, whole_number
+from apps.runs.views.operations.production import current_era
+from apps.studio.models import Task, Workflow
+from apps.studio.plans import load_plan
+from apps.studio.schedules.clock import DAY
+
+MONTHS = 6
+YEARS = range(1972, 2200)
+LISTED = 300
+ICONS = STATE_ICONS | {"missing": "circle-alert", "partial": "", "unrun": "minus"}
+LEGEND = {
+    "succeeded": "Succeeded",
+    "partial": "Partly done",
+    "failed": "Failed",
+    "running": "Running",
+    "missing": "Missing",
+    "unrun": "Never scheduled",
+    "coming": "Not due",
+}
 
 
+@dataclass
+class Subject:
+    workflow: Workflow
+    task: Task | None
+
+    @property
+    def name(self) -> str:
+        return (self.task or self.workflow).name
+
+    @property
+    def query(self) -> str:
+        return f"task={self.task.pk}" if self.task else f"workflow={self.workflow.pk}"
+
+    @property
+    def in_production(self) -> bool:
+        if self.task and not self.task.submitted_in_id:
+            return False
+        return bool(self.workflow.version_id and not self.workflow.deleted_at)
+
+    @property
+    def book(self) -> SlotBook:
+        if self.task:
+            return SlotBook([self.task.pk], self.workflow.timeline)
+        version_id = self.workflow.version_id
+        return SlotBook(load_plan(version_id).order if version_id else (), self.workflow.timeline)
+
+
+def _subject(request: HttpRequest, project: str) -> Subject:
+    if "task" in request.GET:
+        tasks = Task.objects.filter(project__name=project).defer("script")
+        tasks = tasks.select_related("workflow__project", "submitted_in__project")
+        task = load(request.user, tasks, pk=whole_number(request.GET["task"]))
+        return Subject(task.submitted_in or task.workflow, task)
+    workflows = Workflow.objects.filter(project__name=project).select_related("project")
+    pk = whole_number(request.GET.get("workflow", ""))
+    return Subject(load(request.user, workflows, pk=pk), None)
+
+
+def _date_in(text: str) -> date:
+    try:
+        found = date.fromisoformat(text)
+    except ValueError:
+        raise Http404 from None
+    if found.year not in YEARS:
+        raise Http404
+    return found
+
+
+def _months_after(month: date, count: int) -> date:
+    year, index = divmod(month.year * 12 + month.month - 1 + count, 12)
+    return date(year, index + 1, 1)
+
+
+def _months(request: HttpRequest, book: SlotBook) -> dict[str, Any]:
+    now, by_plan = timezone.now(), request.GET.get("basis") == "plan"
+    shift = DAY * (not by_plan)
+    latest = now.astimezone(ZoneInfo(book.zone)).date() - shift
+    until = request.GET.get("until")
+    last = _date_in(f"{until}-01") if until else latest.replace(day=1)
+    first = _months_after(last, 1 - MONTHS)
+    days = book.days(first + shift, _months_after(last, 1) - DAY + shift, now)
+    cells: list[tuple[date, Day, str]] = [
+        (day.plan_date - shift, day, ICONS.get(day.state, "")) for day in days
+    ]
+    by_month = groupby(cells, lambda cell: cell[0].replace(day=1))
+    others = {day.state: day.state.capitalize() for _, day, _ in cells if day.state in TELLING}
+    older, newer = _months_after(last, -MONTHS), _months_after(last, MONTHS)
+    return {
+        "months": [(month, list(inside)) for month, inside in by_month],
+        "legend": [(key, word, ICONS.get(key)) for key, word in (LEGEND | others).items()],
+        "by_plan": by_plan,
+        "latest": latest,
+        "older": f"{older:%Y-%m}" if older.year in YEARS else None,
+        "newer": f"{newer:%Y-%m}" if last < latest.replace(day=1) else None,
+    }
+
+
+@require_GET
 def slot_calendar(request: HttpRequest, project: str) -> HttpResponse:
-    raise Http404
+    subject = _subject(request, project)
+    context = {
+        "project": subject.workflow.project,
+        "subject": subject,
+        "era": current_era(subject.workflow),
+        **(_months(request, subject.book) if subject.in_production else {}),
+    }
+    return render_live(request, "calendar", context, folder="backfills/progress")
+
+
+@require_GET
+def slot_day(request: HttpRequest, project: str) -> HttpResponse:
+    """One plan day, for the side panel: its only instance or run, or else a list."""
+    subject, plan_date = _subject(request, project), _date_in(request.GET.get("day", ""))
+    book = subject.book
+    [day] = book.days(plan_date, plan_date, timezone.now())
+    slots = book.slots(plan_date, plan_date)
+    if not day.missing and not day.coming:
+        ids = [pk for pk, _ in slots.values_list(_opened(subject)).annotate(Count("pk"))[:2]]
+        if len(ids) == 1 and ids[0] and subject.task:
+            return redirect("instance_panel", project, ids[0])
+        if len(ids) == 1 and ids[0]:
+            return go_to(request, reverse("run", args=[project, ids[0]]))
+    urgency = Case(*(When(state=s, then=i) for i, s in enumerate(TELLING)), default=len(TELLING))
+    rows = slots.order_by(urgency, "period", "task").values(
+        "state", "plan_time", "instance", "instance__run", "task__name"
+    )
+    context = {
+        "project": subject.workflow.project,
+        "subject": subject,
+        "day": day,
+        "zone": book.zone,
+        "rows": rows[:LISTED],
+        "unlisted": max(day.states.total() - LISTED, 0),
+    }
+    return render(request, "backfills/progress/_day.html", context)
+
+
+def _opened(subject: Subject) -> str:
+    return "instance" if subject.task else "instance__run"

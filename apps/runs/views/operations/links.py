@@ -10,7 +10,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from apps.params.context import business_date
 from apps.projects.models import Project, Role, User
+from apps.studio.models import Task, Workflow
 
 ELSEWHERE = SafeString("a task of another project")
 
@@ -23,6 +25,17 @@ def first_line(text: str | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def backfill_url(
+    project: str, workflow: Workflow, first: datetime, last: datetime, task_id: int | None = None
+) -> str:
+    """The backfill form, filled in with the business dates of these plan times."""
+    query: dict[str, object] = {"task": task_id} if task_id else {"workflow": workflow.pk}
+    for name, plan_time in (("from", first), ("to", last)):
+        era = workflow.timeline.era_for(plan_time)
+        query[name] = business_date(plan_time, era.timezone if era else "UTC")
+    return f"{reverse('new_backfill', args=[project])}?{urlencode(query)}"
 
 
 class Links:
@@ -42,6 +55,13 @@ class Links:
             return ELSEWHERE
         url = reverse(view, args=[self.readable[project_id], pk])
         return format_html('<a href="{}">{}</a>', url, label)
+
+    def backfill(self, task: Task, first: datetime, last: datetime) -> SafeString:
+        """A button for operators."""
+        if task.project_id not in self.operable or task.submitted_in is None:
+            return SafeString("")
+        url = backfill_url(self.readable[task.project_id], task.submitted_in, first, last, task.pk)
+        return format_html(' <a class="button small" href="{}">Backfill</a>', url)
 
     def dialog(self, view: str, project_id: int, pk: int, label: str, **query: Any) -> SafeString:
         """A button for operators. It inherits nothing from the fragment that it lands in."""

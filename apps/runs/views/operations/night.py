@@ -19,7 +19,7 @@ from django.db.models import (
 from django.db.models.functions import Left, RowNumber
 
 from apps.projects.models import Project
-from apps.runs.models import Gap, Instance, Run, State, Trigger
+from apps.runs.models import Gap, Instance, Run, Slot, State, Trigger
 from apps.runs.views.operations import production
 from apps.runs.views.operations.health import Health, Queue
 from apps.runs.views.operations.links import counted, first_line
@@ -97,11 +97,11 @@ def _with_failures(listing: Listing) -> Listing:
 
 
 class Night:
-    """A child run is not listed: the instance that started it leads there."""
+    """A child run is not listed, nor a backfill's: its parent or its backfill leads there."""
 
     def __init__(self, project: Project, now: datetime, length: timedelta, health: Health) -> None:
         self.project, self.now, self.since, self.health = project, now, now - length, health
-        self._top_runs = production.runs().exclude(trigger=Trigger.PARENT)
+        self._top_runs = production.runs().exclude(trigger__in=(Trigger.PARENT, Trigger.BACKFILL))
         self._workflows = project.workflows.filter(deleted_at=None).defer("draft")
 
     def _runs(self, *states: State) -> QuerySet[Run]:
@@ -133,7 +133,14 @@ class Night:
         )
         # That is, succeeded. Asked for by state, SQLite would read every success of the workflow.
         made_good = made_good.exclude(state__in=(State.FAILED, State.STOPPED))
-        return self._runs(*states).filter(~Exists(made_good))
+        # A backfill may hold only some of the tasks, so it counts once their slots are satisfied.
+        satisfied = Slot.objects.filter(
+            task=OuterRef("task"), period=OuterRef("run__period"), state=State.SUCCEEDED
+        )
+        owed = Instance.objects.filter(~Exists(satisfied), run=OuterRef("pk"))
+        not_backfilled = ~Exists(made_good) | Exists(owed.exclude(state=State.SUCCEEDED))
+        not_run_again = ~Exists(made_good.exclude(trigger=Trigger.BACKFILL))
+        return self._runs(*states).filter(not_run_again, not_backfilled)
 
     @property
     def _failing(self) -> QuerySet[Run]:
@@ -181,7 +188,8 @@ class Night:
 
     @cached_property
     def slow(self) -> list[Slow]:
-        running = production.instances().filter(
+        nightly = production.instances().exclude(run__origin=Trigger.BACKFILL)
+        running = nightly.filter(
             project=self.project,
             state=State.RUNNING,
             started_at__lt=self.now - timedelta(seconds=SLOW_MARGIN),

@@ -16,10 +16,12 @@ def whole_number(text: str) -> int:
 
 @cache_control(private=True, no_cache=True)
 @conditional_page
-def render_live(request: HttpRequest, name: str, context: dict[str, Any]) -> HttpResponse:
+def render_live(
+    request: HttpRequest, name: str, context: dict[str, Any], folder: str = "operations"
+) -> HttpResponse:
     """The page, or for its own refresh only the live part, which is a 304 if nothing changed."""
     is_refresh = request.headers.get("HX-Trigger") == "live"
-    return render(request, f"operations/{'_' if is_refresh else ''}{name}.html", context)
+    return render(request, f"{folder}/{'_' if is_refresh else ''}{name}.html", context)
 
 
 def search_text(request: HttpRequest) -> str:

@@ -292,4 +292,5 @@ class Reasons:
         mark = self.links.dialog(
             "mark_slots", task.project_id, task.pk, "Mark succeeded", waiter=row.pk
         )
-        return format_html("{}{}", trigger or "", mark)
+        backfill = self.links.backfill(task, slot.plan_time, awaited.latest)
+        return format_html("{}{}{}", backfill, trigger or "", mark)

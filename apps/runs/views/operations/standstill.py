@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Max, Min, Q
 from django.db.models.functions import Left
 
 from apps.runs import slots, turns
@@ -69,6 +69,8 @@ class Awaited:
     task: Task
     slot: Slot
     count: int
+    # The plan time of the last one.
+    latest: datetime
 
 
 def _rows(condition: Q) -> list[Row]:
@@ -121,6 +123,7 @@ class Standstill:
         groups = list(
             waits.values_list("instance", "slot__task").annotate(
                 count=Count("pk"),
+                latest=Max("slot__plan_time"),
                 oldest=Min("slot__period"),
                 stuck=Min("slot__period", filter=Q(slot__state__in=STUCK)),
             )
@@ -136,9 +139,9 @@ class Standstill:
             )
         }
         awaited: dict[int, list[Awaited]] = {}
-        for instance_id, task_id, count, oldest, stuck in groups:
+        for instance_id, task_id, count, latest, oldest, stuck in groups:
             slot = found[task_id, stuck or oldest]
-            awaited.setdefault(instance_id, []).append(Awaited(slot.task, slot, count))
+            awaited.setdefault(instance_id, []).append(Awaited(slot.task, slot, count, latest))
         for each in awaited.values():
             each.sort(key=lambda a: (a.slot.state not in STUCK, a.slot.plan_time, a.task.pk))
         self.awaited |= awaited

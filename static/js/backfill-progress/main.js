@@ -1,0 +1,2 @@
+import "./calendar.js";
+import "./side-panel.js";

@@ -1,0 +1,18 @@
+// A link with `data-panel` opens that address in the side panel.
+import { on } from "../dom.js";
+
+export function showInPanel(url, { focus = false } = {}) {
+  const panel = document.querySelector(".side-panel");
+  htmx.trigger(panel, "htmx:abort");
+  htmx
+    .ajax("get", url, { source: panel, target: panel, swap: "innerHTML scroll:top" })
+    .then(() => focus && panel.querySelector("[data-close]")?.focus())
+    // htmx shows a failure itself.
+    .catch(() => {});
+}
+
+on("click", "a[data-panel]:not([data-instance])", (link, event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  showInPanel(link.dataset.panel, { focus: !event.detail });
+});
