@@ -1,10 +1,11 @@
 """The two ends of an attempt, and its log between them."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from apps import statements
 from apps.executors.job import Outcome
 from apps.runs import flow, gates, slots
 from apps.runs.broker import wake_on_commit
@@ -19,15 +20,17 @@ def begin_attempt(run: Run, instance: Instance, attempt: Attempt, own_slots: lis
     node = run.plan.nodes[instance.task_id]
     attempt.instance, attempt.number = instance, instance.tries + 1
     attempt.version_id, attempt.dry_run = run.version_id, instance.dry_run
-    attempt.save()
+    statements.insert(attempt)
     # An executor times its own job; for a child run the scheduler does.
     timeout = node.settings.timeout if node.kind is Kind.SUBWORKFLOW else None
-    Instance.objects.filter(pk=instance.pk).update(
+    statements.update(
+        Instance,
+        {"id": instance.pk},
         state=State.RUNNING,
         held_by="",
         cause=None,
         tries=attempt.number,
-        attempt=attempt,
+        attempt=attempt.pk,
         kept_variables=instance.kept_variables,
         started_at=attempt.started_at,
         finished_at=None,
@@ -57,8 +60,9 @@ def end_attempt(
 ) -> bool:
     now = timezone.now()
     outputs = [asdict(output) for output in outcome.outputs]
-    ours = Attempt.objects.filter(pk=attempt.pk, state=State.RUNNING)
-    if not ours.update(
+    if not statements.update(
+        Attempt,
+        {"id": attempt.pk, "state": State.RUNNING},
         state=state,
         worker=None,
         finished_at=now,
@@ -68,11 +72,10 @@ def end_attempt(
     ):
         return False
     if outcome.log:
-        LogChunk.objects.create(attempt=attempt, text=outcome.log)
-    Result.objects.bulk_create(
-        Result(attempt=attempt, data={name: getattr(result, name) for name in result.__slots__})
-        for result in outcome.results
-    )
+        statements.insert(LogChunk(attempt_id=attempt.pk, text=outcome.log))
+    for result in outcome.results:
+        data = {field.name: getattr(result, field.name) for field in fields(result)}
+        statements.insert(Result(attempt_id=attempt.pk, data=data))
     if state is State.FAILED and _may_retry(attempt):
         _release_slots(attempt.instance, state=State.WAITING)
         _await_retry(run, attempt.instance)
@@ -97,11 +100,10 @@ def _end_instance(
     instance.state, instance.finished_at = state, now
     held_by = Hold.CHILD if state is State.BLOCKED else ""
     changes = {"state": state, "finished_at": now, "due_at": None, "held_by": held_by}
-    row = Instance.objects.filter(pk=instance.pk)
     queues = []
-    if not row.filter(pending=0).update(**changes):
+    if not statements.update(Instance, {"id": instance.pk, "pending": 0}, **changes):
         # An operator reran something upstream meanwhile.
-        row.update(**changes)
+        statements.update(Instance, {"id": instance.pk}, **changes)
         flow.rearrange(run)
     elif state is State.SUCCEEDED:
         queues = [child.queue for child in flow.admit_children(run, instance)]
@@ -138,7 +140,7 @@ def _await_retry(run: Run, instance: Instance) -> None:
 
 def _release_slots(instance: Instance, **changes: object) -> None:
     if instance.periods:
-        ids = list(Slot.objects.filter(instance=instance).values_list("pk", flat=True))
+        ids = [pk for [pk] in statements.values(Slot, ("id",), {"instance": instance.pk})]
         slots.change_slots(ids, **changes)
         for slot_id in ids:
             gates.let_next_try(Hold.SLOT.on(slot_id))

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db import DatabaseError
-from django.db.models import F, QuerySet
 
+from apps import statements
 from apps.documents import as_json
 from apps.errors import Refused
 from apps.executors.job import Job, Outcome
+from apps.projects.models import User
 from apps.runs import gates, slots
 from apps.runs.attempts import begin_attempt
 from apps.runs.children import start_child
@@ -17,6 +18,8 @@ from apps.runs.creation import PROMPT_RANKS_END
 from apps.runs.inputs import gather_inputs, render_error, render_instance
 from apps.runs.models import Attempt, Hold, Instance, Process, Run, State
 from apps.sources.models import DataSource
+from apps.studio.models import Task
+from apps.studio.plans import load_template
 from apps.studio.specs import DEFAULT_QUEUE, Kind
 from apps.transactions import writes
 
@@ -30,42 +33,47 @@ class Claim:
     work: Job | Outcome | None
 
 
-def claimable(queues: Sequence[str], *, prompt_only: bool = False) -> QuerySet[Instance]:
-    queued = Instance.objects.filter(state=State.QUEUED, held_by="", queue__in=queues)
-    return queued.filter(rank__lt=PROMPT_RANKS_END) if prompt_only else queued
+def claimable(queues: Sequence[str], *, prompt_only: bool = False) -> dict[str, object]:
+    """The conditions, for apps.statements."""
+    ranks = {"rank": range(-PROMPT_RANKS_END, PROMPT_RANKS_END)} if prompt_only else {}
+    return {"state": State.QUEUED, "held_by": "", "queue": list(queues), **ranks}
 
 
 @writes
 def claim_next(worker: Process, *, prompt_only: bool = False) -> Claim | None:
     """Start the best instance that may run now."""
-    candidates = (
-        claimable(worker.queues, prompt_only=prompt_only)
-        .select_for_update(of=["self"], no_key=True, skip_locked=True)
-        .select_related("run")
-        .annotate(owner=F("task__owner__username"))
-        .order_by("rank", "pk")
-    )
-    while instance := candidates.first():
-        if claim := _claim(worker, instance.run, instance, instance.owner):
+    wanted = claimable(worker.queues, prompt_only=prompt_only)
+    while best := statements.select(
+        Instance, wanted, order=("rank", "id"), limit=1, lock="FOR NO KEY UPDATE SKIP LOCKED"
+    ):
+        [instance] = best
+        [instance.run] = statements.select(Run, {"id": instance.run_id})
+        if claim := _claim(worker, instance.run, instance):
             return claim
     return None
 
 
-def _claim(worker: Process, run: Run, instance: Instance, owner: str) -> Claim | None:
+def _owner_of(task_id: int) -> str:
+    [[owner_id]] = statements.values(Task, ("owner",), {"id": task_id})
+    [[name]] = statements.values(User, ("username",), {"id": owner_id})
+    return str(name)
+
+
+def _claim(worker: Process, run: Run, instance: Instance) -> Claim | None:
     node = run.plan.nodes[instance.task_id]
     source = None
     if node.kind is Kind.SQL and not instance.dry_run:
-        source = DataSource.objects.filter(pk=node.settings.source_id or 0).first()
+        source = next(iter(statements.select(DataSource, {"id": node.settings.source_id})), None)
     limits = gates.limits_of(instance.task_id, node, source)
     own_slots = slots.lock_own_slots(run, instance)
     busy = next((Hold.SLOT.on(s.pk) for s in own_slots if s.state == State.RUNNING), None)
     if held_by := busy or gates.enter(limits):
-        Instance.objects.filter(pk=instance.pk).update(held_by=held_by)
+        statements.update(Instance, {"id": instance.pk}, held_by=held_by)
         return None
 
     attempt = Attempt(worker=worker, worker_name=worker.name, gates=list(limits))
     try:
-        work = _prepare(run, instance, attempt, owner, source)
+        work = _prepare(run, instance, attempt, source)
     except DatabaseError:
         raise
     except Exception as error:
@@ -80,12 +88,12 @@ def _claim(worker: Process, run: Run, instance: Instance, owner: str) -> Claim |
 
 
 def _prepare(
-    run: Run, instance: Instance, attempt: Attempt, owner: str, source: DataSource | None
+    run: Run, instance: Instance, attempt: Attempt, source: DataSource | None
 ) -> Job | Outcome | None:
     """Fill in the attempt's record, and say what is left to do."""
     node = run.plan.nodes[instance.task_id]
     inputs = gather_inputs(run, instance, node)
-    rendered = render_instance(run, instance.task_id, owner, inputs)
+    rendered = render_instance(run, instance.task_id, _owner_of(instance.task_id), inputs)
     instance.kept_variables = [as_json(variable) for variable in inputs.borrowed]
     attempt.upstream_attempt_ids = inputs.attempt_ids
     attempt.script = rendered.shown
@@ -102,6 +110,7 @@ def _prepare(
         kind=node.kind.value,  # type: ignore[arg-type]
         script=rendered.script,
         prelude=rendered.prelude,
+        as_written=load_template(node.code).script,
         secrets=rendered.secrets,
         project_id=run.project_id,
         timezone=run.timezone,

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from django.db.models import F
 from django.utils import timezone
 
+from apps import statements
 from apps.errors import Refused
 from apps.runs import slots, turns
 from apps.runs.broker import wake_on_commit
@@ -16,7 +16,8 @@ from apps.studio.plans import Plan
 
 
 def lock_run(run_id: int) -> Run:
-    return Run.objects.select_for_update(no_key=True).get(pk=run_id)
+    [run] = statements.select(Run, {"id": run_id}, lock="FOR NO KEY UPDATE")
+    return run
 
 
 def move(
@@ -30,8 +31,8 @@ def move(
     if not instances:
         return
     changes = {"held_by": "", "cause_id": None, "due_at": None} | changes
-    chosen = Instance.objects.filter(pk__in=[instance.pk for instance in instances])
-    chosen.filter(state__in=only_from).update(state=state, **changes)
+    chosen = {"id": [instance.pk for instance in instances], "state": list(only_from)}
+    statements.update(Instance, chosen, state=state, **changes)
     slots.mirror([i for i in instances if state in STUCK or i.state in STUCK], state)
     for instance in instances:
         instance.state, instance.held_by = state, changes["held_by"]
@@ -103,9 +104,8 @@ def admit_children(run: Run, succeeded: Instance) -> list[Instance]:
     children = run.plan.children.get(succeeded.task_id)
     if not children:
         return []
-    instances = Instance.objects.filter(run=run, task__in=children)
-    instances.update(pending=F("pending") - 1)
-    ready = list(instances.filter(pending=0))
+    statements.decrement(Instance, {"run": run.pk, "task": children}, "pending")
+    ready = statements.select(Instance, {"run": run.pk, "task": children, "pending": 0})
     if any(child.state == State.SUCCEEDED and not child.marked for child in ready):
         rearrange(run)
         return []
@@ -161,11 +161,12 @@ def forget_waits(instances: Collection[Instance]) -> None:
 
 def settle(run: Run) -> None:
     """Bring the run's state in line with its instances."""
-    instances = Instance.objects.filter(run=run)
-    if instances.filter(state__in=(State.QUEUED, State.RUNNING)).exists():
+    active = {"run": run.pk, "state": (State.QUEUED, State.RUNNING)}
+    if statements.values(Instance, ("id",), active, limit=1):
         _set_state(run, State.RUNNING)
         return
-    present = set(instances.values_list("state", "held_by").distinct())
+    rows = statements.values(Instance, ("state", "held_by"), {"run": run.pk}, distinct=True)
+    present = set(map(tuple, rows))
     if (State.WAITING, Hold.RETRY) in present:
         _set_state(run, State.RUNNING)
         return
@@ -180,7 +181,7 @@ def _set_state(run: Run, state: State) -> None:
     if run.state == state:
         return
     run.state, run.finished_at = state, timezone.now() if state in ENDED else None
-    Run.objects.filter(pk=run.pk).update(state=state, finished_at=run.finished_at)
+    statements.update(Run, {"id": run.pk}, state=state, finished_at=run.finished_at)
     if run.parent_id:
         nudge([run.parent_id])
     if state is not State.RUNNING:

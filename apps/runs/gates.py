@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from django.db.models import F
 
+from apps import statements
 from apps.runs.broker import wake_on_commit
 from apps.runs.models import Gate, Hold, Instance, Slot, State
 from apps.sources.models import DataSource
@@ -38,10 +39,12 @@ def leave(keys: Iterable[str]) -> None:
 
 
 def let_next_try(key: str) -> None:
-    held = Instance.objects.filter(state=State.QUEUED, held_by=key)
-    if best := held.order_by("rank", "pk").values_list("pk", "queue").first():
-        held.filter(pk=best[0]).update(held_by="")
-        wake_on_commit([best[1]])
+    held = {"state": State.QUEUED, "held_by": key}
+    for pk, queue in statements.values(
+        Instance, ("id", "queue"), held, order=("rank", "id"), limit=1
+    ):
+        statements.update(Instance, held | {"id": pk}, held_by="")
+        wake_on_commit([queue])
 
 
 def has_room(key: str) -> bool:

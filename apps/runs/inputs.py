@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from apps import statements
 from apps.params.context import Context
 from apps.params.parameter import Parameter, Scopes, Source
 from apps.params.render import Rendered, render
 from apps.projects.parameters import by_name, reveal_for
 from apps.runs import slots
-from apps.runs.models import Instance, Run, State
+from apps.runs.models import Attempt, Instance, Run, State
 from apps.runs.snapshots import load_snapshot
 from apps.studio.models import Task, Workflow
 from apps.studio.plans import Node, load_template
@@ -34,13 +35,15 @@ class Inputs:
 def gather_inputs(run: Run, instance: Instance, node: Node) -> Inputs:
     inputs = Inputs()
     upstream_ids = {*node.parents, *node.producers.values()}
-    upstream = Instance.objects.filter(run=run, task__in=upstream_ids, state=State.SUCCEEDED)
-    rows = upstream.filter(marked=False).values_list(
-        "task", "attempt", "name", "attempt__outputs", "finished_at"
-    )
-    for task_id, attempt_id, producer, outputs, finished_at in rows if upstream_ids else ():
+    wanted = {"run": run.pk, "task": upstream_ids}
+    columns = ("task", "state", "marked", "attempt", "name", "finished_at")
+    rows = statements.values(Instance, columns, wanted) if upstream_ids else []
+    for task_id, state, marked, attempt_id, producer, finished_at in rows:
+        if state != State.SUCCEEDED or marked:
+            continue
         inputs.attempt_ids.append(attempt_id)
         for name in (name for name, made_by in node.producers.items() if made_by == task_id):
+            [[outputs]] = statements.values(Attempt, ("outputs",), {"id": attempt_id})
             inputs.take(name, outputs, producer, finished_at.isoformat() if finished_at else "")
 
     windows: dict[int, list[str]] = {}

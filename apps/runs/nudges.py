@@ -12,5 +12,6 @@ nudged = Signal()
 
 
 def nudge(instance_ids: Iterable[int]) -> None:
-    if Nudge.objects.bulk_create(Nudge(instance_id=pk) for pk in set(instance_ids)):
+    if nudges := [Nudge(instance_id=pk) for pk in set(instance_ids)]:
+        Nudge.objects.bulk_create(nudges)
         transaction.on_commit(lambda: nudged.send(Nudge), robust=True)

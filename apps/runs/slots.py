@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 
+from apps import statements
 from apps.runs.models import MISSED, STUCK, Attempt, Instance, Run, Slot, State, Wait
 from apps.runs.nudges import nudge
 from apps.studio.models import Task, Workflow
@@ -14,6 +15,9 @@ from apps.studio.schedules.timeline import Tick, Timeline
 from apps.studio.schedules.windows import needed_slots, previous_slot
 from apps.studio.specs import Edge
 from apps.transactions import writes
+
+# A month of minutes is more values than one query may hold.
+PERIODS_A_QUERY = 5_000
 
 
 def window_ticks(
@@ -48,18 +52,12 @@ def needed(run: Run, task_id: int, node: Node) -> dict[Task, list[Tick]]:
     return found
 
 
-def stored(
-    task_id: int, periods: Collection[str], slots: QuerySet[Slot] | None = None
-) -> list[Slot]:
-    if not periods:
-        return []
-    # A range, because a month of minutes is more values than one query may hold.
-    slots = Slot.objects.all() if slots is None else slots
-    found = slots.filter(task=task_id, period__range=(min(periods), max(periods))).order_by(
-        "period"
-    )
-    wanted = set(periods)
-    return [slot for slot in found if slot.period in wanted]
+def stored(task_id: int, periods: Collection[str], lock: statements.Lock = "") -> list[Slot]:
+    ordered, slots = sorted(periods), []
+    for start in range(0, len(ordered), PERIODS_A_QUERY):
+        wanted = {"task": task_id, "period": ordered[start : start + PERIODS_A_QUERY]}
+        slots += statements.select(Slot, wanted, order=("period",), lock=lock)
+    return slots
 
 
 def lock_slots(task_id: int, ticks: Sequence[Tick], workflow: Workflow | None = None) -> list[Slot]:
@@ -71,8 +69,7 @@ def lock_slots(task_id: int, ticks: Sequence[Tick], workflow: Workflow | None = 
         passed = workflow and (workflow.next_due is None or plan_time < workflow.next_due)
         return MISSED if passed else State.WAITING
 
-    locked = Slot.objects.select_for_update(no_key=True)
-    slots = stored(task_id, times, locked)
+    slots = stored(task_id, times, "FOR NO KEY UPDATE")
     if new := sorted(times.keys() - {slot.period for slot in slots}):
         Slot.objects.bulk_create(
             (
@@ -81,7 +78,7 @@ def lock_slots(task_id: int, ticks: Sequence[Tick], workflow: Workflow | None = 
             ),
             ignore_conflicts=True,
         )
-        slots = stored(task_id, times, locked)
+        slots = stored(task_id, times, "FOR NO KEY UPDATE")
     for slot in slots:
         unrun = slot.instance_id is None and slot.state != State.SUCCEEDED
         if unrun and slot.plan_time != times[slot.period]:
@@ -121,8 +118,8 @@ def slot_verdict(run: Run, instance: Instance) -> State | None:
 def change_slots(slot_ids: Collection[int], **changes: Any) -> None:
     """The update locks the rows, so a waiter either sees it or is nudged."""
     if slot_ids:
-        Slot.objects.filter(pk__in=slot_ids).update(**changes)
-        nudge(Wait.objects.filter(slot__in=slot_ids).values_list("instance", flat=True))
+        statements.update(Slot, {"id": list(slot_ids)}, **changes)
+        nudge(pk for [pk] in statements.values(Wait, ("instance",), {"slot": list(slot_ids)}))
 
 
 def occupy(own_slots: Sequence[Slot], instance: Instance, attempt: Attempt) -> None:
@@ -132,7 +129,7 @@ def occupy(own_slots: Sequence[Slot], instance: Instance, attempt: Attempt) -> N
     if any(slot.state in STUCK for slot in own_slots):
         change_slots(ids, **changes)
     elif ids:
-        Slot.objects.filter(pk__in=ids).update(**changes)
+        statements.update(Slot, {"id": ids}, **changes)
 
 
 def declare_missed() -> None:

@@ -11,13 +11,14 @@ from celery.app.trace import setup_worker_optimizations
 from celery.worker import WorkController
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
+from apps import statements
 from apps.executors import lifecycle
 from apps.executors.execute import execute
 from apps.executors.job import Job, Outcome, StopSignal
 from apps.runs import broker, leases
 from apps.runs.attempts import append_log, finish_attempt
 from apps.runs.claiming import Claim, claim_next, claimable
-from apps.runs.models import Attempt
+from apps.runs.models import Attempt, Instance
 from apps.runs.scheduler import Repeater
 from apps.runs.sweeps import fail_as_lost
 
@@ -119,8 +120,8 @@ class Worker:
 
     def _drain(self, prompt_only: bool) -> None:
         # Looking first spares the database a write lock for every wake that finds nothing.
-        waiting = claimable(self.queues, prompt_only=prompt_only).values_list("queue", flat=True)
-        queues = list(waiting[:2])
+        wanted = claimable(self.queues, prompt_only=prompt_only)
+        queues = [queue for [queue] in statements.values(Instance, ("queue",), wanted, limit=2)]
         if len(queues) > 1 and not prompt_only:
             broker.wake(queues[1])
         while queues and not self._draining and time.monotonic() < self._trusted_until:

@@ -103,19 +103,19 @@ def publish(
     *, user: User, proposals: list[Proposal], note: str = "", leaving: Collection[Workflow] = ()
 ) -> list[Version]:
     """Call with the project locked. `leaving` workflows are about to be deleted."""
-    now = timezone.now()
-    reviewed = review(proposals, now, leaving)
+    reviewed = review(proposals, timezone.now(), leaving)
     refuse_errors(reviewed.problems)
-    versions = [_release(user, compiler, plan, note, now) for compiler, plan in reviewed.compiled]
+    versions = [_release(user, compiler, plan, note) for compiler, plan in reviewed.compiled]
     for compiler, plan in reviewed.compiled:
         store_links(compiler.workflow, plan, reviewed.world)
         submitted.send(Workflow, workflow=compiler.workflow)
     return versions
 
 
-def _release(user: User, compiler: Compiler, plan: Plan, note: str, now: datetime) -> Version:
+def _release(user: User, compiler: Compiler, plan: Plan, note: str) -> Version:
     # Locked and read again, because the scheduler moves `next_due` meanwhile.
     workflow = Workflow.objects.select_for_update(no_key=True).get(pk=compiler.workflow.pk)
+    now = timezone.now()
     _record_parameter_changes(user, workflow, plan)
     number = (workflow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
     workflow.version = version = compiler.freeze(plan, user=user, number=number, note=note)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from apps.errors import Problem, refuse_errors
+from apps.params.built_ins import BUILT_INS
 from apps.params.parameter import Parameter, Source
 from apps.params.values import check_parameter, references
 from apps.projects.parameters import by_name
@@ -105,6 +106,15 @@ def given_parameters(
         Parameter(name=name, value=value, type=defaults[name].type, set_by=set_by, set_at=set_at)
         for name, value in values.items()
         if name in defaults
+    ]
+    problems += [
+        Problem(
+            f"The value for {p.name} refers to ${{{name}}}. A value given here may hold built-ins "
+            "and time expressions, but no other parameter.",
+            name=p.name,
+        )
+        for p in given
+        for name in sorted(references(p) - BUILT_INS.keys())
     ]
     refuse_errors(problems + [problem for p in given for problem in check_parameter(p)])
     return given

@@ -150,15 +150,6 @@ def test_a_schedules_value_goes_in_bare_but_a_typed_one_is_checked(engine, clock
     assert "stands outside quotes" in instance(typed, "a").attempt.error
 
 
-def test_a_schedules_value_never_reads_another_parameter(engine, clock):
-    schedule = {"cron": "0 2 * * *", "values": {"x": "${y}"}}
-    workflow = flow("w", shell("a", "echo ${x}"), params=params(x="0", y="1"), schedule=schedule)
-    engine.apply(workflow)
-    clock.reach("2024-03-02 02:00")
-    engine.work()
-    assert "cannot refer to" in instance(engine.scheduled("w")[0], "a").attempt.error
-
-
 def test_a_run_keeps_the_globals_and_code_that_it_began_with(engine):
     def submit(word):
         tasks = shell("a"), shell("b", f"echo {word} ${{shared}}", after=["a"])

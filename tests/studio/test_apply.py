@@ -144,6 +144,17 @@ def test_a_name_that_the_project_ignores_stays_as_typed_unless_a_task_sets_it(en
             ],
             "no parameter named x",
         ),
+        (
+            [
+                flow(
+                    "w",
+                    noop("a"),
+                    params=[{"name": "x", "value": "1"}, {"name": "y", "value": "2"}],
+                    schedule={"kind": "daily", "at": "2:00", "values": {"x": "${y}"}},
+                )
+            ],
+            "but no other parameter",
+        ),
         ([flow("w", child("a", "nowhere"))], "no workflow named nowhere"),
         ([flow("w", sql("a", "select 1", source="lake"))], "no data source lake"),
         ([flow("w", noop("a", owner="outsider"))], "not a member"),
