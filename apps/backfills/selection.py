@@ -146,9 +146,14 @@ class _Selector:
         return self.user.is_superuser or self.roles.get(task.workflow.project_id, -1) >= role
 
     def _operable(self, task_ids: Collection[int], field: str) -> set[int]:
-        if not all(i in self.tasks and self._may(self.tasks[i]) for i in task_ids):
-            message = "A chosen task is not in production, or not in a project that you operate."
-            raise Refused(Problem(f"{message} Choose again.", name=field))
+        for task in map(self.tasks.get, task_ids):
+            if task is None or not self._may(task, Role.VIEWER):
+                cause = "A chosen task is not in production in a project that you operate."
+            elif not self._may(task):
+                cause = f"{task.full_name} is in {task.project}, not a project that you operate."
+            else:
+                continue
+            raise Refused(Problem(f"{cause} Leave it out.", name=field))
         return set(task_ids)
 
     def _offered(self) -> set[int]:
@@ -174,7 +179,8 @@ class _Selector:
                 projects = set(selection.project_ids)
                 return {i for i in offered if self.tasks[i].workflow.project_id in projects}
             case "outputs":
-                return self._named(selection.outputs, "outputs")
+                named = self._named(selection.outputs, "outputs")
+                return self._operable(named, "outputs")
             case "children":
                 children = set(selection.chosen_ids)
                 if any(i not in offered or self.tree[i][0] != 1 for i in children):
@@ -198,13 +204,21 @@ class _Selector:
         visible = (task for task in known if self._may(task, Role.VIEWER))
         return tasks_named(text, visible, field=field, among=f"{start} or its downstream")
 
+    def _excluded(self) -> set[int]:
+        start_id, field = self.selection.task_id, "excluded_outputs"
+        excluded = self._named(self.selection.excluded_outputs, field)
+        if start_id in excluded:
+            message = f"{self.tasks[start_id].full_name} is the start, so it cannot be excluded."
+            advice = "Dry-run it to run only its downstream, and exclude others by their own names."
+            raise Refused(Problem(f"{message} {advice}", name=field))
+        return excluded
+
     def _reasons(self) -> dict[int, Reason]:
         """Later reasons replace earlier ones."""
         selection, reasons = self.selection, dict[int, Reason]()
         if selection.downstream == "list":
             reasons |= dict.fromkeys(self.downstream & {*selection.unticked_ids}, Reason.UNTICKED)
-        excluded = self._named(selection.excluded_outputs, "excluded_outputs")
-        reasons |= dict.fromkeys(excluded - {selection.task_id or 0}, Reason.EXCLUDED)
+        reasons |= dict.fromkeys(self._excluded(), Reason.EXCLUDED)
         if selection.leave_out_paused:
             others = {*self.downstream, *self.end_ids}.difference(self.starts) & self.tasks.keys()
             paused = {i for i in others if self.tasks[i].paused}
@@ -254,7 +268,7 @@ class _Selector:
         for task_id in sorted(ids):
             node = self.tasks[task_id].node
             for name, producer_id in node.producers.items():
-                if producer_id not in ids and name in outer_names(list(node.rows)):
+                if producer_id not in ids and name in outer_names(node.rows):
                     readers.setdefault((producer_id, name), []).append(task_id)
         elsewhere = {producer_id for producer_id, _ in readers} - self.tasks.keys()
         tasks = self.tasks | submitted_tasks(homes_of(elsewhere)) if elsewhere else self.tasks

@@ -9,7 +9,7 @@ from uuid import UUID
 from apps.projects.models import Project
 from apps.studio.graphs import reachable, reverse
 from apps.studio.models import KEPT, Link, Task, Workflow
-from apps.studio.plans import Node, load_plan
+from apps.studio.plans import Node, load_plans
 from apps.studio.specs import Mode
 
 
@@ -137,10 +137,12 @@ def submitted_tasks(workflow_ids: Collection[int]) -> dict[int, SubmittedTask]:
     """Workflow by workflow, upstream tasks first."""
     workflows = Workflow.objects.filter(KEPT, pk__in=workflow_ids).select_related("project")
     paused = set(Task.objects.filter(paused=True).values_list("pk", flat=True))
+    workflows = workflows.order_by("pk")
+    plans = load_plans(workflow.version_id for workflow in workflows if workflow.version_id)
     tasks = {}
-    for workflow in workflows.order_by("pk"):
+    for workflow in workflows:
         if workflow.version_id:
-            plan = load_plan(workflow.version_id)
+            plan = plans[workflow.version_id]
             for task_id in plan.order:
                 node = plan.nodes[task_id]
                 is_paused = task_id in paused or node.settings.mode is Mode.PAUSED

@@ -90,12 +90,11 @@ def _read(text: str, what: str, example: str) -> tuple[datetime, str | None]:
     typed = " ".join(unicodedata.normalize("NFKC", text[:100]).upper().split())
     match = _SPELLINGS[0].fullmatch(typed) or _SPELLINGS[1].fullmatch(typed)
     if not match:
-        is_ambiguous = re.match(r"\d{1,2}[-/.]\d{1,2}[-/.]\d{2}", typed)
-        cause = (
-            "is ambiguous: day and month could be either way"
-            if is_ambiguous
-            else f"is not a {what}"
-        )
+        cause = f"is not a {what}"
+        if pair := re.match(r"(\d{1,2})[-/.](\d{1,2})[-/.]\d{2}", typed):
+            cause = "is ambiguous: day and month could be either way"
+            if max(map(int, pair.groups())) > 12:
+                cause = "does not begin with a four-digit year"
         raise Refused(f"{quoted(text)} {cause}. Write the year first, like {example}.")
     year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
     if not MIN_YEAR <= year <= MAX_YEAR:

@@ -207,20 +207,9 @@ class _Writer:
     def _edge(self, upstream: str | Upstream, own: Workflow) -> Edge:
         if isinstance(upstream, str):
             upstream = Upstream(task=upstream)
-        text = upstream.task
-        if upstream.workflow:
-            readings = [(upstream.workflow, text)]
-        else:
-            dots = [index for index, letter in enumerate(text) if letter == "."]
-            readings = [(own.name, text), *((text[:dot], text[dot + 1 :]) for dot in dots)]
-        found = {r: task for r in readings if (task := self._find(upstream.project, *r))}
-        if not found:
-            name = ".".join(filter(None, (upstream.project, upstream.workflow, text)))
-            raise Refused(f"It is after {name}, but there is no such task.")
-        if len(found) > 1:
-            options = " or ".join(f"{{workflow: {w}, task: {t}}}" for w, t in found)
-            raise Refused(f"{text} could mean two tasks. Write {options}.")
-        [task] = found.values()
+        task = upstream.resolve(self._find, within=own.name)
+        if task is None:
+            raise Refused(f"It is after {upstream.dotted}, but there is no such task.")
         return Edge(task_id=task.pk, previous=upstream.period == "previous", window=upstream.window)
 
     def _find(self, project: str | None, workflow: str, name: str) -> Task | None:

@@ -19,9 +19,10 @@ from apps.projects.models import User
 from apps.projects.parameters import check_shared, reveal_for
 from apps.sources.models import DataSource
 from apps.studio.models import Code, Version
-from apps.studio.plans import Node, Plan
+from apps.studio.plans import Node, Plan, load_plan
 from apps.studio.scoping import Scoping, outer_names
 from apps.studio.specs import MAX_TASKS, Kind, TaskSpec
+from apps.studio.tables import tables_written
 
 
 @dataclass
@@ -124,7 +125,15 @@ class Compiler:
             parents=tuple(p for p in self.outline.parents[task_id] if p in included),
             slot_edges=tuple(self.outline.slot_edges(task_id)),
             producers={n: p for n, p in self.scoping.variables(task_id).items() if n in mentioned},
+            tables=self._tables(task_id, compiled) if spec.kind is Kind.SQL else (),
         )
+
+    def _tables(self, task_id: int, compiled: Compiled) -> tuple[str, ...]:
+        version_id = self.workflow.version_id
+        old = load_plan(version_id).nodes.get(task_id) if version_id else None
+        if old and old.code == compiled.code and old.tables:
+            return old.tables
+        return tables_written(compiled.template)
 
     def _in_task(self, name: str, problem: Problem) -> Problem:
         has_line = problem.line is None or f"line {problem.line}" in problem.message.lower()

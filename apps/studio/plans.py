@@ -44,8 +44,24 @@ class Plan(Document):
 
 
 @lru_cache(maxsize=4096)
+def _cached(version_id: UUID) -> list[Plan]:
+    """A place for the plan, empty at first, so that many can be filled from one query."""
+    return []
+
+
+def load_plans(version_ids: Iterable[UUID]) -> dict[UUID, Plan]:
+    places = {version_id: _cached(version_id) for version_id in version_ids}
+    if empty := [version_id for version_id, place in places.items() if not place]:
+        for version_id, plan in Version.objects.filter(pk__in=empty).values_list("pk", "plan"):
+            places[version_id][:] = [Plan.model_validate(plan)]
+    return {version_id: place[0] for version_id, place in places.items() if place}
+
+
 def load_plan(version_id: UUID) -> Plan:
-    return Plan.model_validate(Version.objects.values_list("plan", flat=True).get(pk=version_id))
+    if not (place := _cached(version_id)):
+        plan = Version.objects.values_list("plan", flat=True).get(pk=version_id)
+        place[:] = [Plan.model_validate(plan)]
+    return place[0]
 
 
 @lru_cache(maxsize=2048)

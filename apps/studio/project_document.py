@@ -12,6 +12,7 @@ from apps.projects.names import clean_name
 from apps.projects.parameters import ParameterEntry
 from apps.studio.schedules.windows import Window
 from apps.studio.specs import MAX_PARAMETERS, MAX_TASKS, Execution, Kind
+from apps.studio.task_names import TaskName
 
 MAX_WORKFLOWS = 5_000
 
@@ -40,10 +41,7 @@ Parameters = Annotated[
 ]
 
 
-class Upstream(Document):
-    task: str
-    workflow: str | None = None
-    project: str | None = None
+class Upstream(TaskName):
     period: Literal["same", "previous"] = "same"
     window: Window = Window()
 

@@ -187,7 +187,9 @@ def _mapping_problems(
         child = world.outline(node.settings.child_id) if node.kind is Kind.SUBWORKFLOW else None
         if child is None:
             continue
-        child_plan = proposed.get(child.workflow.pk) or load_plan(child.workflow.version_id)
+        if (child_plan := proposed.get(child.workflow.pk)) is None:
+            assert child.workflow.version_id is not None
+            child_plan = load_plan(child.workflow.version_id)
         names = [row.name for row in node.rows if not row.ignore]
         problems = given_name_problems(child_plan, globals_, names)
         for problem in prefixed(f"{node.name} starts {child.workflow.name}", problems):
