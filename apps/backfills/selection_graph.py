@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from uuid import UUID
 
 from apps.projects.models import Project
@@ -11,6 +11,9 @@ from apps.studio.graphs import reachable, reverse
 from apps.studio.models import KEPT, Link, Task, Workflow
 from apps.studio.plans import Node, load_plans
 from apps.studio.specs import Mode
+
+# The first three fields of an Upstream.
+Path = tuple[int, bool, bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +66,7 @@ class TaskGraph:
     def parents(self) -> dict[int, list[int]]:
         """Over edges of every sort, but for a task's own previous period."""
         return {
-            task_id: sorted({edge.task_id for edge in self._edges(task_id)} - {task_id})
+            task_id: sorted({edge[0] for edge in self._edges[task_id]} - {task_id})
             for task_id in self.tasks
         }
 
@@ -85,52 +88,45 @@ class TaskGraph:
 
     def nearest_upstream(self, selected: Collection[int]) -> dict[int, tuple[Upstream, ...]]:
         between = reachable(selected, self.children).difference(selected)
-        beyond: dict[Upstream, list[Upstream]] = {}
+        beyond = cache(lambda edge: list(self._follow(edge, between, selected)))
         nearest = {}
         for task_id in selected:
-            edges = list(self._edges(task_id))
-            found = {_sort_of(edge): edge for edge in edges if edge.task_id in selected}
-            for edge in edges:
-                if edge.task_id in between:
-                    if edge not in beyond:
-                        beyond[edge] = list(self._follow(edge, between, selected))
-                    for upstream in beyond[edge]:
-                        found.setdefault(_sort_of(upstream), upstream)
+            edges = self._edges[task_id]
+            found = {edge: Upstream(*edge) for edge in edges if edge[0] in selected}
+            for edge in (edge for edge in edges if edge[0] in between):
+                for path, upstream in beyond(edge):
+                    found.setdefault(path, upstream)
             nearest[task_id] = tuple(found.values())
         return nearest
 
     def _follow(
-        self, first: Upstream, between: set[int], selected: Collection[int]
-    ) -> Iterator[Upstream]:
-        frontier, seen = deque([first]), {_sort_of(first)}
+        self, first: Path, between: set[int], selected: Collection[int]
+    ) -> Iterator[tuple[Path, Upstream]]:
+        frontier: deque[tuple[Path, tuple[int, ...]]] = deque([(first, ())])
+        seen = {first}
         while frontier:
-            path = frontier.popleft()
-            for edge in self._edges(path.task_id):
-                sort = (
-                    edge.task_id,
-                    path.same_run and edge.same_run,
-                    path.previous or edge.previous,
-                )
-                if sort in seen or edge.task_id == path.task_id:
-                    continue
-                seen.add(sort)
-                longer = Upstream(*sort, (*path.via, path.task_id))
-                if edge.task_id in selected:
-                    yield longer
-                elif edge.task_id in between:
-                    frontier.append(longer)
+            (task_id, same_run, previous), via = frontier.popleft()
+            via += (task_id,)
+            for parent, in_run, earlier in self._edges[task_id]:
+                path = (parent, same_run and in_run, previous or earlier)
+                if path not in seen and parent != task_id:
+                    seen.add(path)
+                    if parent in selected:
+                        yield path, Upstream(*path, via)
+                    elif parent in between:
+                        frontier.append((path, via))
 
-    def _edges(self, task_id: int) -> Iterator[Upstream]:
-        node = self.tasks[task_id].node
-        for parent in node.parents:
-            yield Upstream(parent, same_run=True, previous=False)
-        for edge in node.slot_edges:
-            if edge.task_id in self.tasks:
-                yield Upstream(edge.task_id, same_run=False, previous=edge.previous)
-
-
-def _sort_of(upstream: Upstream) -> tuple[int, bool, bool]:
-    return upstream.task_id, upstream.same_run, upstream.previous
+    @cached_property
+    def _edges(self) -> dict[int, list[Path]]:
+        return {
+            task_id: [(parent, True, False) for parent in task.node.parents]
+            + [
+                (e.task_id, False, e.previous)
+                for e in task.node.slot_edges
+                if e.task_id in self.tasks
+            ]
+            for task_id, task in self.tasks.items()
+        }
 
 
 def submitted_tasks(workflow_ids: Collection[int]) -> dict[int, SubmittedTask]:
