@@ -21,10 +21,6 @@ def open_workflow(page, project, workflow):
     expect(page.locator(".graph-node").first).to_be_visible()
 
 
-def settled_dialog(page):
-    return page.locator("#modal[open]:not(.htmx-settling)")
-
-
 def add_task(page, name, kind, starts=None):
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("Name").fill(name)
@@ -43,7 +39,7 @@ def write_script(page, task, script):
 
 def submit(page):
     button(page, "Submit").click()
-    button(settled_dialog(page), "Submit").click()
+    button(page.get_by_role("dialog"), "Submit").click()
     expect(page.get_by_text("All submitted")).to_be_visible()
 
 
@@ -58,7 +54,7 @@ def test_building_submitting_and_repairing_a_workflow(page, server, name):
     dialog, pane = page.get_by_role("dialog"), page.get_by_role("tabpanel", name="Task", exact=True)
     page.goto(f"/p/{name}/studio/")
     button(page, "Workflow").click()
-    settled_dialog(page).get_by_label("Name").fill("sales")
+    dialog.get_by_label("Name").fill("sales")
     page.keyboard.press("Enter")
 
     button(page, "Add the first task").click()
@@ -86,7 +82,7 @@ def test_building_submitting_and_repairing_a_workflow(page, server, name):
     submit(page)
 
     button(page, "Trigger").click()
-    button(settled_dialog(page), "Trigger").click()
+    button(dialog, "Trigger").click()
     page.get_by_role("link", name="Graph").click()
     run_id = int(re.search(r"/runs/(\d+)", page.url)[1])
     expect(node(page, "report")).to_contain_text("Failed")
@@ -102,7 +98,7 @@ def test_building_submitting_and_repairing_a_workflow(page, server, name):
     page.goto(f"/p/{name}/runs/{run_id}/?tab=graph")
     expect(page.locator("run-graph[data-settled]")).to_be_visible()
     button(page, "Rerun failed").click()
-    settled_dialog(page).get_by_role("radio", name="Latest").check()
+    dialog.get_by_role("radio", name="Latest").check()
     dialog.get_by_role("button", name="Rerun").click()
     expect(node(page, "report")).to_contain_text("Succeeded")
     assert server.wait(run_id)["state"] == "succeeded"

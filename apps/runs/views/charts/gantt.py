@@ -12,7 +12,8 @@ from django.views.decorators.http import require_GET
 from apps.projects.templatetags.ui import duration, state_badge
 from apps.runs.models import Attempt, Run, State
 from apps.runs.views.charts.axis import CUT_PERCENT, Axis
-from apps.runs.views.charts.loading import POLL_EVERY, load_run
+from apps.runs.views.charts.loading import POLL_EVERY
+from apps.runs.views.history.loading import load_run
 
 
 @dataclass

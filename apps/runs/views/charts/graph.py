@@ -8,7 +8,8 @@ from django.views.decorators.http import require_GET
 from apps.projects.access import signed_in
 from apps.projects.templatetags.ui import STATE_ICONS, duration
 from apps.runs.models import State
-from apps.runs.views.charts.loading import POLL_EVERY, load_run
+from apps.runs.views.charts.loading import POLL_EVERY
+from apps.runs.views.history.loading import load_run
 from apps.studio.views.canvas.drawing import Drawing
 from apps.studio.world import Outline
 

@@ -9,7 +9,7 @@ from apps.projects.models import Role
 from apps.studio.changes import list_changes
 from apps.studio.specs import Mode
 from apps.studio.views.canvas.drawing import MODES, Drawing
-from apps.studio.views.canvas.loading import load_workflow
+from apps.studio.views.ide.loading import load_workflow
 from apps.studio.world import draft_outline
 
 

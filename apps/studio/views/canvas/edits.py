@@ -14,13 +14,13 @@ from apps.documents import Document, as_json, explain
 from apps.errors import Refused
 from apps.projects.access import signed_in
 from apps.projects.models import Role, User
-from apps.projects.views.responses import close_modal, posted, refusals_in
+from apps.projects.views.responses import close_modal, posted, refusals_in, render_form
 from apps.studio import drafts, tree
 from apps.studio.models import Task, Workflow
 from apps.studio.specs import Edge, Kind
-from apps.studio.views.canvas.dialogs import render_dialog
 from apps.studio.views.canvas.drawing import KINDS
-from apps.studio.views.canvas.loading import load_workflow, task_in_query
+from apps.studio.views.canvas.loading import task_in_query
+from apps.studio.views.ide.loading import load_workflow
 from apps.transactions import writes
 
 View = Callable[[HttpRequest, str, int], HttpResponse]
@@ -121,4 +121,4 @@ def add_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
             added = {"id": task.pk, "workflow": workflow.pk}
             response = trigger_client_event(close_modal(), "task-added", added)
             return trigger_client_event(response, "draft-changed")
-    return render_dialog(request, "canvas/add_task.html", form, after=after, kinds=KINDS)
+    return render_form(request, "canvas/add_task.html", form, after=after, kinds=KINDS)

@@ -15,12 +15,12 @@ from apps.params.parameter import Parameter
 from apps.params.times import parse_plan_time
 from apps.projects.access import signed_in
 from apps.projects.models import Role, User
-from apps.projects.views.responses import close_modal, posted, refusals_in
+from apps.projects.views.responses import close_modal, posted, refusals_in, render_form
 from apps.runs.models import Run
 from apps.runs.triggers import run_draft
-from apps.studio.views.canvas.dialogs import render_dialog
-from apps.studio.views.canvas.loading import load_workflow, task_in_query
+from apps.studio.views.canvas.loading import task_in_query
 from apps.studio.views.canvas.run_preview import RunPreview
+from apps.studio.views.ide.loading import load_workflow
 
 VALUE, VARIABLE = "value.", "variable."
 
@@ -103,4 +103,4 @@ def run_workflow_draft(request: HttpRequest, project: str, pk: int) -> HttpRespo
             started = {"id": run.pk, "url": url, "workflow": workflow.pk}
             return trigger_client_event(close_modal(), "run-started", started)
     context = {"project": workflow.project, "task": task, "downstream": downstream}
-    return render_dialog(request, "canvas/run_draft.html", form, preview=preview, **context)
+    return render_form(request, "canvas/run_draft.html", form, preview=preview, **context)

@@ -9,8 +9,8 @@ from apps.projects.access import signed_in
 from apps.projects.models import Role
 from apps.studio.drafts import add_edge, remove_edge
 from apps.studio.specs import Edge
+from apps.studio.views.ide.loading import load_task
 from apps.studio.views.settings import upstreams
-from apps.studio.views.settings.loading import load_task
 from apps.studio.views.settings.saving import answer
 from apps.studio.views.settings.task import saved
 

@@ -25,8 +25,9 @@ from apps.studio.schedules.schedule import Schedule, check_fires
 from apps.studio.schedules.timeline import upcoming
 from apps.studio.scoping import Scoping
 from apps.studio.usage import given_parameters
+from apps.studio.views.ide.loading import load_workflow
 from apps.studio.views.settings import given
-from apps.studio.views.settings.loading import load_workflow, role_for
+from apps.studio.views.settings.loading import role_for
 from apps.studio.views.settings.saving import answer, refuse_invalid
 from apps.studio.views.settings.schedule_form import ScheduleForm
 from apps.studio.world import Outline

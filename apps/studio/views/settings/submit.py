@@ -18,8 +18,8 @@ from apps.studio.drafts import add_edge
 from apps.studio.models import Workflow
 from apps.studio.specs import Edge
 from apps.studio.submit import submit
+from apps.studio.views.ide.loading import load_workflow
 from apps.studio.views.settings.differences import difference
-from apps.studio.views.settings.loading import load_workflow
 from apps.studio.views.settings.saving import refuse_invalid
 from apps.studio.views.settings.verdict import verdict_on
 

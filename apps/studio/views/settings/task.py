@@ -13,7 +13,8 @@ from apps.studio.drafts import change_task_settings
 from apps.studio.live import set_owner
 from apps.studio.models import Task
 from apps.studio.specs import Kind
-from apps.studio.views.settings.loading import load_task, role_for
+from apps.studio.views.ide.loading import load_task
+from apps.studio.views.settings.loading import role_for
 from apps.studio.views.settings.saving import answer, refuse_invalid
 from apps.studio.views.settings.task_form import TaskForm
 from apps.studio.views.settings.upstreams import dependencies

@@ -25,8 +25,8 @@ from apps.studio.changes import submitted_settings
 from apps.studio.models import Workflow
 from apps.studio.plans import load_plan
 from apps.studio.submit import lock_project
+from apps.studio.views.ide.loading import load_workflow
 from apps.studio.views.settings import given
-from apps.studio.views.settings.loading import load_workflow
 from apps.studio.views.settings.open_slots import open_slots
 from apps.studio.views.settings.plan_times import read_plan_time, spell_plan_time
 from apps.transactions import writes

@@ -18,7 +18,8 @@ from apps.studio.drafts import add_edge, fresh, remove_edge
 from apps.studio.schedules.clock import DAY, INSTANT
 from apps.studio.schedules.windows import parse_window
 from apps.studio.specs import Edge
-from apps.studio.views.settings.loading import load_task, role_for
+from apps.studio.views.ide.loading import load_task
+from apps.studio.views.settings.loading import role_for
 from apps.studio.views.settings.plan_times import read_plan_time, spell_plan_time
 from apps.studio.views.settings.upstreams import Dependency, dependencies
 from apps.transactions import writes
