@@ -4,13 +4,14 @@ from collections.abc import Collection
 
 from django.db.models import QuerySet
 
+from apps import statements
 from apps.runs.models import Hold, Instance, Run, State
 from apps.runs.nudges import nudge
 from apps.studio.models import Workflow
 
 
 def _lock(workflow_id: int) -> None:
-    Workflow.objects.select_for_update(no_key=True).values_list("pk").get(pk=workflow_id)
+    statements.values(Workflow, ("id",), {"id": workflow_id}, lock="FOR NO KEY UPDATE")
 
 
 def holders(workflow_ids: Collection[int]) -> QuerySet[Run]:
@@ -41,6 +42,9 @@ def may_run(run: Run) -> bool:
 def pass_turn(run: Run) -> None:
     """Call for a run that is not running, after its state is saved."""
     _lock(run.workflow_id)
+    waiting = {"state": State.WAITING, "held_by": Hold.TURN.on(run.workflow_id)}
+    if not statements.values(Instance, ("id",), waiting, limit=1):
+        return
     line = _in_line([run.workflow_id])
     next_run = line.order_by("run__plan_time").values_list("run", flat=True).first()
     if next_run and not holders([run.workflow_id]).exists():

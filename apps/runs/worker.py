@@ -77,6 +77,9 @@ class Worker:
         self.process = leases.register(leases.WORKER, queues=self.queues, capacity=self.capacity)
         self.renew()
         Repeater(self.renew, leases.RENEW_SECONDS, self._closed).start()
+        if leases.is_only_process():
+            leases.vouched_for.add(self.process.pk)
+            Repeater(self.trust_from_now, leases.RENEW_SECONDS, self._closed).start()
         Repeater(self.pass_on_stops, STOP_CHECK_SECONDS, self._closed).start()
 
         @broker.app.task(name=broker.WAKE, shared=False)
@@ -167,11 +170,17 @@ class Worker:
                 if self._closed.wait(1):
                     return
 
+    def trust_from_now(self) -> None:
+        self._trust(time.monotonic())
+
+    def _trust(self, since: float) -> None:
+        self._trusted_until = max(self._trusted_until, since + TRUSTED_SECONDS)
+        lifecycle.renew(self._trusted_until - time.monotonic())
+
     def renew(self) -> None:
         began = time.monotonic()
         leases.renew(self.process)
-        self._trusted_until = began + TRUSTED_SECONDS
-        lifecycle.renew(self._trusted_until - time.monotonic())
+        self._trust(began)
         # An attempt that the database gives us and no thread has: its claim or its record failed.
         ours = Attempt.objects.filter(worker=self.process)
         orphans = set(ours.values_list("pk", flat=True)) - set(self._running)

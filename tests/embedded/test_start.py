@@ -1,10 +1,14 @@
 import signal
+import sqlite3
 import stat
 import sys
+import time
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
 
+from apps.runs.leases import LEASE
 from config.cli import require_python
 from tests.engine import flow, shell, sql
 from tests.server import Server, alive, descendants_with, eventually
@@ -104,3 +108,15 @@ def test_after_kill_9_the_attempt_is_lost_and_its_processes_end(fresh):
     fresh.start()
     assert fresh.wait(run, every=0.5)["state"] == "failed"
     assert "Lost" in fresh.call(f"/instances/{fresh.instances(run)['a']['id']}")["error"]
+
+
+def test_a_write_that_outlasts_the_lease_ends_no_task(fresh):
+    fresh.start()
+    fresh.apply("p", flow("w", shell("a", 'until test -e "$DATELOOM_FILES/go"; do sleep 1; done')))
+    run = fresh.trigger("p", "w")
+    descendants_with(fresh.processes[0], "sleep")
+    with closing(sqlite3.connect(fresh.home / "dateloom.db", timeout=20)) as database:
+        database.execute("begin immediate")
+        time.sleep(LEASE.total_seconds() + 1)
+    next(fresh.home.glob("files/*")).joinpath("go").touch()
+    assert fresh.wait(run)["state"] == "succeeded"
