@@ -43,7 +43,8 @@ def note_failure(run: Run, instance: Instance, error: str, **_: Any) -> None:
 
 @receiver(run_settled)
 def note_success(run: Run, **_: Any) -> None:
-    if run.state == State.SUCCEEDED and run.trigger not in SILENT:
+    # An old date that succeeds does not say that tonight's trouble is over.
+    if run.state == State.SUCCEEDED and run.trigger not in (*SILENT, Trigger.BACKFILL):
         with _harmless(run):
             _report_recovery(run)
 

@@ -124,10 +124,12 @@ def site_address(port: int = DEFAULT_PORT) -> str:
 def scheduling(site: str) -> Iterator[None]:
     """Run a scheduler, and beside it the alerts, whose links begin with `site`."""
     from apps.alerts.alerter import Alerter
+    from apps.backfills.feeding import FEED_SECONDS, feed_due
     from apps.runs.scheduler import Scheduler
 
     scheduler, alerter = Scheduler(), Alerter(site)
     scheduler.start()
+    scheduler.repeat(feed_due, FEED_SECONDS)
     alerter.start()
     yield
     scheduler.close()

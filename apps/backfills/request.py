@@ -68,3 +68,5 @@ class Request(Document):
     add_upstream_slots: bool = False
     # Whether to go ahead over failed or unfinished slots of tasks that are not selected.
     ignore_unfinished_upstream: bool = False
+    # Confirms that tasks marked not repeatable may run again.
+    repeat_all: bool = False

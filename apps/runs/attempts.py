@@ -10,7 +10,7 @@ from apps.executors.job import Outcome
 from apps.runs import flow, gates, slots
 from apps.runs.broker import wake_on_commit
 from apps.runs.models import Attempt, Hold, Instance, LogChunk, Result, Run, Slot, State
-from apps.runs.signals import instance_failed
+from apps.runs.signals import instance_failed, run_moved
 from apps.studio.specs import Kind
 from apps.transactions import writes
 
@@ -113,7 +113,9 @@ def _end_instance(
         instance_failed.send(Instance, run=run, instance=instance, error=error)
     if not queues:
         flow.settle(run)
-    elif len(queues) > 1 or queues[0] not in continuing:
+        return
+    run_moved.send(Run, run=run)
+    if len(queues) > 1 or queues[0] not in continuing:
         wake_on_commit(queues)
 
 

@@ -14,7 +14,7 @@ from apps.projects.models import User
 from apps.runs import gates, slots
 from apps.runs.attempts import begin_attempt
 from apps.runs.children import start_child
-from apps.runs.creation import PROMPT_RANKS_END
+from apps.runs.creation import BACKFILL_RANKS
 from apps.runs.inputs import gather_inputs, render_error, render_instance
 from apps.runs.models import Attempt, Hold, Instance, Process, Run, State
 from apps.sources.models import DataSource
@@ -33,16 +33,23 @@ class Claim:
     work: Job | Outcome | None
 
 
-def claimable(queues: Sequence[str], *, prompt_only: bool = False) -> dict[str, object]:
+def claimable(queues: Sequence[str], ranks: range | None = None) -> dict[str, object]:
     """The conditions, for apps.statements."""
-    ranks = {"rank": range(-PROMPT_RANKS_END, PROMPT_RANKS_END)} if prompt_only else {}
-    return {"state": State.QUEUED, "held_by": "", "queue": list(queues), **ranks}
+    within = {"rank": ranks} if ranks else {}
+    return {"state": State.QUEUED, "held_by": "", "queue": list(queues), **within}
 
 
 @writes
-def claim_next(worker: Process, *, prompt_only: bool = False) -> Claim | None:
+def claim_next(
+    worker: Process, ranks: range | None = None, *, backfill_first: bool = False
+) -> Claim | None:
     """Start the best instance that may run now."""
-    wanted = claimable(worker.queues, prompt_only=prompt_only)
+    share = _claim_best(worker, BACKFILL_RANKS) if backfill_first else None
+    return share or _claim_best(worker, ranks)
+
+
+def _claim_best(worker: Process, ranks: range | None) -> Claim | None:
+    wanted = claimable(worker.queues, ranks)
     while best := statements.select(
         Instance, wanted, order=("rank", "id"), limit=1, lock="FOR NO KEY UPDATE SKIP LOCKED"
     ):

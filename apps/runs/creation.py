@@ -1,6 +1,6 @@
 """Storing new runs. Many are stored at once, as a thousand may fall due in the same minute."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from uuid import UUID
 
@@ -10,15 +10,18 @@ from apps.documents import as_json
 from apps.params.parameter import Parameter
 from apps.runs import flow, slots, turns
 from apps.runs.broker import wake_on_commit
+from apps.runs.excerpts import CutPlan
 from apps.runs.models import Hold, Instance, Run, State, Trigger
 from apps.studio.models import Task
-from apps.studio.plans import Node, Plan, load_plan
+from apps.studio.plans import Node, load_plan
 from apps.studio.specs import DEFAULT_QUEUE, Mode
 
-# Ranks come in bands, and a task's priority orders it within its band. A worker keeps one place
-# for the first band: temporary runs, and instances that execute nothing.
+# Ranks come in bands, and a task's priority orders it within its band. The first band also holds
+# instances that execute nothing, but for a backfill's, of which there can be thousands.
 BAND = 1_000
-PROMPT_RANKS_END = BAND // 2
+PROMPT_RANKS = range(-BAND // 2, BAND // 2)
+ALL_BUT_BACKFILL_RANKS = range(PROMPT_RANKS.start, PROMPT_RANKS.stop + BAND)
+BACKFILL_RANKS = range(ALL_BUT_BACKFILL_RANKS.stop, ALL_BUT_BACKFILL_RANKS.stop + BAND)
 BANDS = {Trigger.TEMPORARY: 0, Trigger.MANUAL: 1, Trigger.SCHEDULED: 1, Trigger.BACKFILL: 2}
 
 
@@ -51,9 +54,11 @@ def from_node(run: Run, node: Node) -> dict[str, object]:
     """The fields that an instance copies from its task's version."""
     dry_run = node.settings.mode is Mode.DRY_RUN and not _was_chosen(run)
     executes = node.kind.has_script and not dry_run
-    band = BANDS[Trigger(run.origin)] if executes else 0
+    band = BANDS[Trigger(run.origin)] if executes or run.origin == Trigger.BACKFILL else 0
+    leaves_slot = dry_run and run.trigger == Trigger.BACKFILL
     return {
         "name": node.name,
+        "periods": [run.period] if run.period and not leaves_slot else [],
         "dry_run": dry_run,
         "queue": node.settings.queue if executes else DEFAULT_QUEUE,
         "rank": band * BAND - node.settings.priority,
@@ -72,21 +77,25 @@ def paused_tasks(runs: Collection[Run]) -> set[int]:
 
 
 def new_instance(run: Run, task_id: int, paused: Collection[int]) -> Instance:
-    node = run.plan.nodes[task_id]
-    is_paused = (task_id in paused or node.settings.mode is Mode.PAUSED) and not _was_chosen(run)
+    plan = run.plan
+    node = plan.nodes[task_id]
+    exempt = _was_chosen(run) or (isinstance(plan, CutPlan) and task_id in plan.overridden)
+    is_paused = (task_id in paused or node.settings.mode is Mode.PAUSED) and not exempt
     return Instance(
         project_id=run.project_id,
         run=run,
         task_id=task_id,
-        periods=[run.period] if run.period else [],
         state=State.PAUSED if is_paused else State.WAITING,
         pending=len(node.parents),
         **from_node(run, node),
     )
 
 
-def store_runs(runs: Sequence[Run]) -> None:
-    """Call in a transaction, oldest first, with the workflows of scheduled runs locked."""
+def store_runs(runs: Sequence[Run], once_stored: Callable[[], object] | None = None) -> None:
+    """Call in a transaction, oldest first, with the workflows of scheduled runs locked.
+
+    `once_stored` is called when the runs have ids, before any instance looks at what it waits for.
+    """
     paused = paused_tasks(runs)
     busy = turns.busy_workflows({run.workflow_id for run in runs if run.takes_turns})
     instances: list[Instance] = []
@@ -94,14 +103,17 @@ def store_runs(runs: Sequence[Run]) -> None:
     for run in runs:
         made = [new_instance(run, task_id, paused) for task_id in run.plan.order]
         instances += made
-        if _is_plain(run, run.plan, made):
+        if _is_plain(run, made):
             _start_plain(run, [instance for instance in made if not instance.pending], busy)
         else:
             # No state yet, so that whichever it gets counts as a change.
             intricate.append((run, made))
     Run.objects.bulk_create(runs)
     Instance.objects.bulk_create(instances)
-    if scheduled := [instance for instance in instances if instance.run.waits_for_slots]:
+    if once_stored:
+        once_stored()
+    # Any other instance leaves its slots as they are until it starts.
+    if scheduled := [i for i in instances if i.run.trigger == Trigger.SCHEDULED]:
         slots.open_slots(scheduled)
     for run, made in intricate:
         slots.mirror([i for i in made if i.state == State.PAUSED], State.PAUSED)
@@ -109,13 +121,11 @@ def store_runs(runs: Sequence[Run]) -> None:
     wake_on_commit(instance.queue for instance in instances if instance.state == State.QUEUED)
 
 
-def _is_plain(run: Run, plan: Plan, instances: list[Instance]) -> bool:
+def _is_plain(run: Run, instances: list[Instance]) -> bool:
     """Whether only the turn can hold its first tasks, so it can be stored already started."""
     return bool(instances) and not any(
         instance.state == State.PAUSED
-        or (
-            run.waits_for_slots and not instance.pending and plan.nodes[instance.task_id].slot_edges
-        )
+        or (not instance.pending and run.awaits_slots(instance.task_id))
         for instance in instances
     )
 

@@ -1,6 +1,6 @@
 """How the instances of one run move. Everything here is called with the run locked."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from django.utils import timezone
@@ -9,10 +9,17 @@ from apps import statements
 from apps.errors import Refused
 from apps.runs import slots, turns
 from apps.runs.broker import wake_on_commit
-from apps.runs.models import ENDED, STUCK, UNSTARTED, Hold, Instance, Run, State, Wait
+from apps.runs.models import ENDED, STUCK, UNSTARTED, Hold, Instance, Run, State, Trigger, Wait
 from apps.runs.nudges import nudge
-from apps.runs.signals import run_settled
+from apps.runs.signals import run_moved, run_settled
 from apps.studio.plans import Plan
+
+# A run that is not running has the first of these that one of its instances has.
+RESTING_ORDER = (State.STOPPED, State.WAITING, State.FAILED, State.BLOCKED)
+# By trigger: what says whether upstream slots hold an instance. The backfills app adds its own.
+slot_verdicts: dict[str, Callable[[Run, Instance], State | None]] = {
+    Trigger.SCHEDULED: slots.slot_verdict
+}
 
 
 def lock_run(run_id: int) -> Run:
@@ -90,10 +97,10 @@ def admit(run: Run, ready: Sequence[Instance], *, wake: bool = True) -> list[Ins
 
 
 def _slot_verdict(run: Run, instance: Instance) -> State | None:
-    if not (run.waits_for_slots and run.plan.nodes[instance.task_id].slot_edges):
+    if not run.awaits_slots(instance.task_id):
         return None
     try:
-        return slots.slot_verdict(run, instance)
+        return slot_verdicts[run.trigger](run, instance)
     except Refused:
         # Its attempt reads the same window, and fails with the reason before anything executes.
         return None
@@ -161,6 +168,11 @@ def forget_waits(instances: Collection[Instance]) -> None:
 
 def settle(run: Run) -> None:
     """Bring the run's state in line with its instances."""
+    _restate(run)
+    run_moved.send(Run, run=run)
+
+
+def _restate(run: Run) -> None:
     active = {"run": run.pk, "state": (State.QUEUED, State.RUNNING)}
     if statements.values(Instance, ("id",), active, limit=1):
         _set_state(run, State.RUNNING)
@@ -171,8 +183,7 @@ def settle(run: Run) -> None:
         _set_state(run, State.RUNNING)
         return
     states = {State.BLOCKED if state == State.PAUSED else state for state, _ in present}
-    order = (State.STOPPED, State.WAITING, State.FAILED, State.BLOCKED)
-    _set_state(run, next((state for state in order if state in states), State.SUCCEEDED))
+    _set_state(run, next((state for state in RESTING_ORDER if state in states), State.SUCCEEDED))
     if run.takes_turns:
         turns.pass_turn(run)
 
@@ -184,5 +195,7 @@ def _set_state(run: Run, state: State) -> None:
     statements.update(Run, {"id": run.pk}, state=state, finished_at=run.finished_at)
     if run.parent_id:
         nudge([run.parent_id])
-    if state is not State.RUNNING:
+    if state is State.RUNNING:
+        run_moved.send(Run, run=run, resumed=True)
+    else:
         run_settled.send(Run, run=run)

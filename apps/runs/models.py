@@ -1,4 +1,6 @@
 from datetime import date
+from functools import lru_cache
+from uuid import UUID
 
 from django.db import models
 from django.db.models import Q
@@ -6,6 +8,7 @@ from django.utils.timezone import now
 
 from apps.params.context import business_date
 from apps.projects.models import Project, User
+from apps.runs.excerpts import CutPlan, Excerpt
 from apps.studio.models import Task, Version, Workflow
 from apps.studio.plans import Plan, load_plan
 
@@ -54,10 +57,16 @@ class Hold(models.TextChoices):
 
 
 class Snapshot(models.Model):
-    """Global parameters and sub-workflow versions at one moment, shared between runs."""
+    """A document that never changes and that runs share: a Frozen or an Excerpt, say."""
 
     digest = models.CharField(max_length=32, primary_key=True)
     content = models.JSONField()
+
+
+@lru_cache(maxsize=4096)
+def load_cut_plan(version_id: UUID, excerpt: str) -> CutPlan:
+    content = Snapshot.objects.get(pk=excerpt).content
+    return Excerpt.model_validate(content).cut(load_plan(version_id))
 
 
 class Run(models.Model):
@@ -65,6 +74,8 @@ class Run(models.Model):
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="runs", db_index=False)
     version = models.ForeignKey(Version, models.RESTRICT, related_name="+", db_index=False)
     snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="+", db_index=False)
+    # The digest of an Excerpt, if it does not run its version whole and as it is.
+    excerpt = models.CharField(max_length=32, blank=True, default="", db_default="")
     trigger = models.CharField(max_length=10, choices=Trigger.choices)
     # The trigger of the run at the top, for a child run; else the same as `trigger`.
     origin = models.CharField(max_length=10, choices=Trigger.choices)
@@ -103,6 +114,8 @@ class Run(models.Model):
 
     @property
     def plan(self) -> Plan:
+        if self.excerpt:
+            return load_cut_plan(self.version_id, self.excerpt)
         return load_plan(self.version_id)
 
     @property
@@ -112,6 +125,12 @@ class Run(models.Model):
     @property
     def waits_for_slots(self) -> bool:
         return self.trigger in (Trigger.SCHEDULED, Trigger.BACKFILL)
+
+    def awaits_slots(self, task_id: int) -> bool:
+        """Whether something outside this run can hold the task's instance."""
+        plan = self.plan
+        severed = isinstance(plan, CutPlan) and task_id in plan.severed
+        return self.waits_for_slots and (severed or bool(plan.nodes[task_id].slot_edges))
 
 
 class Instance(models.Model):

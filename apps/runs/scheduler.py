@@ -44,13 +44,13 @@ class Scheduler:
     def start(self) -> None:
         self.process = leases.register(leases.SCHEDULER)
         sweeps.forget_the_dead()
-        self._threads = [
-            Repeater(self.schedule, 0.5, self._closing),
-            Repeater(sweeps.sweep, 0.5, self._closing),
-            Repeater(self.renew, leases.RENEW_SECONDS, self._closing),
-        ]
-        for thread in self._threads:
-            thread.start()
+        self.repeat(self.schedule, 0.5)
+        self.repeat(sweeps.sweep, 0.5)
+        self.repeat(self.renew, leases.RENEW_SECONDS)
+
+    def repeat(self, duty: Callable[[], object], seconds: float) -> None:
+        self._threads.append(Repeater(duty, seconds, self._closing))
+        self._threads[-1].start()
 
     def schedule(self) -> None:
         create_due_runs(timezone.now())

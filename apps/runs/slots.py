@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import F, Q
 
 from apps import statements
-from apps.runs.models import MISSED, STUCK, Attempt, Instance, Run, Slot, State, Wait
+from apps.runs.models import MISSED, STUCK, Attempt, Instance, Run, Slot, State, Trigger, Wait
 from apps.runs.nudges import nudge
 from apps.studio.models import Task, Workflow
 from apps.studio.plans import Node
@@ -21,13 +21,19 @@ PERIODS_A_QUERY = 5_000
 
 
 def window_ticks(
-    own: Timeline, task_id: int, edge: Edge, upstream: Task, plan_time: datetime
+    own: Timeline,
+    task_id: int,
+    edge: Edge,
+    upstream: Task,
+    plan_time: datetime,
+    before_first_submit: bool = False,
 ) -> list[Tick]:
     """The slots of `upstream` that the edge stands for at this plan time."""
     if upstream.submitted_in is None or upstream.submitted_since is None:
         return []
     if edge.previous and edge.task_id == task_id:
-        ticks = [tick] if (tick := previous_slot(own, plan_time)) else []
+        tick = previous_slot(own, plan_time, before_first_submit=before_first_submit)
+        ticks = [tick] if tick else []
     else:
         ticks = needed_slots(
             downstream=own,
@@ -35,8 +41,11 @@ def window_ticks(
             plan_time=plan_time,
             window=edge.window,
             previous=edge.previous,
+            before_first_submit=before_first_submit,
         )
-    return [tick for tick in ticks if tick.plan_time > upstream.submitted_since]
+    return [
+        tick for tick in ticks if before_first_submit or tick.plan_time > upstream.submitted_since
+    ]
 
 
 def needed(run: Run, task_id: int, node: Node) -> dict[Task, list[Tick]]:
@@ -45,9 +54,10 @@ def needed(run: Run, task_id: int, node: Node) -> dict[Task, list[Tick]]:
     tasks = Task.objects.select_related("submitted_in").defer("script", "params", "options")
     upstreams = tasks.in_bulk([edge.task_id for edge in node.slot_edges])
     found: dict[Task, list[Tick]] = {}
+    reads_history = run.trigger == Trigger.BACKFILL
     for edge in sorted(node.slot_edges, key=lambda edge: edge.task_id):
         if upstream := upstreams.get(edge.task_id):
-            ticks = window_ticks(own, task_id, edge, upstream, run.plan_time)
+            ticks = window_ticks(own, task_id, edge, upstream, run.plan_time, reads_history)
             found[upstream] = list(dict.fromkeys([*found.get(upstream, ()), *ticks]))
     return found
 

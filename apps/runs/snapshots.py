@@ -1,5 +1,6 @@
 """What a run fixes when it is made, besides its own version."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from uuid import UUID
 
@@ -23,8 +24,17 @@ def load_snapshot(digest: str) -> Frozen:
 
 
 def take_snapshot(project_id: int, plan: Plan) -> str:
+    return take_joint_snapshot([project_id], [plan])
+
+
+def take_joint_snapshot(project_ids: Iterable[int], plans: Iterable[Plan]) -> str:
+    versions = child_versions({pk for plan in plans for pk in plan.child_workflow_ids})
+    return freeze(Frozen(globals={pk: global_scope(pk) for pk in project_ids}, versions=versions))
+
+
+def child_versions(wanted: set[int]) -> dict[int, UUID]:
+    """The versions of these sub-workflows, and of theirs."""
     versions: dict[int, UUID] = {}
-    wanted = plan.child_workflow_ids
     while wanted:
         children = Workflow.objects.filter(pk__in=wanted, deleted_at=None, version__isnull=False)
         found = dict(children.values_list("pk", "version"))
@@ -32,7 +42,11 @@ def take_snapshot(project_id: int, plan: Plan) -> str:
         wanted = {c for v in found.values() for c in load_plan(v).child_workflow_ids} - set(
             versions
         )
-    content = as_json(Frozen(globals={project_id: global_scope(project_id)}, versions=versions))
+    return versions
+
+
+def freeze(document: Document) -> str:
+    content = as_json(document)
     snapshot = Snapshot(digest_of(content), content)
     Snapshot.objects.bulk_create([snapshot], ignore_conflicts=True)
     return snapshot.digest

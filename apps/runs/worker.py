@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 
 from celery.app.trace import setup_worker_optimizations
@@ -18,7 +18,9 @@ from apps.executors.job import Job, Outcome, StopSignal
 from apps.runs import broker, leases
 from apps.runs.attempts import append_log, finish_attempt
 from apps.runs.claiming import Claim, claim_next, claimable
+from apps.runs.creation import BACKFILL_RANKS
 from apps.runs.models import Attempt, Instance
+from apps.runs.places import Place, Places
 from apps.runs.scheduler import Repeater
 from apps.runs.sweeps import fail_as_lost
 
@@ -29,38 +31,6 @@ TRUSTED_SECONDS = leases.LEASE.total_seconds() - 5
 STOP_CHECK_SECONDS = 0.2
 ORPHAN_SIGHTINGS = 3
 INTERRUPTED = "The worker was shut down while this attempt was running."
-
-
-class Places:
-    """How many instances run at once. One place more is kept for what must start promptly."""
-
-    def __init__(self, capacity: int) -> None:
-        self._changed = threading.Condition()
-        self._size = {False: capacity, True: 1}
-        self._taken = {False: 0, True: 0}
-        self._look_again = {False: False, True: False}
-
-    def take(self, prompt_only: bool) -> bool:
-        with self._changed:
-            if self._taken[prompt_only] == self._size[prompt_only]:
-                # A holder that has just found nothing must not leave without seeing this work.
-                self._look_again[prompt_only] = True
-                return False
-            self._taken[prompt_only] += 1
-            return True
-
-    def leave(self, prompt_only: bool, *, unless_needed: bool) -> bool:
-        with self._changed:
-            if unless_needed and self._look_again[prompt_only]:
-                self._look_again[prompt_only] = False
-                return False
-            self._taken[prompt_only] -= 1
-            self._changed.notify_all()
-            return True
-
-    def wait_until_empty(self, seconds: float) -> bool:
-        with self._changed:
-            return self._changed.wait_for(lambda: not any(self._taken.values()), seconds)
 
 
 class Worker:
@@ -92,7 +62,7 @@ class Worker:
             app=broker.app,
             pool_cls="threads",
             # Threads beyond the places answer wakes while every place is busy.
-            concurrency=self.capacity + 3,
+            concurrency=self.places.most + 2,
             queues=[broker.celery_queue(queue) for queue in self.queues],
             without_gossip=True,
             without_mingle=True,
@@ -101,38 +71,54 @@ class Worker:
         threading.Thread(target=self._celery.start, name="celery", daemon=True).start()
 
     def wake(self, queue: str, hops: int) -> None:
-        if not self._draining and self.places.take(prompt_only=False):
-            self._work(prompt_only=False)
+        if self._work(Place.ORDINARY):
             return
         if hops:
             broker.wake(queue, hops - 1)
-        if not self._draining and self.places.take(prompt_only=True):
-            self._work(prompt_only=True)
+        self._work(Place.SPARE)
+        self._work(Place.LENT)
 
-    def _work(self, *, prompt_only: bool) -> None:
+    def _work(self, place: Place) -> bool:
+        """Returns whether there was such a place to work in."""
+        if self._draining or not self.places.take(place):
+            return False
         try:
             connection.close_if_unusable_or_obsolete()
-            while True:
-                self._drain(prompt_only)
-                if self.places.leave(prompt_only, unless_needed=True):
-                    return
+            self._drain(place)
+            while not self.places.leave(place, unless_needed=True):
+                self._drain(place)
         except Exception:
             logger.exception("A claim failed; the sweep wakes this worker again")
-            self.places.leave(prompt_only, unless_needed=False)
+            self.places.leave(place, unless_needed=False)
             connection.close()
+        return True
 
-    def _drain(self, prompt_only: bool) -> None:
+    def _waiting_queues(self, place: Place) -> list[str]:
+        wanted = claimable(self.queues, place.ranks)
+        return [queue for [queue] in statements.values(Instance, ("queue",), wanted, limit=2)]
+
+    def _drain(self, place: Place) -> None:
         # Looking first spares the database a write lock for every wake that finds nothing.
-        wanted = claimable(self.queues, prompt_only=prompt_only)
-        queues = [queue for [queue] in statements.values(Instance, ("queue",), wanted, limit=2)]
-        if len(queues) > 1 and not prompt_only:
+        queues = self._waiting_queues(place)
+        if len(queues) > 1 and place is not Place.SPARE:
             broker.wake(queues[1])
-        while queues and not self._draining and time.monotonic() < self._trusted_until:
-            claim = claim_next(self.process, prompt_only=prompt_only)
+        ordinary = place is Place.ORDINARY
+        while queues and self._may_claim(place):
+            with self.places.share(place) as is_owed:
+                claim = claim_next(self.process, place.ranks, backfill_first=is_owed)
             if claim is None:
                 return
-            if claim.work is not None:
-                self._see_through(claim, () if prompt_only else tuple(self.queues))
+            if claim.work is None:
+                continue
+            is_backfill = claim.attempt.instance.rank in BACKFILL_RANKS
+            with self.places.backfilling() if is_backfill else nullcontext():
+                if is_backfill and (passed_over := self._waiting_queues(Place.LENT)):
+                    broker.wake(passed_over[0])
+                self._see_through(claim, tuple(self.queues) if ordinary else ())
+
+    def _may_claim(self, place: Place) -> bool:
+        trusted = time.monotonic() < self._trusted_until
+        return trusted and not self._draining and self.places.may_keep(place)
 
     def _see_through(self, claim: Claim, continuing: tuple[str, ...]) -> None:
         attempt, work = claim.attempt, claim.work

@@ -1,0 +1,163 @@
+"""All that a backfill fixes when it is created. Its slots are worked out from this, not stored."""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from apps.backfills.calendars import Calendar
+from apps.backfills.request import Request
+from apps.documents import Document
+from apps.params.parameter import Parameter
+from apps.runs.models import Snapshot
+from apps.studio.plans import Node, Plan, load_plan
+from apps.studio.schedules.timeline import Tick, Timeline
+from apps.studio.specs import Mode
+
+
+class Part(Document):
+    """One workflow: a selected one, or one upstream of it that only tells the order."""
+
+    project_id: int
+    version_id: UUID
+    timeline: Timeline
+    # The selected tasks, upstream first.
+    task_ids: tuple[int, ...] = ()
+    # The schedule's values, and over them those that were typed.
+    given: tuple[Parameter, ...] = ()
+
+    @property
+    def plan(self) -> Plan:
+        return load_plan(self.version_id)
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar(self.timeline)
+
+
+class Planned(NamedTuple):
+    """A run to be: some tasks of one workflow, at one slot."""
+
+    workflow_id: int
+    business_date: date
+    tick: Tick
+    task_ids: tuple[int, ...]
+
+
+class Blueprint(Document):
+    request: Request
+    # Slots after this were not yet due.
+    now: datetime
+    # Business dates, in the order in which they run.
+    dates: tuple[date, ...]
+    parts: dict[int, Part]
+    # The mode of each task for which the request overrides its own, or an operator's pause.
+    modes: dict[int, Mode] = {}
+    # Tasks, selected or not, with a selected task somewhere upstream.
+    followers: tuple[int, ...] = ()
+    # Slots outside the dates, oldest first.
+    added: tuple[Planned, ...] = ()
+    # The runs' snapshot of global parameters and sub-workflow versions.
+    snapshot: str = ""
+
+    @cached_property
+    def groups(self) -> list[tuple[date, ...]]:
+        count = min(self.request.groups, len(self.dates))
+        size, longer = divmod(len(self.dates), count or 1)
+        starts = [number * size + min(number, longer) for number in range(count + 1)]
+        return [self.dates[starts[number] : starts[number + 1]] for number in range(count)]
+
+    @cached_property
+    def places(self) -> dict[date, tuple[int, int]]:
+        """For each date: its group's number, and how many dates come before it there."""
+        return {
+            day: (number, position)
+            for number, days in enumerate(self.groups)
+            for position, day in enumerate(days)
+        }
+
+    @cached_property
+    def selected(self) -> dict[int, int]:
+        """The workflow of each selected task."""
+        return {task_id: pk for pk, part in self.parts.items() for task_id in part.task_ids}
+
+    @cached_property
+    def homes(self) -> dict[int, int]:
+        """The workflow of each task, selected or not."""
+        return {task_id: pk for pk, part in self.parts.items() for task_id in part.plan.order}
+
+    @cached_property
+    def follower_ids(self) -> frozenset[int]:
+        return frozenset(self.followers)
+
+    @cached_property
+    def calendars(self) -> dict[Calendar, list[int]]:
+        """The selected workflows, by the calendar that they share."""
+        shared: dict[Calendar, list[int]] = {}
+        for workflow_id, part in self.parts.items():
+            if part.task_ids:
+                shared.setdefault(part.calendar, []).append(workflow_id)
+        return shared
+
+    @cached_property
+    def added_slots(self) -> set[tuple[int, str]]:
+        return {(task_id, run.tick.period) for run in self.added for task_id in run.task_ids}
+
+    @cached_property
+    def crosses_runs(self) -> bool:
+        """Whether an instance can be waiting for one in another run."""
+        return any(
+            self.node(task_id).slot_edges for task_id in self.followers if task_id in self.homes
+        )
+
+    def part_of(self, task_id: int) -> Part:
+        return self.parts[self.homes[task_id]]
+
+    def node(self, task_id: int) -> Node:
+        return self.part_of(task_id).plan.nodes[task_id]
+
+    def in_window(self, calendar: Calendar, tick: Tick) -> bool:
+        request = self.request
+        if tick.day and not request.window_for_all:
+            return True
+        at = tick.plan_time.astimezone(ZoneInfo(calendar.zone_at(tick.plan_time))).time()
+        return request.time_from <= at <= request.time_to
+
+    def takes(self, calendar: Calendar, tick: Tick) -> bool:
+        """Whether a slot of one of the dates runs."""
+        return tick.plan_time <= self.now and self.in_window(calendar, tick)
+
+    def runs_on(self, day: date) -> Iterator[Planned]:
+        """The runs of one of the dates, before "only missing or failed" leaves anything out."""
+        for calendar, workflow_ids in self.calendars.items():
+            for _, tick in calendar.between(day, day):
+                if self.takes(calendar, tick):
+                    for workflow_id in workflow_ids:
+                        yield Planned(workflow_id, day, tick, self.parts[workflow_id].task_ids)
+
+    def includes(self, task_id: int, tick: Tick) -> bool:
+        if task_id not in self.selected:
+            return False
+        calendar = self.parts[self.selected[task_id]].calendar
+        if calendar.date_of(tick) in self.places:
+            return self.takes(calendar, tick)
+        return (task_id, tick.period) in self.added_slots
+
+    def upstream_slots(self, task_id: int, tick: Tick) -> Iterator[tuple[int, list[Tick], bool]]:
+        """For each edge: the upstream task, its slots, and whether the edge is cross-cycle."""
+        part = self.part_of(task_id)
+        node = part.plan.nodes[task_id]
+        for parent in node.parents:
+            yield parent, [tick], False
+        for edge in node.slot_edges:
+            if edge.task_id in self.homes:
+                upstream = self.part_of(edge.task_id).calendar
+                ticks = part.calendar.window(task_id, edge, upstream, tick)
+                yield edge.task_id, ticks, edge.previous
+
+
+@lru_cache(maxsize=32)
+def load_blueprint(digest: str) -> Blueprint:
+    return Blueprint.model_validate(Snapshot.objects.get(pk=digest).content)

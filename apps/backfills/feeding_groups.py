@@ -1,0 +1,66 @@
+"""When a group may begin its next date."""
+
+from datetime import date
+
+from django.db.models import QuerySet
+
+from apps.backfills.feeding_runs import Batch
+from apps.backfills.models import Backfill, Cue, Group, Step
+from apps.params.context import business_date
+from apps.runs.models import Nudge, State, Wait
+
+FAILURES = (State.FAILED, State.STOPPED)
+
+
+def advance(backfill: Backfill, batch: Batch) -> None:
+    """Call with the backfill locked."""
+    blueprint = backfill.blueprint
+    open_steps = backfill.steps.filter(succeeded=False)
+    running = open_steps.filter(run__state=State.RUNNING)
+    busy_days = set(running.values_list("business_date", flat=True).distinct())
+    for group in backfill.groups.all():
+        days, before = blueprint.groups[group.number], (group.made, group.held_at)
+        if group.made == len(days) or group.held_at in busy_days:
+            continue
+        if group.made and days[group.made - 1] in busy_days:
+            continue
+        if blueprint.request.on_failure == "hold":
+            group.held_at = _first_failure(open_steps.filter(group=group.number), group, days)
+        may_go = not (group.held_at or backfill.paused)
+        while may_go and group.made < len(days) and not batch.is_full:
+            if group.made and not _is_finished(backfill, days[group.made - 1]):
+                break
+            runs_before = batch.runs_made
+            group.made += batch.make(blueprint.runs_on(days[group.made]), group.number)
+            # A date with no run is over at once.
+            may_go = batch.runs_made == runs_before
+        if (group.made, group.held_at) != before:
+            group.save(update_fields=["made", "held_at"])
+
+
+def _first_failure(steps: QuerySet[Step], group: Group, days: tuple[date, ...]) -> date | None:
+    failed = steps.filter(run__instances__state__in=FAILURES)
+    failed_days = set(failed.values_list("business_date", flat=True).distinct())
+    return next((day for day in days[: group.made] if day in failed_days), None)
+
+
+def _is_finished(backfill: Backfill, day: date) -> bool:
+    """Whether all that is left of the date waits for another date, or for an operator."""
+    steps = backfill.steps.filter(business_date=day, succeeded=False)
+    if not steps.exists():
+        return True
+    runs = steps.values("run")
+    # In this order, as a nudge becomes a running run and that a cue, but a cue stays as it is.
+    if (
+        Nudge.objects.filter(instance__run__in=runs).exists()
+        or steps.filter(run__state=State.RUNNING).exists()
+        or Cue.objects.filter(run__in=runs).exists()
+    ):
+        return False
+    waits = Wait.objects.filter(
+        instance__run__in=runs,
+        instance__state=State.WAITING,
+        slot__state__in=(State.WAITING, State.RUNNING),
+    )
+    awaited = waits.values_list("slot__plan_time", "instance__run__timezone").distinct()
+    return all(business_date(plan_time, zone) != day for plan_time, zone in awaited)

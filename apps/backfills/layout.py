@@ -1,0 +1,249 @@
+"""What a request comes to: its dates, groups and slots. Nothing here writes."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cache
+from typing import NamedTuple
+
+from django.db.models import Count
+
+from apps.backfills.blueprint import Blueprint, Planned
+from apps.backfills.calendars import Calendar
+from apps.backfills.dates import business_dates
+from apps.backfills.layout_outside import Outside, OutsideSlot, as_runs
+from apps.backfills.layout_parts import modes_of, parts_of, with_values
+from apps.backfills.request import Request
+from apps.backfills.selection import Selected, select_tasks
+from apps.errors import Problem, Refused
+from apps.projects.models import User
+from apps.runs.models import Slot, State
+from apps.runs.snapshots import child_versions
+from apps.studio.graphs import reachable
+from apps.studio.plans import load_plan
+from apps.studio.schedules.clock import DAY, local_day
+from apps.studio.schedules.timeline import Tick
+from apps.studio.specs import Mode, TaskSettings
+
+MAX_INSTANCES = 10_000_000
+MAX_INSTANCES_A_DATE = 100_000
+MAX_PLAN_TIMES = 600_000  # Over a year of minutely slots.
+# What "only missing or failed" leaves alone.
+PRESENT = (State.SUCCEEDED, State.RUNNING)
+
+
+class NotDue(NamedTuple):
+    """The slots of one business date whose plan time has not come."""
+
+    business_date: date
+    first_plan_time: datetime
+    slot_count: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    selected: Selected
+    # What a backfill made from this keeps: `dates`, `groups`, `parts`, `runs_on(date)`, `added`.
+    blueprint: Blueprint
+    # Selected tasks that stay out until `repeat_all` confirms them.
+    not_repeatable_ids: list[int]
+    # With the added slots, and less what "only missing or failed" leaves alone.
+    instance_count: int
+    # The same by date, without the added slots.
+    counts: dict[date, int]
+    not_due: list[NotDue]
+    # Downstream slots outside the dates, ticked or not.
+    stale: list[OutsideSlot]
+    # Slots of selected upstream tasks outside the dates, which `add_upstream_slots` adds.
+    upstream_offered: list[OutsideSlot]
+
+    @property
+    def dates(self) -> tuple[date, ...]:
+        return self.blueprint.dates
+
+    @property
+    def groups(self) -> list[tuple[date, ...]]:
+        return self.blueprint.groups
+
+    def runs_on(self, day: date) -> list[Planned]:
+        """What would run for one of the dates, as the slots stand now."""
+        return still_wanted(self.blueprint, self.blueprint.runs_on(day))
+
+    def mode_of(self, task_id: int) -> Mode:
+        task = self.selected.tasks[task_id]
+        own = Mode.PAUSED if task.paused else task.node.settings.mode
+        return self.blueprint.modes.get(task_id, own)
+
+
+def lay_out(user: User, request: Request, now: datetime) -> Layout:
+    if request.time_from > request.time_to:
+        window = f"ends at {request.time_to:%H:%M}, before it starts at {request.time_from:%H:%M}"
+        raise Refused(Problem(f"The time window {window}. Swap them.", name="time_to"))
+    asked = business_dates(request.dates)
+    selected = select_tasks(user, request.selection)
+    modes = modes_of(request, selected)
+    spared = [] if request.repeat_all else _not_repeatable(selected, modes)
+    task_ids = selected.tasks.keys() - spared
+    if not task_ids:
+        names = ", ".join(selected.tasks[task_id].name for task_id in spared[:5])
+        message = f"{names} is not repeatable. Confirm that it may run again."
+        raise Refused(Problem(message, name="repeat_all"))
+    followers = reachable(task_ids, selected.graph.children)
+    followers |= {t for t in task_ids if any(e.task_id == t for e in selected.tasks[t].upstream)}
+    parts = with_values(parts_of(selected, task_ids, followers), request.values, user, now)
+    draft = Blueprint(request=request, now=now, dates=tuple(asked), parts=parts)
+    tally = _Tally(draft)
+    dates = tally.due_dates()
+    _refuse_disorder(request, selected, task_ids, len(dates))
+
+    fixed = {
+        "request": request,
+        "now": now,
+        "dates": dates[::-1] if request.order == "desc" else dates,
+        "parts": parts,
+        "modes": {task_id: mode for task_id, mode in modes.items() if task_id in task_ids},
+        "followers": sorted(followers),
+    }
+    outside = Outside(Blueprint.model_validate(fixed))
+    stale, offered = outside.stale(), outside.feeding()
+    blueprint = Blueprint.model_validate(fixed | {"added": as_runs(draft, stale + offered)})
+    added = sum(len(run.task_ids) for run in still_wanted(blueprint, blueprint.added))
+    counts = {day: tally.counts[day] for day in dates}
+    total = sum(counts.values()) + added
+    _refuse_size(total, max(counts.values()))
+    return Layout(selected, blueprint, spared, total, counts, tally.not_due(), stale, offered)
+
+
+def still_wanted(blueprint: Blueprint, runs: Iterable[Planned]) -> list[Planned]:
+    """Apply "only missing or failed" to the slots as they stand now."""
+    runs = list(runs)
+    if not (runs and blueprint.request.only_missing_or_failed):
+        return runs
+    slots = Slot.objects.filter(
+        task__in={task_id for run in runs for task_id in run.task_ids},
+        period__in={run.tick.period for run in runs},
+        state__in=PRESENT,
+    )
+    present = set(slots.values_list("task", "period"))
+    return [
+        run._replace(task_ids=task_ids)
+        for run in runs
+        if (task_ids := tuple(t for t in run.task_ids if (t, run.tick.period) not in present))
+    ]
+
+
+def _not_repeatable(selected: Selected, modes: dict[int, Mode]) -> list[int]:
+    @cache
+    def repeats_within(workflow_id: int) -> bool:
+        plans = map(load_plan, child_versions({workflow_id}).values())
+        return all(node.settings.repeatable for plan in plans for node in plan.nodes.values())
+
+    def repeats(settings: TaskSettings) -> bool:
+        return settings.repeatable and (not settings.child_id or repeats_within(settings.child_id))
+
+    return [
+        task_id
+        for task_id, task in selected.tasks.items()
+        if modes.get(task_id, task.node.settings.mode) is not Mode.DRY_RUN
+        and not repeats(task.node.settings)
+    ]
+
+
+@dataclass
+class _Tally:
+    """Counts slots calendar by calendar, so that the number of tasks hardly matters."""
+
+    blueprint: Blueprint
+    counts: Counter[date] = field(default_factory=Counter)
+    late: dict[date, NotDue] = field(default_factory=dict)
+    due: set[date] = field(default_factory=set)
+    seen: int = 0
+
+    def __post_init__(self) -> None:
+        parts = self.blueprint.parts
+        for calendar, workflow_ids in self.blueprint.calendars.items():
+            self._count(calendar, [t for pk in workflow_ids for t in parts[pk].task_ids])
+
+    def _count(self, calendar: Calendar, task_ids: list[int]) -> None:
+        blueprint = self.blueprint
+        present = self._present(task_ids) if blueprint.request.only_missing_or_failed else {}
+        for number, (day, tick) in enumerate(calendar.on(blueprint.dates)):
+            self.seen += 1
+            if number == MAX_PLAN_TIMES:
+                message = f"A workflow has more than {MAX_PLAN_TIMES:,} plan times on these dates."
+                raise Refused(Problem(f"{message} Choose fewer dates.", name="dates"))
+            if not blueprint.in_window(calendar, tick):
+                continue
+            if tick.plan_time > blueprint.now:
+                self._leave_out(day, tick, len(task_ids))
+            else:
+                self.due.add(day)
+                self.counts[day] += len(task_ids) - present.get(tick.period, 0)
+
+    def _present(self, task_ids: list[int]) -> dict[str, int]:
+        dates = self.blueprint.dates
+        periods = (str(dates[0] - DAY), str(dates[-1] + 4 * DAY))
+        slots = Slot.objects.filter(task__in=task_ids, period__range=periods, state__in=PRESENT)
+        return dict(slots.values_list("period").annotate(Count("pk")))
+
+    def _leave_out(self, day: date, tick: Tick, count: int) -> None:
+        _, first, before = self.late.get(day) or (day, tick.plan_time, 0)
+        self.late[day] = NotDue(day, min(first, tick.plan_time), before + count)
+
+    def not_due(self) -> list[NotDue]:
+        return sorted(self.late.values())
+
+    def due_dates(self) -> list[date]:
+        """Less those that are wholly to come. Refuses if nothing is left to run."""
+        blueprint, now = self.blueprint, self.blueprint.now
+        today = max(local_day(now, calendar.zone_at(now)) for calendar in blueprint.calendars)
+        dates = [
+            day
+            for day in blueprint.dates
+            if day in self.due or (day < today and day not in self.late)
+        ]
+        if self.due:
+            return dates
+        if not dates or self.late:
+            message = (
+                "These dates are in the future: no slot of theirs is due yet. A business date "
+                f"runs on the day after it, so choose {today - DAY} or earlier, once its plan "
+                "time has passed."
+            )
+            raise Refused(Problem(message, name="dates"))
+        if self.seen:
+            window = f"{blueprint.request.time_from:%H:%M} to {blueprint.request.time_to:%H:%M}"
+            message = f"No slot of these tasks is in the time window {window}. Widen it."
+            raise Refused(Problem(message, name="time_from"))
+        message = (
+            "These tasks have no slot on these dates: their schedules do not fire on the day "
+            "after any of them. Choose other dates."
+        )
+        raise Refused(Problem(message, name="dates"))
+
+
+def _refuse_disorder(request: Request, selected: Selected, task_ids: set[int], dates: int) -> None:
+    if dates == 1 or (request.groups == 1 and request.order == "asc"):
+        return
+    for task in (task for task in selected.tasks.values() if task.id in task_ids):
+        if edge := next((e for e in task.upstream if e.previous and e.task_id in task_ids), None):
+            other = selected.tasks[edge.task_id].full_name
+            period = "its own previous slot" if edge.task_id == task.id else f"an earlier {other}"
+            cause = f"{task.full_name} waits for {period}, a cross-cycle dependency, so the dates"
+            if request.groups > 1:
+                raise Refused(Problem(f"{cause} must run in turn. Use one group.", name="groups"))
+            message = f"{cause} must run oldest first. Use ascending order."
+            raise Refused(Problem(message, name="order"))
+
+
+def _refuse_size(total: int, largest: int) -> None:
+    if not total:
+        message = "No slot on these dates is missing or failed. Choose all slots to run them again."
+        raise Refused(Problem(message, name="only_missing_or_failed"))
+    if total > MAX_INSTANCES:
+        message = f"These are {total:,} instances, and a backfill takes {MAX_INSTANCES:,}."
+        raise Refused(Problem(f"{message} Choose fewer dates or tasks.", name="dates"))
+    if largest > MAX_INSTANCES_A_DATE:
+        message = f"One date has {largest:,} instances, and may have {MAX_INSTANCES_A_DATE:,}."
+        raise Refused(Problem(f"{message} Choose fewer tasks or hours.", name="dates"))

@@ -1,0 +1,147 @@
+"""What a backfill's instance waits for outside its own run."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from django.db.models import QuerySet
+
+from apps.backfills.layout import PRESENT
+from apps.backfills.models import Backfill, Need
+from apps.runs import slots
+from apps.runs.models import STUCK, Instance, Run, Slot, State, Wait
+from apps.runs.nudges import nudge
+from apps.studio.models import Task
+from apps.studio.schedules.timeline import Tick
+
+
+class OwnSlots:
+    """The states of a backfill's own instances. One that is yet to be made is `waiting`."""
+
+    def __init__(self, backfill: Backfill) -> None:
+        self.backfill, self.blueprint = backfill, backfill.blueprint
+
+    def states(self, task_id: int, ticks: Collection[Tick]) -> dict[Tick, str]:
+        """Slots that the backfill does not run are left out."""
+        own = [tick for tick in ticks if self.blueprint.includes(task_id, tick)]
+        if not own:
+            return {}
+        # Read first: an instance made in between must not pass for one that was skipped.
+        to_come = [tick for tick in own if self._is_to_come(task_id, tick)]
+        periods = [tick.period for tick in own]
+        instances = Instance.objects.filter(
+            task=task_id,
+            run__step__backfill=self.backfill,
+            run__step__workflow=self.blueprint.selected[task_id],
+            run__step__period__range=(min(periods), max(periods)),
+        )
+        states = dict(instances.values_list("run__period", "state"))
+        unmade = {tick.period for tick in to_come} - states.keys()
+        if self.blueprint.request.only_missing_or_failed:
+            unmade -= {s.period for s in slots.stored(task_id, unmade) if s.state in PRESENT}
+        states |= dict.fromkeys(unmade, State.WAITING)
+        return {tick: states[tick.period] for tick in own if tick.period in states}
+
+    def _is_to_come(self, task_id: int, tick: Tick) -> bool:
+        if self.backfill.stopped:
+            return False
+        place = self.blueprint.places.get(self.blueprint.part_of(task_id).calendar.date_of(tick))
+        return place[1] >= self._made[place[0]] if place else not self.backfill.added_made
+
+    @cached_property
+    def _made(self) -> dict[int, int]:
+        return dict(self.backfill.groups.values_list("number", "made"))
+
+
+def verdict(run: Run, instance: Instance) -> State | None:
+    """None if the instance may run; else it is to wait, or is blocked."""
+    backfill = Backfill.objects.get(steps__run=run)
+    needs: list[Need] = []
+    holding: list[Slot] = []
+    for task_id, own, others in _upstream(OwnSlots(backfill), run, instance.task_id):
+        needs += (
+            Need(
+                instance=instance,
+                backfill=backfill,
+                task_id=task_id,
+                period=tick.period,
+                plan_time=tick.plan_time,
+                stuck=state in STUCK,
+            )
+            for tick, state in own.items()
+            if state != State.SUCCEEDED
+        )
+        if not backfill.blueprint.request.ignore_unfinished_upstream:
+            holding += _unfinished(task_id, others)
+    Need.objects.filter(instance=instance).delete()
+    Need.objects.bulk_create(needs)
+    Wait.objects.filter(instance=instance).delete()
+    Wait.objects.bulk_create(Wait(instance=instance, slot=slot) for slot in set(holding))
+    if any(need.stuck for need in needs) or any(slot.state in STUCK for slot in holding):
+        return State.BLOCKED
+    return State.WAITING if needs or holding else None
+
+
+def _upstream(
+    own_slots: OwnSlots, run: Run, start_id: int
+) -> Iterator[tuple[int, dict[Tick, str], set[Tick]]]:
+    """By task: the backfill's own slots upstream, and the others that are directly upstream.
+
+    The walk goes on through slots that are left out, along at most one cross-cycle edge.
+    """
+    blueprint = own_slots.blueprint
+    start = Tick(run.plan_time, run.period)
+    frontier = {(start_id, False): {start}}
+    seen: dict[int, set[Tick]] = defaultdict(set)
+    direct = True
+    while frontier:
+        reached: dict[tuple[int, bool], set[Tick]] = defaultdict(set)
+        for (task_id, looped), ticks in frontier.items():
+            for tick in ticks:
+                for upstream_id, window, previous in blueprint.upstream_slots(task_id, tick):
+                    if direct or not (previous and (looped or upstream_id == task_id)):
+                        reached[upstream_id, looped or previous].update(window)
+        frontier = {}
+        for (task_id, looped), ticks in sorted(reached.items(), key=lambda item: item[0]):
+            # The run itself keeps its own instances in order.
+            ticks -= seen[task_id] | ({start} if task_id in run.plan.nodes else set())
+            seen[task_id] |= ticks
+            own = own_slots.states(task_id, ticks)
+            others = ticks - own.keys()
+            yield task_id, own, others if direct else set()
+            if others and task_id in blueprint.follower_ids:
+                frontier[task_id, looped] = others
+        direct = False
+
+
+def _unfinished(task_id: int, ticks: Collection[Tick]) -> list[Slot]:
+    """Slots that never ran hold nothing, and nor do those from before the first Submit."""
+    found = slots.stored(task_id, [tick.period for tick in ticks], "FOR NO KEY UPDATE")
+    unfinished = [slot for slot in found if slot.instance_id and slot.state != State.SUCCEEDED]
+    if not unfinished:
+        return []
+    since = Task.objects.values_list("submitted_since", flat=True).get(pk=task_id)
+    return [slot for slot in unfinished if since and slot.plan_time > since]
+
+
+def review(backfill: Backfill, needs: QuerySet[Need]) -> None:
+    """Drop the needs that are met, and nudge each instance for which that changes anything."""
+    by_task: dict[int, list[Need]] = defaultdict(list)
+    for need in needs:
+        by_task[need.task_id].append(need)
+    own_slots = OwnSlots(backfill)
+    met, changed = [], set()
+    for task_id, waiting in by_task.items():
+        states = own_slots.states(task_id, {Tick(n.plan_time, n.period) for n in waiting})
+        for need in waiting:
+            state = states.get(Tick(need.plan_time, need.period))
+            if state == State.SUCCEEDED:
+                met.append(need)
+            if state is None or need.stuck != (state in STUCK):
+                changed.add(need.instance_id)
+    if met:
+        Need.objects.filter(pk__in=[need.pk for need in met]).delete()
+        relieved = {need.instance_id for need in met}
+        left = Need.objects.filter(instance__in=relieved).values_list("instance", flat=True)
+        changed |= relieved.difference(left.distinct())
+    nudge(changed)
