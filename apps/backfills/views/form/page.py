@@ -1,10 +1,106 @@
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+"""The form's page, its live preview, and what its buttons do."""
 
-from apps.projects.access import load_project
+from datetime import date
+from typing import Any
+from urllib.parse import urlencode
+from uuid import uuid4
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_POST
+
+from apps.backfills.preview import Preview
+from apps.backfills.selection_csv import selection_csv
+from apps.backfills.services import create_backfill
+from apps.backfills.views.form.fields import BackfillForm
+from apps.backfills.views.form.filled import Filled
+from apps.backfills.views.form.findings import findings
+from apps.backfills.views.form.subject import load_subject, submitted_named
+from apps.backfills.views.form.tabs import PAGE_SIZE, tab_context
+from apps.projects.access import load_project, signed_in
 from apps.projects.models import Role
+from apps.studio.schedules.clock import DAY, local_day
+
+PAGE, BODY = "backfills/form/page.html", "backfills/form/_body.html"
 
 
+@require_http_methods(["GET", "POST"])
 def new_backfill(request: HttpRequest, project: str) -> HttpResponse:
+    if request.method == "POST":
+        return _start(request, project)
+    if not (request.GET.get("task") or request.GET.get("workflow")):
+        return _choose(request, project)
+    subject = load_subject(request, project)
+    first, last = request.GET.get("from", ""), request.GET.get("to", "")
+    form = BackfillForm.untouched(subject.zone, key=uuid4().hex, first=first, last=last or first)
+    filled = Filled(signed_in(request), subject, form)
+    return render(request, PAGE, _context(request, filled, filled.preview()))
+
+
+@require_POST
+def preview_backfill(request: HttpRequest, project: str) -> HttpResponse:
+    filled = _posted(request, project)
+    return render(request, BODY, _context(request, filled, filled.preview()))
+
+
+@require_POST
+def export_selection(request: HttpRequest, project: str) -> HttpResponse:
+    filled = _posted(request, project)
+    if not filled.selected:
+        return render(request, PAGE, _context(request, filled, None), status=422)
+    headers = {"Content-Disposition": 'attachment; filename="backfill-tasks.csv"'}
+    return HttpResponse(selection_csv(filled.selected), "text/csv; charset=utf-8", headers=headers)
+
+
+def _start(request: HttpRequest, project: str) -> HttpResponse:
+    filled, is_script = _posted(request, project), "X-Requested-With" in request.headers
+    filled.check_name()
+    if not filled.is_refused:
+        with filled.refusals():
+            key = filled.form.cleaned_data["key"]
+            made = create_backfill(user=signed_in(request), request=filled.request(), key=key)
+            url = reverse("backfill", args=[made.project.name, made.pk])
+            return JsonResponse({"url": url}) if is_script else redirect(url)
+    context = _context(request, filled, None)
+    if is_script:
+        return JsonResponse({"html": render_to_string(BODY, context, request)}, status=422)
+    return render(request, PAGE, context, status=422)
+
+
+def _choose(request: HttpRequest, project: str) -> HttpResponse:
     found = load_project(request.user, project, Role.OPERATOR)
-    return render(request, "base.html", {"project": found})
+    search = request.GET.get("q", "")
+    tasks = submitted_named(search).filter(project=found)
+    page = Paginator(tasks, PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {"project": found, "search": search, "page": page}
+    return render(request, "backfills/form/choose.html", context)
+
+
+def _posted(request: HttpRequest, project: str) -> Filled:
+    subject = load_subject(request, project)
+    return Filled(signed_in(request), subject, BackfillForm(request.POST, subject.zone))
+
+
+def _context(request: HttpRequest, filled: Filled, preview: Preview | None) -> dict[str, Any]:
+    subject = filled.subject
+    context = filled.context(preview) | {
+        "project": subject.workflow.project,
+        "shortcuts": _shortcuts(local_day(timezone.now(), subject.zone)),
+    }
+    if preview:
+        context |= findings(preview, request.POST) | tab_context(preview, request.POST)
+    return context
+
+
+def _shortcuts(today: date) -> dict[str, str]:
+    month_end = today.replace(day=1) - DAY
+    ranges = {
+        "Last 7 days": (today - 7 * DAY, today - DAY),
+        "Last 30 days": (today - 30 * DAY, today - DAY),
+        "Last month": (month_end.replace(day=1), month_end),
+    }
+    return {words: urlencode({"first": a, "last": b}) for words, (a, b) in ranges.items()}

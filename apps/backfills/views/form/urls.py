@@ -4,4 +4,6 @@ from apps.backfills.views.form import page
 
 urlpatterns = [
     path("backfills/new/", page.new_backfill, name="new_backfill"),
+    path("backfills/new/preview/", page.preview_backfill, name="preview_backfill"),
+    path("backfills/new/tasks.csv", page.export_selection, name="export_selection"),
 ]

@@ -1,0 +1,94 @@
+"""What a backfill would do. Nothing here writes, and each part is worked out when first read."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+
+from apps.backfills.layout import Layout, lay_out
+from apps.backfills.preview_estimate import Estimate, estimate
+from apps.backfills.preview_script import unchanging_tasks
+from apps.backfills.preview_slots import Taken, count_states, slots_by_task, taken_slots
+from apps.backfills.preview_upstream import OutsideUpstream, outside_upstream
+from apps.backfills.request import Request
+from apps.projects.models import User
+
+MOST_TIMES_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Hours:
+    """When the hourly and minutely tasks run."""
+
+    first_day: date
+    last_day: date
+    times: list[time]
+
+    @property
+    def words(self) -> str:
+        times = [f"{at:%H:%M}" for at in self.times]
+        if len(times) <= MOST_TIMES_NAMED:
+            return ", ".join(times)
+        return f"{times[0]}, {times[1]} … {times[-1]} ({len(times):,} times a day)"
+
+
+@dataclass(frozen=True)
+class Preview:
+    user: User
+    layout: Layout
+
+    @property
+    def instance_count(self) -> int:
+        return self.layout.instance_count
+
+    @property
+    def groups(self) -> list[tuple[date, ...]]:
+        return self.layout.groups
+
+    @cached_property
+    def taken(self) -> Taken:
+        return taken_slots(self.layout.blueprint)
+
+    @cached_property
+    def periods(self) -> dict[int, frozenset[str]]:
+        """Each task's slots, added ones too, before "only missing or failed" leaves any out."""
+        return slots_by_task(self.layout.blueprint, self.taken)
+
+    @cached_property
+    def states(self) -> Counter[str]:
+        """How those slots stand now."""
+        return count_states(self.periods)
+
+    @cached_property
+    def upstream(self) -> OutsideUpstream:
+        return outside_upstream(self.user, self.layout, self.taken)
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        return estimate(self.layout, self.periods)
+
+    @cached_property
+    def unchanging_ids(self) -> list[int]:
+        """Tasks whose script is the same on every date."""
+        return unchanging_tasks(self.layout, self.taken)
+
+    @cached_property
+    def hours(self) -> Hours | None:
+        walls = [
+            tick.plan_time.astimezone(ZoneInfo(calendar.zone_at(tick.plan_time)))
+            for calendar, days in self.taken.items()
+            for ticks in (list(days.values())[:1] + list(days.values())[-1:])
+            for tick in ticks
+            if not tick.day
+        ]
+        if not walls:
+            return None
+        days = [wall.date() for wall in walls]
+        return Hours(min(days), max(days), sorted({wall.time() for wall in walls}))
+
+
+def preview(user: User, request: Request, now: datetime | None = None) -> Preview:
+    return Preview(user, lay_out(user, request, now or timezone.now()))

@@ -1,0 +1,71 @@
+"""Scripts as a backfill would render them. No secret is read."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from apps.backfills.blueprint import Blueprint, Part
+from apps.backfills.layout import Layout
+from apps.backfills.preview_slots import Taken
+from apps.params.context import Context
+from apps.params.parameter import Parameter, Scopes, Source
+from apps.params.render import Rendered, Rendering
+from apps.params.resolver import resolve
+from apps.projects.parameters import by_name, global_scope
+from apps.studio.models import Task
+from apps.studio.plans import load_template
+from apps.studio.scoping import outer_names
+from apps.studio.specs import Mode
+
+
+def _scopes(part: Part, globals_: Mapping[str, Parameter]) -> Scopes:
+    return {
+        Source.TRIGGER: by_name(part.given),
+        Source.WORKFLOW: by_name(part.plan.settings.params),
+        Source.GLOBAL: globals_,
+    }
+
+
+def render_ahead(
+    blueprint: Blueprint, task_id: int, plan_time: datetime, variables: Mapping[str, str | None]
+) -> Rendered:
+    """A variable that is not given shows as its name, since its producer has yet to run."""
+    part, node = blueprint.part_of(task_id), blueprint.node(task_id)
+    produced = {name: Parameter(name=name, value=variables.get(name)) for name in node.producers}
+    scopes = {**_scopes(part, global_scope(part.project_id)), Source.VARIABLE: produced}
+    owner = Task.objects.values_list("owner__username", flat=True).get(pk=task_id)
+    context = Context(plan_time, part.calendar.zone_at(plan_time), task_id, node.name, owner)
+    template = load_template(node.code)
+    return Rendering(template, node.rows, scopes, context, None, before_run=True).finish()
+
+
+def unchanging_tasks(layout: Layout, taken: Taken) -> list[int]:
+    """Those whose values are the same on dates spread over the backfill. Variables may differ."""
+    blueprint, unchanging = layout.blueprint, []
+    projects = {part.project_id for part in blueprint.parts.values() if part.task_ids}
+    globals_ = {project_id: global_scope(project_id) for project_id in projects}
+    for calendar, workflow_ids in blueprint.calendars.items():
+        times = [ticks[0].plan_time for ticks in taken[calendar].values()]
+        if len(times) < 2:
+            continue
+        samples = [times[at] for at in (0, -1, 1, len(times) // 2, len(times) // 3)]
+        contexts = [Context(at, calendar.zone_at(at)) for at in dict.fromkeys(samples)]
+        alike = defaultdict(list)
+        for part in map(blueprint.parts.__getitem__, workflow_ids):
+            for task_id in part.task_ids:
+                node = part.plan.nodes[task_id]
+                executes = node.kind.has_script and layout.mode_of(task_id) is Mode.NORMAL
+                if executes and not (node.producers and outer_names(node.rows) & {*node.producers}):
+                    key = (node.rows, part.project_id, part.given, part.plan.settings.params)
+                    alike[key].append(task_id)
+        for (rows, project_id, *_), task_ids in alike.items():
+            scopes = _scopes(blueprint.part_of(task_ids[0]), globals_[project_id])
+            if _never_changes(rows, scopes, contexts):
+                unchanging += task_ids
+    return unchanging
+
+
+def _never_changes(rows: Sequence[Parameter], scopes: Scopes, contexts: list[Context]) -> bool:
+    values = ([each.value for each in resolve(rows, scopes, context)] for context in contexts)
+    first = next(values)
+    return all(later == first for later in values)

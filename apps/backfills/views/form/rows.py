@@ -1,0 +1,33 @@
+"""Tasks and slots as the preview's tables name them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from apps.backfills.layout import Layout
+from apps.backfills.preview_slots import SlotRow
+
+MOST_NAMED = 5
+
+
+def task_name(layout: Layout, task_id: int) -> str:
+    """With as much of its place as differs from where the backfill starts."""
+    task, home = layout.selected.tasks[task_id], layout.selected.workflow
+    if task.workflow.project_id != home.project_id:
+        return f"{task.project.name} / {task.full_name}"
+    return task.name if task.workflow.pk == home.pk else task.full_name
+
+
+def some_of(names: Iterable[str]) -> str:
+    every = list(names)
+    more = f" and {len(every) - MOST_NAMED:,} more" if len(every) > MOST_NAMED else ""
+    return ", ".join(every[:MOST_NAMED]) + more
+
+
+def slot_row(layout: Layout, slot: SlotRow, name: str = "") -> dict[str, Any]:
+    place = layout.blueprint.places.get(slot.business_date)
+    calendar = layout.blueprint.part_of(slot.task_id).calendar
+    return slot._asdict() | {
+        "name": name or task_name(layout, slot.task_id),
+        "zone": calendar.zone_at(slot.tick.plan_time),
+        "group": place and place[0] + 1,
+    }

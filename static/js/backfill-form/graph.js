@@ -1,0 +1,23 @@
+import "../canvas/graph-view.js";
+import { showTasks } from "../canvas/task-nodes.js";
+
+/** The selected tasks. Opening one shows its script. */
+class PreviewGraph extends HTMLElement {
+  static observedAttributes = ["data-shape"];
+
+  constructor() {
+    super();
+    this.addEventListener("graph-open", ({ detail }) => this.closest("backfill-form").set(`tab=script&row_task=${detail.node.id}`));
+  }
+
+  attributeChangedCallback() {
+    // By then the graph inside is ready too.
+    queueMicrotask(() => {
+      const { nodes, edges } = JSON.parse(this.dataset.shape);
+      const marked = nodes.map((node) => ({ ...node, mode: [node.isolated && "Isolated", node.mode].filter(Boolean).join(" · "), variables: [] }));
+      showTasks(this.querySelector("graph-view"), { nodes: marked, edges });
+    });
+  }
+}
+
+customElements.define("preview-graph", PreviewGraph);
