@@ -38,11 +38,11 @@ RUNS = Run.objects.select_related("workflow").defer("workflow__draft", "workflow
 PLAIN_TRIGGER, PLAIN_RERUN = TriggerIn(), RerunIn()
 
 
-def _or_errors(reply: object) -> dict[object, object]:
+def or_errors(reply: object) -> dict[object, object]:
     return {200: reply, frozenset({401, 403, 404, 422, 429}): Errors}
 
 
-@router.post("/eval", response=_or_errors(EvalOut), tags=["Parameters"])
+@router.post("/eval", response=or_errors(EvalOut), tags=["Parameters"])
 def evaluate_value(request: HttpRequest, body: EvalIn) -> EvalOut:
     """What a parameter's value would be at a plan time."""
     zone = check_timezone(body.timezone)
@@ -50,7 +50,7 @@ def evaluate_value(request: HttpRequest, body: EvalIn) -> EvalOut:
     return EvalOut(value=evaluate(body.value, Context(plan_time, zone)))
 
 
-@router.post("/apply", response=_or_errors(Applied), tags=["Projects"])
+@router.post("/apply", response=or_errors(Applied), tags=["Projects"])
 def apply(
     request: HttpRequest, body: ProjectDocument, prune: bool = False, overwrite_drafts: bool = False
 ) -> Applied:
@@ -61,7 +61,7 @@ def apply(
 
 
 @router.post(
-    "/projects/{project}/workflows/{workflow}/runs", response=_or_errors(Created), tags=["Runs"]
+    "/projects/{project}/workflows/{workflow}/runs", response=or_errors(Created), tags=["Runs"]
 )
 def trigger(
     request: HttpRequest, project: str, workflow: str, body: Body[TriggerIn] = PLAIN_TRIGGER
@@ -77,7 +77,7 @@ def trigger(
     )
 
 
-@router.get("/projects/{project}/runs", response=_or_errors(Listing[RunOut]), tags=["Runs"])
+@router.get("/projects/{project}/runs", response=or_errors(Listing[RunOut]), tags=["Runs"])
 def list_runs(request: HttpRequest, project: str, query: Query[RunFilter]) -> Listing[RunOut]:
     """Newest first."""
     wanted = {"workflow__name": query.workflow, "state": query.state, "trigger": query.trigger}
@@ -90,13 +90,13 @@ def list_runs(request: HttpRequest, project: str, query: Query[RunFilter]) -> Li
     return Listing[RunOut](items=[RunOut.of(r) for r in page], count=runs.count())
 
 
-@router.get("/runs/{int:run_id}", response=_or_errors(RunOut), tags=["Runs"])
+@router.get("/runs/{int:run_id}", response=or_errors(RunOut), tags=["Runs"])
 def get_run(request: HttpRequest, run_id: int) -> RunOut:
     run = load(request.user, RUNS, pk=run_id)
     return RunOut.of(run)
 
 
-@router.post("/runs/{int:run_id}/stop", response=_or_errors(RunOut), tags=["Runs"])
+@router.post("/runs/{int:run_id}/stop", response=or_errors(RunOut), tags=["Runs"])
 def stop_run(request: HttpRequest, run_id: int) -> RunOut:
     """The run shows `stopped` once all its processes and queries have ended."""
     run = load(request.user, RUNS, Role.OPERATOR, pk=run_id)
@@ -104,7 +104,7 @@ def stop_run(request: HttpRequest, run_id: int) -> RunOut:
     return get_run(request, run_id)
 
 
-@router.post("/runs/{int:run_id}/rerun", response=_or_errors(RunOut), tags=["Runs"])
+@router.post("/runs/{int:run_id}/rerun", response=or_errors(RunOut), tags=["Runs"])
 def rerun(request: HttpRequest, run_id: int, body: Body[RerunIn] = PLAIN_RERUN) -> RunOut:
     """The run keeps its id, and earlier attempts stay readable."""
     run = load(request.user, RUNS, Role.OPERATOR, pk=run_id)
@@ -118,7 +118,7 @@ def rerun(request: HttpRequest, run_id: int, body: Body[RerunIn] = PLAIN_RERUN) 
 
 
 @router.get(
-    "/runs/{int:run_id}/instances", response=_or_errors(Listing[InstanceOut]), tags=["Instances"]
+    "/runs/{int:run_id}/instances", response=or_errors(Listing[InstanceOut]), tags=["Instances"]
 )
 def list_instances(request: HttpRequest, run_id: int, query: Query[Page]) -> Listing[InstanceOut]:
     """Upstream tasks first."""
@@ -128,7 +128,7 @@ def list_instances(request: HttpRequest, run_id: int, query: Query[Page]) -> Lis
     return Listing[InstanceOut](items=items, count=run.instances.count())
 
 
-@router.get("/instances/{int:instance_id}", response=_or_errors(InstanceDetail), tags=["Instances"])
+@router.get("/instances/{int:instance_id}", response=or_errors(InstanceDetail), tags=["Instances"])
 def get_instance(request: HttpRequest, instance_id: int) -> InstanceDetail:
     instances = Instance.objects.select_related("run__workflow", "attempt")
     instance = load(request.user, instances, pk=instance_id)

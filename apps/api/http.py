@@ -12,7 +12,7 @@ from ninja.errors import AuthenticationError, HttpError, Throttled, ValidationEr
 from ninja.parser import Parser
 from pydantic_core import from_json
 
-from apps.api import calls
+from apps.api import backfill_calls, calls
 from apps.api.authentication import CALLS_A_SECOND, TokenAuth
 from apps.documents import explain
 from apps.errors import Problem, Refused
@@ -35,6 +35,7 @@ api = NinjaAPI(
     parser=StorableJson(),
 )
 api.add_router("", calls.router)
+api.add_router("", backfill_calls.router)
 
 
 def _errors(status: int, problems: Iterable[Problem | str]) -> HttpResponse:

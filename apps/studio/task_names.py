@@ -1,13 +1,14 @@
 """How a document, an API call or a command names a task."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
 from apps.documents import Document
 from apps.errors import Refused
-from apps.studio.models import Task
+
+T = TypeVar("T")
 
 
 class TaskName(Document):
@@ -21,9 +22,7 @@ class TaskName(Document):
     def dotted(self) -> str:
         return ".".join(filter(None, (self.project, self.workflow, self.task)))
 
-    def resolve(
-        self, find: Callable[[str | None, str, str], Task | None], *, within: str
-    ) -> Task | None:
+    def resolve(self, find: Callable[[str | None, str, str], T | None], *, within: str) -> T | None:
         """`find` takes project, workflow and task. A bare name is of the workflow `within`."""
         text = self.task
         if self.workflow:

@@ -1,0 +1,155 @@
+"""A backfill's preview and progress, as a terminal shows them."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Protocol
+
+from apps.api.backfill_warnings import some
+from apps.backfills.models import Backfill
+from apps.backfills.preview import Preview
+from apps.backfills.progress import Progress, progress, unsuccessful
+from apps.projects.models import Project, User
+from apps.projects.templatetags.ui import duration
+from apps.runs import leases
+from apps.runs.models import ENDED, State
+from apps.studio.schedules.clock import DAY
+
+BAR_WIDTH = 24
+LOOK_SECONDS = 0.25
+MOST_TASKS_LISTED = 50
+MOST_FAILURES_LISTED = 10
+
+
+class Exit(IntEnum):
+    SUCCEEDED = 0
+    FAILED = 1
+    REFUSED = 2
+    STOPPED = 3
+    NOT_RUNNING = 4
+    INTERRUPTED = 130
+
+
+class Screen(Protocol):
+    def write(self, msg: str, *, ending: str) -> None: ...
+    def flush(self) -> None: ...
+    def isatty(self) -> bool: ...
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def summary(preview: Preview) -> str:
+    layout = preview.layout
+    tasks, dates = len(layout.blueprint.selected), len(layout.dates)
+    about = f", about {duration(preview.estimate.seconds)}" if preview.estimate else ""
+    return (
+        f"{counted(layout.instance_count, 'instance')}: {counted(tasks, 'task')} on "
+        f"{counted(dates, 'date')} in {counted(len(layout.groups), 'group')}{about}."
+    )
+
+
+def details(preview: Preview) -> Iterator[str]:
+    layout = preview.layout
+    for number, days in enumerate(layout.groups, 1):
+        shown = days if len(days) <= 4 else (*days[:2], None, days[-1])
+        business = ", ".join(str(day or "…") for day in shown)
+        plan = ", ".join(str(day + DAY if day else "…") for day in shown)
+        yield f"Group {number}: business dates {business} (plan dates {plan})"
+    if hours := preview.hours:
+        yield f"Hourly and minutely tasks run at {hours.words}."
+    states = (f"{count:,} {state}" for state, count in preview.states.most_common() if count)
+    yield f"Slots now: {', '.join(states)}."
+    tasks = [t for t in layout.selected.tasks.values() if t.id in layout.blueprint.selected]
+    yield "Tasks:"
+    for task in tasks[:MOST_TASKS_LISTED]:
+        mode = layout.mode_of(task.id).replace("_", " ")
+        yield f"  {task.full_name}" + ("" if mode == "normal" else f" ({mode})")
+    if len(tasks) > MOST_TASKS_LISTED:
+        yield f"  and {len(tasks) - MOST_TASKS_LISTED:,} more, which --csv lists"
+
+
+def absent_role() -> str | None:
+    """A role without which no backfill gets on."""
+    return next(
+        (r for r in (leases.WORKER, leases.SCHEDULER) if not leases.alive(r).exists()), None
+    )
+
+
+def follow(backfill: Backfill, screen: Screen) -> Exit:
+    """Show progress until it has ended, or only an operator can move it."""
+    shown, resting, is_terminal = "", False, screen.isatty()
+    try:
+        while True:
+            began = time.monotonic()
+            backfill.refresh_from_db()
+            now = progress(backfill)
+            line = _line(backfill, now)
+            # A log gets a line for each change of state or of tens of percent.
+            news = line if is_terminal else f"{now.percent // 10} {_state(backfill)}"
+            if news != shown:
+                width = shutil.get_terminal_size().columns - 1
+                text = f"\r{line[:width]}\x1b[K" if is_terminal else f"{line}\n"
+                screen.write(text, ending="")
+                screen.flush()
+                shown = news
+            # Between two steps it can seem to have failed, so that must be seen twice.
+            outcome = _outcome(backfill)
+            if outcome is Exit.SUCCEEDED or (outcome and resting):
+                return outcome
+            resting = outcome is not None
+            # Counting a large one takes a while, and must leave the database to the workers.
+            time.sleep(max(LOOK_SECONDS, 10 * (time.monotonic() - began)))
+    finally:
+        if is_terminal:
+            screen.write("\n", ending="")
+
+
+def _held_dates(backfill: Backfill) -> list[str]:
+    return [str(group.held_at) for group in backfill.groups.exclude(held_at=None)]
+
+
+def _outcome(backfill: Backfill) -> Exit | None:
+    if backfill.state in ENDED:
+        return Exit[backfill.state.upper()]
+    is_held = backfill.state == State.WAITING and _held_dates(backfill)
+    return Exit.FAILED if is_held or backfill.state == State.BLOCKED else None
+
+
+def _state(backfill: Backfill) -> str:
+    if backfill.state in ENDED:
+        return backfill.state
+    if role := absent_role():
+        return f"no {role} is running"
+    served = {queue for worker in leases.alive(leases.WORKER) for queue in worker.queues}
+    queued = unsuccessful(backfill).filter(state=State.QUEUED).exclude(queue__in=served)
+    if queue := queued.values_list("queue", flat=True).first():
+        return f"no worker serves the queue {queue}"
+    return backfill.state
+
+
+def _line(backfill: Backfill, now: Progress) -> str:
+    filled = BAR_WIDTH * now.percent // 100
+    parts = [f"{now.succeeded:,}/{now.total:,}", _state(backfill)]
+    if now.failed:
+        parts.append(f"{now.failed:,} failed")
+    if now.time_left:
+        parts.append(f"{duration(now.time_left)} left")
+    return f"[{'#' * filled:.<{BAR_WIDTH}}] {now.percent:3}%  {', '.join(parts)}"
+
+
+def ending(backfill: Backfill, user: User) -> Iterator[str]:
+    visible = unsuccessful(backfill).filter(project__in=Project.objects.open_to(user))
+    failures = visible.filter(state=State.FAILED).select_related("run", "attempt").order_by("pk")
+    for instance in failures[:MOST_FAILURES_LISTED]:
+        error = instance.attempt.error.partition("\n")[0] if instance.attempt else ""
+        yield f"{instance.name} failed on {instance.run.business_date}: {error}"
+    if backfill.state == State.BLOCKED:
+        yield f"{backfill.name} is blocked by a paused task or an upstream slot."
+    elif backfill.state == State.WAITING:
+        held = some(_held_dates(backfill))
+        yield f"{backfill.name} is held at {held}. It goes on once the failures are rerun."
+    else:
+        yield f"{backfill.name} {'was ' * (backfill.state == State.STOPPED)}{backfill.state}."
