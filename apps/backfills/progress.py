@@ -1,6 +1,6 @@
 """How far a backfill has come, and how long it still needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -54,6 +54,13 @@ def unsuccessful(backfill: Backfill) -> QuerySet[Instance]:
     own = Step.objects.filter(run=OuterRef("run"), backfill=backfill)
     states = [state for state in State if state != State.SUCCEEDED]
     return Instance.objects.filter(Exists(own), state__in=states)
+
+
+def successes(backfills: Sequence[Backfill]) -> dict[int, int]:
+    """How many instances of each have succeeded, in one query."""
+    steps = Step.objects.filter(backfill__in=backfills, run__instances__state=State.SUCCEEDED)
+    counts = dict(steps.values_list("backfill").annotate(Count("pk")))
+    return {backfill.pk: counts.get(backfill.pk, 0) for backfill in backfills}
 
 
 def progress(backfill: Backfill) -> Progress:

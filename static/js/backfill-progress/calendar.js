@@ -56,6 +56,10 @@ if (calendar) {
     dragging = false;
   });
   document.addEventListener("pointercancel", () => (dragging = false));
+  on("focusin", DAY, (day) => {
+    cursor = day;
+    paint();
+  });
   on("click", DAY, (day, event) => {
     if (range().length) openForm();
     else if (!event.shiftKey || !event.detail) showInPanel(`${calendar.dataset.dayUrl}&day=${day.dataset.plan}`, { focus: !event.detail });
@@ -68,7 +72,6 @@ if (calendar) {
     if (!STEPS[event.key] || event.altKey || event.metaKey) return;
     event.preventDefault();
     const all = days();
-    cursor = day;
     move(all[all.indexOf(day) + STEPS[event.key]] ?? day, { extend: event.shiftKey });
   });
   document.addEventListener("panel-closed", () => cursor.focus({ preventScroll: true }), true);

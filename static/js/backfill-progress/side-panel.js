@@ -1,8 +1,10 @@
 // A link with `data-panel` opens that address in the side panel.
 import { on } from "../dom.js";
+import { setQuery } from "../operations/live.js";
 
 export function showInPanel(url, { focus = false } = {}) {
   const panel = document.querySelector(".side-panel");
+  setQuery({ instance: null });
   htmx.trigger(panel, "htmx:abort");
   htmx
     .ajax("get", url, { source: panel, target: panel, swap: "innerHTML scroll:top" })

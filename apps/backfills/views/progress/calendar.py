@@ -6,14 +6,15 @@ from itertools import groupby
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import Case, Count, When
+from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_GET
 
-from apps.backfills.views.progress.days import TELLING, Day, SlotBook
+from apps.backfills.views.progress.days import Day, SlotBook
+from apps.backfills.views.progress.standing import MOST_TELLING_FIRST, TELLING
 from apps.projects.access import load
 from apps.projects.templatetags.ui import STATE_ICONS
 from apps.projects.views.responses import go_to
@@ -76,7 +77,7 @@ def _subject(request: HttpRequest, project: str) -> Subject:
     return Subject(load(request.user, workflows, pk=pk), None)
 
 
-def _date_in(text: str) -> date:
+def date_in(text: str) -> date:
     try:
         found = date.fromisoformat(text)
     except ValueError:
@@ -96,7 +97,7 @@ def _months(request: HttpRequest, book: SlotBook) -> dict[str, Any]:
     shift = DAY * (not by_plan)
     latest = now.astimezone(ZoneInfo(book.zone)).date() - shift
     until = request.GET.get("until")
-    last = _date_in(f"{until}-01") if until else latest.replace(day=1)
+    last = date_in(f"{until}-01") if until else latest.replace(day=1)
     first = _months_after(last, 1 - MONTHS)
     days = book.days(first + shift, _months_after(last, 1) - DAY + shift, now)
     cells: list[tuple[date, Day, str]] = [
@@ -130,7 +131,7 @@ def slot_calendar(request: HttpRequest, project: str) -> HttpResponse:
 @require_GET
 def slot_day(request: HttpRequest, project: str) -> HttpResponse:
     """One plan day, for the side panel: its only instance or run, or else a list."""
-    subject, plan_date = _subject(request, project), _date_in(request.GET.get("day", ""))
+    subject, plan_date = _subject(request, project), date_in(request.GET.get("day", ""))
     book = subject.book
     [day] = book.days(plan_date, plan_date, timezone.now())
     slots = book.slots(plan_date, plan_date)
@@ -140,8 +141,7 @@ def slot_day(request: HttpRequest, project: str) -> HttpResponse:
             return redirect("instance_panel", project, ids[0])
         if len(ids) == 1 and ids[0]:
             return go_to(request, reverse("run", args=[project, ids[0]]))
-    urgency = Case(*(When(state=s, then=i) for i, s in enumerate(TELLING)), default=len(TELLING))
-    rows = slots.order_by(urgency, "period", "task").values(
+    rows = slots.order_by(MOST_TELLING_FIRST, "period", "task").values(
         "state", "plan_time", "instance", "instance__run", "task__name"
     )
     context = {

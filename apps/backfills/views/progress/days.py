@@ -10,12 +10,10 @@ from zoneinfo import ZoneInfo
 from django.db.models import Case, CharField, Count, Q, QuerySet, When
 from django.db.models.functions import Cast, TruncDate
 
+from apps.backfills.views.progress.standing import TELLING, in_order
 from apps.runs.models import Slot, State
 from apps.studio.schedules.clock import DAY, INSTANT, day_start
 from apps.studio.schedules.timeline import Timeline
-
-# The first of these that a day holds is the day's state.
-TELLING = (State.FAILED, State.RUNNING, State.STOPPED, State.BLOCKED, State.PAUSED, State.WAITING)
 
 
 @dataclass
@@ -52,7 +50,7 @@ class Day:
 
     @property
     def words(self) -> str:
-        counts = {state.value: self.states[state] for state in (State.SUCCEEDED, *TELLING)}
+        counts = in_order(self.states)
         counts |= {"missing" if self.scheduled else "never run": self.missing}
         counts |= {"not due": self.coming}
         if sum(counts.values()) == 1:

@@ -1,5 +1,61 @@
-from django.http import Http404, HttpRequest, HttpResponse
+"""A project's backfills, and the choice of what to backfill."""
+
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from apps.backfills.progress import successes
+from apps.projects.access import load_project
+from apps.projects.models import Project, Role
+from apps.runs.models import State
+from apps.runs.views.operations.pages import render_live, search_text
+
+PAGE = 30
+OFFERED = 20
 
 
+@require_GET
 def backfills(request: HttpRequest, project: str) -> HttpResponse:
-    raise Http404
+    """With those of other projects that run tasks here, for whoever may read them."""
+    found = load_project(request.user, project)
+    listed = found.touching_backfills.filter(project__in=Project.objects.open_to(request.user))
+    if text := search_text(request):
+        named = Q(name__icontains=text) | Q(workflow__name__icontains=text)
+        listed = listed.filter(named | Q(task__name__icontains=text))
+    listed = listed.select_related("project", "workflow", "task", "created_by").order_by("-pk")
+    paginator = Paginator(listed.defer("workflow__draft", "task__script"), PAGE)
+    page = paginator.get_page(request.GET.get("page"))
+    done = successes([each for each in page if each.state != State.SUCCEEDED])
+    context = {
+        "project": found,
+        "page": page,
+        "rows": [(each, done.get(each.pk, each.instance_count)) for each in page],
+        "text": text,
+        "in_production": found.workflows.filter(deleted_at=None, version__isnull=False).exists(),
+    }
+    return render_live(request, "backfills", context, folder="backfills/progress")
+
+
+@require_GET
+def pick_for_backfill(request: HttpRequest, project: str) -> HttpResponse:
+    found, text = load_project(request.user, project, Role.OPERATOR), search_text(request)
+    workflows = found.workflows.filter(deleted_at=None, version__isnull=False, solo=False)
+    tasks = found.tasks.filter(
+        Q(name__icontains=text) | Q(submitted_in__name__icontains=text),
+        submitted_in__isnull=False,
+        submitted_in__deleted_at=None,
+    )
+    offered = {
+        "workflows": workflows.filter(name__icontains=text).order_by("name").values("pk", "name"),
+        "tasks": tasks.order_by("name", "pk").values("pk", "name", "submitted_in__name"),
+    }
+    shown = {kind: list(rows[: OFFERED + 1]) for kind, rows in offered.items()}
+    context = {
+        "project": found,
+        "text": text,
+        "has_more": any(len(rows) > OFFERED for rows in shown.values()),
+        **{kind: rows[:OFFERED] for kind, rows in shown.items()},
+    }
+    return render(request, "backfills/progress/pick.html", context)

@@ -76,7 +76,7 @@ def _columns(runs: list[Run]) -> list[Column]:
 
 
 @cache
-def _cell_end(state: str, dry: bool, marked: bool) -> str:
+def cell_end(state: str, dry: bool, marked: bool) -> str:
     if state == State.SUCCEEDED and not dry:
         # Nearly every cell: drawn by the stylesheet, as thousands of icons are slow to lay out.
         word = "Marked succeeded" if marked else "Succeeded"
@@ -96,7 +96,7 @@ def _lines(request: HttpRequest, workflow: Workflow, runs: list[Run]) -> dict[st
     for pk, task_id, run_id, name, state, dry, marked in instances:
         names.setdefault(task_id, name)
         link = f'<td><a href="{start}{pk}{end}" data-instance="{pk}" tabindex="-1"'
-        cells[task_id, run_id] = link + _cell_end(state, dry, marked)
+        cells[task_id, run_id] = link + cell_end(state, dry, marked)
         if state in STUCK:
             troubled.add(task_id)
     text = search_text(request).casefold()

@@ -269,6 +269,8 @@ class Reasons:
         slot, workflow = awaited.slot, awaited.task.submitted_in
         if slot.instance_id:
             return "" if slot.instance_id in self.facts.rows else f" ({slot.state})"
+        if awaited.in_backfill:
+            return ", which its backfill has not reached"
         if slot.state == MISSED:
             return ", which was missed or switched off"
         if workflow and not workflow.schedule_on:

@@ -1,16 +1,17 @@
 """The facts behind "why is this not running", read for many runs at once."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Count, Max, Min, Q
-from django.db.models.functions import Left
+from django.db.models import Count, F, Max, Min, Q
+from django.db.models.functions import Coalesce, Left
 
+from apps.backfills.models import Need, Step
 from apps.runs import slots, turns
-from apps.runs.models import STUCK, Hold, Instance, Run, Slot, State, Wait
+from apps.runs.models import STUCK, Hold, Instance, Run, Slot, State, Trigger, Wait
 from apps.studio.models import Task
 
 # How many runs away a root cause is looked for.
@@ -71,11 +72,39 @@ class Awaited:
     count: int
     # The plan time of the last one.
     latest: datetime
+    # Whether the waiter's own backfill runs them. `slot` then stands for its instance there.
+    in_backfill: bool = False
 
 
 def _rows(condition: Q) -> list[Row]:
     found = Instance.objects.filter(condition).order_by("pk").values_list(*_COLUMNS)
     return [Row(*values) for values in found]
+
+
+def _needs(run_ids: set[int]) -> Iterator[tuple[int, Awaited]]:
+    """What instances wait for within their backfills, by waiting instance."""
+    needs = Need.objects.filter(instance__run__in=run_ids)
+    groups = list(
+        needs.values_list("instance", "backfill", "task").annotate(
+            count=Count("pk"),
+            latest=Max("plan_time"),
+            first=Coalesce(Min("plan_time", filter=Q(stuck=True)), Min("plan_time")),
+            key=Coalesce(Min("period", filter=Q(stuck=True)), Min("period")),
+        )
+    )
+    tasks = Task.objects.select_related("submitted_in").defer("script", "submitted_in__draft")
+    upstream = tasks.in_bulk({group[2] for group in groups})
+    steps = Step.objects.filter(
+        backfill__in={group[1] for group in groups}, period__in={group[-1] for group in groups}
+    )
+    instances = Instance.objects.filter(task__in=upstream, run__in=steps.values("run"))
+    placed = instances.annotate(backfill=F("run__step__backfill"), period=F("run__period"))
+    made = {(each.backfill, each.task_id, each.period): each for each in placed}
+    for instance_id, backfill_id, task_id, count, latest, plan_time, period in groups:
+        own = made.get((backfill_id, task_id, period))
+        state = own.state if own else State.WAITING
+        slot = Slot(period=period, plan_time=plan_time, state=state, instance=own)
+        yield instance_id, Awaited(upstream[task_id], slot, count, latest, in_backfill=True)
 
 
 class Standstill:
@@ -142,6 +171,9 @@ class Standstill:
         for instance_id, task_id, count, latest, oldest, stuck in groups:
             slot = found[task_id, stuck or oldest]
             awaited.setdefault(instance_id, []).append(Awaited(slot.task, slot, count, latest))
+        if any(self.runs[pk].trigger == Trigger.BACKFILL for pk in run_ids):
+            for instance_id, needed in _needs(run_ids):
+                awaited.setdefault(instance_id, []).append(needed)
         for each in awaited.values():
             each.sort(key=lambda a: (a.slot.state not in STUCK, a.slot.plan_time, a.task.pk))
         self.awaited |= awaited
@@ -152,7 +184,11 @@ class Standstill:
         run = self.runs[row.run_id]
         edges = [e for e in run.plan.nodes[row.task_id].slot_edges if e.task_id == task.pk]
         own = run.workflow.timeline
-        windows = (slots.window_ticks(own, row.task_id, e, task, run.plan_time) for e in edges)
+        reads_history = run.trigger == Trigger.BACKFILL
+        windows = (
+            slots.window_ticks(own, row.task_id, edge, task, run.plan_time, reads_history)
+            for edge in edges
+        )
         return len({tick.period for window in windows for tick in window})
 
     def parents(self, row: Row) -> list[Row]:

@@ -1,0 +1,120 @@
+"""Where a backfill and each of its groups stands, and why."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+
+from django.db.models import Case, Count, Q, QuerySet, When
+from django.utils import timezone
+from django.utils.html import format_html
+
+from apps.backfills.models import Backfill, Group
+from apps.backfills.progress import Progress, unsuccessful
+from apps.projects.templatetags.ui import duration, minute_in_zone, relative
+from apps.runs.models import Instance, State
+from apps.runs.views.operations.links import counted
+from apps.runs.views.operations.reasons import Reasons
+
+# The first of these that some instances hold speaks for them all.
+TELLING = (
+    State.FAILED,
+    State.RUNNING,
+    State.QUEUED,
+    State.STOPPED,
+    State.PAUSED,
+    State.BLOCKED,
+    State.WAITING,
+)
+MOST_TELLING_FIRST = Case(
+    *(When(state=state, then=rank) for rank, state in enumerate(TELLING)), default=len(TELLING)
+)
+
+
+def telling_state(counts: Mapping[str, int]) -> str:
+    return next((state for state in TELLING if counts.get(state)), State.SUCCEEDED).value
+
+
+def in_order(counts: Mapping[str, int]) -> dict[str, int]:
+    return {s.value: counts[s] for s in (State.SUCCEEDED, *TELLING) if counts.get(s)}
+
+
+def counts_in_words(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {state}" for state, count in in_order(counts).items())
+
+
+def causes(backfill: Backfill) -> QuerySet[Instance]:
+    """What needs somebody, less what is only blocked by another instance of its run."""
+    stuck = Q(state__in=(State.FAILED, State.STOPPED, State.PAUSED))
+    return unsuccessful(backfill).filter(stuck | Q(state=State.BLOCKED, pending=0))
+
+
+@dataclass
+class GroupStanding:
+    number: int
+    dates: tuple[date, ...]
+    state: str
+    words: str
+
+
+def group_standings(backfill: Backfill, groups: list[Group]) -> list[GroupStanding]:
+    open_: dict[int | None, Counter[str]] = defaultdict(Counter)
+    rows = unsuccessful(backfill).values_list("run__step__group", "state").annotate(Count("pk"))
+    for number, state, count in rows:
+        open_[number][state] = count
+    return [_standing(backfill, group, open_[group.number]) for group in groups]
+
+
+def _standing(backfill: Backfill, group: Group, counts: Counter[str]) -> GroupStanding:
+    dates = backfill.blueprint.groups[group.number]
+    state, has_more = telling_state(counts), group.made < len(dates)
+    is_moving = counts[State.RUNNING] or counts[State.QUEUED]
+    place = f"{group.made:,} of {len(dates):,}"
+    if backfill.stopped and (has_more or counts):
+        state, words = State.STOPPED, f"Stopped at date {place}"
+    elif group.held_at and not is_moving:
+        words = f"Held at {group.held_at}"
+    elif is_moving:
+        state, words = State.RUNNING, f"At {dates[max(group.made - 1, 0)]}, date {place}"
+    elif has_more:
+        state = State.PAUSED if backfill.paused else State.WAITING
+        words = f"Next is {dates[group.made]}"
+    else:
+        words = counts_in_words(counts) or "Done"
+    return GroupStanding(group.number + 1, dates, str(state), words)
+
+
+def why(backfill: Backfill, progress: Progress, groups: list[Group], reasons: Reasons) -> str:
+    counts, held = progress.counts, [group for group in groups if group.held_at]
+    if backfill.stopped:
+        unmade = f", before {counted(progress.unmade, 'instance')} had begun"
+        return f"It was stopped{unmade if progress.unmade else ''}. Nothing new starts."
+    if backfill.paused:
+        return "Paused: dates that have begun go on to their end, and no other begins."
+    if backfill.start_at > timezone.now():
+        at = minute_in_zone(backfill.start_at, backfill.project.timezone)
+        return format_html("It starts at {} ({}).", at, relative(backfill.start_at))
+    if progress.failed:
+        which = counted(len(held), "group") if len(groups) > 1 else "the later dates"
+        holding = f", which holds {which}" if held else ""
+        on_dates = unsuccessful(backfill).filter(state=State.FAILED, run__step__group__isnull=False)
+        return format_html(
+            '<a href="?troubled=1{}">{} failed</a>{}. Rerun what failed, or mark it succeeded.',
+            "" if on_dates.exists() else "&tab=added",
+            counted(progress.failed, "instance"),
+            holding,
+        )
+    if backfill.state == State.SUCCEEDED:
+        return (
+            f"Finished in {duration((backfill.finished_at or timezone.now()) - backfill.start_at)}."
+        )
+    if counts.get(State.RUNNING):
+        return (
+            "Groups run side by side, each one date at a time."
+            if groups[1:]
+            else "It runs one date at a time."
+        )
+    idle = unsuccessful(backfill).filter(project__in=reasons.links.readable)
+    if run_id := idle.order_by(MOST_TELLING_FIRST, "pk").values_list("run", flat=True).first():
+        return reasons.of_run(run_id)
+    return "" if reasons.health.schedulers else "No scheduler is running, so no date can begin."

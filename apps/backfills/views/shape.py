@@ -1,0 +1,59 @@
+"""A backfill's tasks as the nodes and edges that the canvas draws, before and after it starts."""
+
+from collections.abc import Container, Iterator, Mapping
+from itertools import islice
+
+from apps.backfills.blueprint import Blueprint
+from apps.backfills.request import MAX_TASKS
+from apps.studio.specs import Mode
+from apps.studio.views.canvas.drawing import KINDS, MODES, Shape
+
+
+def shape_of(blueprint: Blueprint, names: Mapping[int, str], paused: Container[int] = ()) -> Shape:
+    """Of the named tasks. An edge is dashed if it joins runs or passes a task that is left out."""
+    drawn = dict(
+        islice(((pk, n) for pk, n in names.items() if pk in blueprint.selected), MAX_TASKS)
+    )
+    edges = [
+        {"from": above, "to": pk, "dashed": above not in blueprint.node(pk).parents}
+        for pk in drawn
+        for above in _nearest_selected(blueprint, pk)
+        if above in drawn
+    ]
+    joined = {
+        end
+        for pk in blueprint.selected
+        for above in _above(blueprint, pk)
+        if above != pk and above in blueprint.selected
+        for end in (above, pk)
+    }
+    start_id = blueprint.request.selection.task_id
+    isolated = drawn.keys() - joined - {start_id} if start_id else set()
+    nodes = [_node(blueprint, pk, name, pk in isolated, pk in paused) for pk, name in drawn.items()]
+    return {"nodes": nodes, "edges": edges}
+
+
+def _node(blueprint: Blueprint, task_id: int, name: str, isolated: bool, paused: bool) -> Shape:
+    node = blueprint.node(task_id)
+    kind, icon = KINDS[node.kind]
+    own = Mode.PAUSED if paused else node.settings.mode
+    marks = ("Isolated" if isolated else "", MODES.get(blueprint.modes.get(task_id, own)))
+    mode = " · ".join(filter(None, marks))
+    return {"id": task_id, "name": name, "kind": kind, "icon": icon, "mode": mode, "variables": []}
+
+
+def _above(blueprint: Blueprint, task_id: int) -> list[int]:
+    node = blueprint.node(task_id)
+    return [*node.parents, *(edge.task_id for edge in node.slot_edges)]
+
+
+def _nearest_selected(blueprint: Blueprint, task_id: int) -> Iterator[int]:
+    seen, stack = {task_id}, _above(blueprint, task_id)
+    while stack:
+        if (pk := stack.pop()) in seen:
+            continue
+        seen.add(pk)
+        if pk in blueprint.selected:
+            yield pk
+        elif pk in blueprint.follower_ids and pk in blueprint.homes:
+            stack += _above(blueprint, pk)
