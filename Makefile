@@ -26,6 +26,7 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.engine
+	$(BIN)/python -m benchmarks.backfill
 
 chromium: .venv/installed-dev
 	@[ -n "$$CHROMIUM" ] || command -v chromium google-chrome >/dev/null \

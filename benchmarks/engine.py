@@ -124,14 +124,14 @@ def launch(server: Server) -> None:
         server.start("--workers", "4")
 
 
-def main() -> None:
+def main(workloads: list[Callable[[Server], Figures]]) -> None:
     servers = {name: os.environ.get(name, "") for name in ("DATABASE_URL", "REDIS_URL")}
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder) / "home", **servers)
         try:
             server.command("migrate")
             launch(server)
-            for workload in WORKLOADS:
+            for workload in workloads:
                 if workload.__name__ in sys.argv or len(sys.argv) == 1:
                     for label, figure in workload(server):
                         print(f"{label:<48}{figure}", flush=True)
@@ -140,4 +140,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(WORKLOADS)

@@ -44,25 +44,26 @@ def cue(backfill_id: int, run_id: int | None = None) -> None:
 
 def _after_commit(backfill_id: int) -> None:
     try:
-        feed(backfill_id, timezone.now())
+        feed(backfill_id)
     except Exception:
         logger.exception("Backfill %s could not be fed; the scheduler tries again", backfill_id)
 
 
-def feed_due(now: datetime | None = None) -> None:
+def feed_due() -> None:
     """The scheduler's duty."""
     while True:
-        moment = now or timezone.now()
-        due = Cue.objects.filter(due_at__lte=moment)
+        now = timezone.now()
+        due = Cue.objects.filter(due_at__lte=now)
         backfill_ids = set(due.values_list("backfill", flat=True))
-        if not any([_feed_or_set_aside(backfill_id, moment) for backfill_id in backfill_ids]):
+        unfinished = [pk for pk in backfill_ids if _feed_or_set_aside(pk, now)]
+        if not unfinished:
             return
         time.sleep(BREATH_SECONDS)
 
 
 def _feed_or_set_aside(backfill_id: int, now: datetime) -> bool:
     try:
-        return feed(backfill_id, now)
+        return feed(backfill_id)
     except (OperationalError, InterfaceError):
         raise
     except Exception:
@@ -72,7 +73,7 @@ def _feed_or_set_aside(backfill_id: int, now: datetime) -> bool:
         return False
 
 
-def feed(backfill_id: int, now: datetime) -> bool:
+def feed(backfill_id: int) -> bool:
     """Act on its cues. Returns whether a full batch has left work for the scheduler."""
     # Feeding leaves cues of its own; a loop takes them, where recursion would overflow.
     feeding: set[int] = _thread.__dict__.setdefault("feeding", set())
@@ -80,8 +81,8 @@ def feed(backfill_id: int, now: datetime) -> bool:
         return False
     feeding.add(backfill_id)
     try:
-        while _due_cues(backfill_id, now := max(now, timezone.now())):
-            if _feed_once(backfill_id, now):
+        while _due_cues(backfill_id, timezone.now()):
+            if _feed_once(backfill_id):
                 return True
         return False
     finally:
@@ -95,8 +96,8 @@ def _due_cues(backfill_id: int, now: datetime) -> dict[int, int | None]:
 
 
 @writes
-def _feed_once(backfill_id: int, now: datetime) -> bool:
-    backfill = lock_backfill(backfill_id)
+def _feed_once(backfill_id: int) -> bool:
+    backfill, now = lock_backfill(backfill_id), timezone.now()
     cues = _due_cues(backfill_id, now)
     if not cues:
         return False

@@ -18,7 +18,8 @@ class Place(Enum):
 
     @property
     def ranks(self) -> range | None:
-        return self.value
+        ranks: range | None = self.value
+        return ranks
 
 
 class Places:

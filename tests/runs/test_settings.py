@@ -4,6 +4,7 @@ import pytest
 
 from apps.runs import leases
 from apps.runs.claiming import claim_next
+from apps.runs.creation import PROMPT_RANKS
 from apps.runs.triggers import run_draft
 from tests.engine import flow, instance, noop, shell, sql, state, states
 
@@ -53,8 +54,8 @@ def test_temporary_runs_go_first_then_higher_priorities_then_older(engine):
 def test_the_kept_place_takes_only_what_must_start_promptly(engine):
     engine.apply(flow("w", shell("script", priority=100), noop("nothing")))
     engine.trigger("w")
-    assert claim_next(engine.worker, prompt_only=True).attempt.instance.name == "nothing"
-    assert claim_next(engine.worker, prompt_only=True) is None
+    assert claim_next(engine.worker, PROMPT_RANKS).attempt.instance.name == "nothing"
+    assert claim_next(engine.worker, PROMPT_RANKS) is None
 
 
 def test_only_a_worker_of_its_queue_takes_a_task(engine):

@@ -5,265 +5,142 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     initial = True
 
-    dependencies = []
+    dependencies = [
+    ]
 
     operations = [
         migrations.CreateModel(
-            name="Attempt",
+            name='Attempt',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("number", models.IntegerField()),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("waiting", "Waiting"),
-                            ("queued", "Queued"),
-                            ("running", "Running"),
-                            ("succeeded", "Succeeded"),
-                            ("failed", "Failed"),
-                            ("stopped", "Stopped"),
-                            ("paused", "Paused"),
-                            ("blocked", "Blocked"),
-                        ],
-                        default="running",
-                        max_length=10,
-                    ),
-                ),
-                ("dry_run", models.BooleanField(default=False)),
-                ("worker_name", models.CharField(blank=True, max_length=200)),
-                ("stop_requested", models.BooleanField(default=False)),
-                ("gates", models.JSONField(default=list)),
-                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("finished_at", models.DateTimeField(null=True)),
-                ("script", models.TextField(blank=True)),
-                ("params", models.JSONField(default=list)),
-                ("upstream_attempt_ids", models.JSONField(default=list)),
-                ("outputs", models.JSONField(default=list)),
-                ("error", models.TextField(blank=True)),
-                ("error_line", models.IntegerField(null=True)),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.IntegerField()),
+                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('queued', 'Queued'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('stopped', 'Stopped'), ('paused', 'Paused'), ('blocked', 'Blocked')], default='running', max_length=10)),
+                ('dry_run', models.BooleanField(default=False)),
+                ('worker_name', models.CharField(blank=True, max_length=200)),
+                ('stop_requested', models.BooleanField(default=False)),
+                ('gates', models.JSONField(default=list)),
+                ('started_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('finished_at', models.DateTimeField(null=True)),
+                ('script', models.TextField(blank=True)),
+                ('params', models.JSONField(default=list)),
+                ('upstream_attempt_ids', models.JSONField(default=list)),
+                ('outputs', models.JSONField(default=list)),
+                ('error', models.TextField(blank=True)),
+                ('error_line', models.IntegerField(null=True)),
             ],
         ),
         migrations.CreateModel(
-            name="Gap",
+            name='Gap',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "reason",
-                    models.CharField(
-                        choices=[("missed", "Missed"), ("off", "Switched off")], max_length=10
-                    ),
-                ),
-                ("first", models.DateTimeField()),
-                ("last", models.DateTimeField()),
-                ("count", models.IntegerField()),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('reason', models.CharField(choices=[('missed', 'Missed'), ('off', 'Switched off')], max_length=10)),
+                ('first', models.DateTimeField()),
+                ('last', models.DateTimeField()),
+                ('count', models.IntegerField()),
             ],
         ),
         migrations.CreateModel(
-            name="Gate",
+            name='Gate',
             fields=[
-                ("key", models.CharField(max_length=30, primary_key=True, serialize=False)),
-                ("holders", models.IntegerField(default=0)),
+                ('key', models.CharField(max_length=30, primary_key=True, serialize=False)),
+                ('holders', models.IntegerField(default=0)),
             ],
         ),
         migrations.CreateModel(
-            name="Instance",
+            name='Instance',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=100)),
-                ("periods", models.JSONField(default=list)),
-                ("dry_run", models.BooleanField(default=False)),
-                ("queue", models.CharField(max_length=50)),
-                ("rank", models.IntegerField()),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("waiting", "Waiting"),
-                            ("queued", "Queued"),
-                            ("running", "Running"),
-                            ("succeeded", "Succeeded"),
-                            ("failed", "Failed"),
-                            ("stopped", "Stopped"),
-                            ("paused", "Paused"),
-                            ("blocked", "Blocked"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("pending", models.IntegerField(default=0)),
-                ("held_by", models.CharField(blank=True, max_length=30)),
-                ("due_at", models.DateTimeField(null=True)),
-                ("retries_left", models.IntegerField(default=0)),
-                ("marked", models.BooleanField(default=False)),
-                ("kept_variables", models.JSONField(default=list)),
-                ("tries", models.IntegerField(default=0)),
-                ("queued_at", models.DateTimeField(null=True)),
-                ("started_at", models.DateTimeField(null=True)),
-                ("finished_at", models.DateTimeField(null=True)),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('periods', models.JSONField(default=list)),
+                ('dry_run', models.BooleanField(default=False)),
+                ('queue', models.CharField(max_length=50)),
+                ('rank', models.IntegerField()),
+                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('queued', 'Queued'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('stopped', 'Stopped'), ('paused', 'Paused'), ('blocked', 'Blocked')], max_length=10)),
+                ('pending', models.IntegerField(default=0)),
+                ('held_by', models.CharField(blank=True, max_length=30)),
+                ('due_at', models.DateTimeField(null=True)),
+                ('retries_left', models.IntegerField(default=0)),
+                ('marked', models.BooleanField(default=False)),
+                ('kept_variables', models.JSONField(default=list)),
+                ('tries', models.IntegerField(default=0)),
+                ('queued_at', models.DateTimeField(null=True)),
+                ('started_at', models.DateTimeField(null=True)),
+                ('finished_at', models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
-            name="LogChunk",
+            name='LogChunk',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("text", models.TextField()),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('text', models.TextField()),
             ],
         ),
         migrations.CreateModel(
-            name="Nudge",
+            name='Nudge',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
             ],
         ),
         migrations.CreateModel(
-            name="Process",
+            name='Process',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("role", models.CharField(max_length=10)),
-                ("name", models.CharField(max_length=200)),
-                ("queues", models.JSONField(default=list)),
-                ("capacity", models.IntegerField(default=0)),
-                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("lease_until", models.DateTimeField()),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('role', models.CharField(max_length=10)),
+                ('name', models.CharField(max_length=200)),
+                ('queues', models.JSONField(default=list)),
+                ('capacity', models.IntegerField(default=0)),
+                ('started_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('lease_until', models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
-            name="Result",
+            name='Result',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("data", models.JSONField()),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('data', models.JSONField()),
             ],
         ),
         migrations.CreateModel(
-            name="Run",
+            name='Run',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "trigger",
-                    models.CharField(
-                        choices=[
-                            ("temporary", "Temporary"),
-                            ("manual", "Manual"),
-                            ("scheduled", "Scheduled"),
-                            ("backfill", "Backfill"),
-                            ("parent", "Parent"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                (
-                    "origin",
-                    models.CharField(
-                        choices=[
-                            ("temporary", "Temporary"),
-                            ("manual", "Manual"),
-                            ("scheduled", "Scheduled"),
-                            ("backfill", "Backfill"),
-                            ("parent", "Parent"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("plan_time", models.DateTimeField()),
-                ("timezone", models.CharField(max_length=64)),
-                ("period", models.CharField(blank=True, max_length=20)),
-                ("takes_turns", models.BooleanField(default=False)),
-                ("given", models.JSONField(default=list)),
-                ("prompts", models.JSONField(default=list)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("waiting", "Waiting"),
-                            ("queued", "Queued"),
-                            ("running", "Running"),
-                            ("succeeded", "Succeeded"),
-                            ("failed", "Failed"),
-                            ("stopped", "Stopped"),
-                            ("paused", "Paused"),
-                            ("blocked", "Blocked"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("finished_at", models.DateTimeField(null=True)),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('trigger', models.CharField(choices=[('temporary', 'Temporary'), ('manual', 'Manual'), ('scheduled', 'Scheduled'), ('backfill', 'Backfill'), ('parent', 'Parent')], max_length=10)),
+                ('origin', models.CharField(choices=[('temporary', 'Temporary'), ('manual', 'Manual'), ('scheduled', 'Scheduled'), ('backfill', 'Backfill'), ('parent', 'Parent')], max_length=10)),
+                ('plan_time', models.DateTimeField()),
+                ('timezone', models.CharField(max_length=64)),
+                ('period', models.CharField(blank=True, max_length=20)),
+                ('takes_turns', models.BooleanField(default=False)),
+                ('given', models.JSONField(default=list)),
+                ('prompts', models.JSONField(default=list)),
+                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('queued', 'Queued'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('stopped', 'Stopped'), ('paused', 'Paused'), ('blocked', 'Blocked')], max_length=10)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('finished_at', models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
-            name="Slot",
+            name='Slot',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("period", models.CharField(max_length=20)),
-                ("plan_time", models.DateTimeField()),
-                ("state", models.CharField(default="waiting", max_length=10)),
-                ("outputs", models.JSONField(default=list)),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('period', models.CharField(max_length=20)),
+                ('plan_time', models.DateTimeField()),
+                ('state', models.CharField(default='waiting', max_length=10)),
+                ('outputs', models.JSONField(default=list)),
             ],
         ),
         migrations.CreateModel(
-            name="Snapshot",
+            name='Snapshot',
             fields=[
-                ("digest", models.CharField(max_length=32, primary_key=True, serialize=False)),
-                ("content", models.JSONField()),
+                ('digest', models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ('content', models.JSONField()),
             ],
         ),
         migrations.CreateModel(
-            name="Wait",
+            name='Wait',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
             ],
         ),
     ]
