@@ -1,6 +1,5 @@
 """The options of `manage.py backfill`, which become the body of the API's call."""
 
-import re
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any
 from apps.api.backfill_schemas import BackfillIn
 from apps.errors import Refused
 
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 BULK = ("projects", "outputs", "children", "ends")
 
 
@@ -25,13 +23,13 @@ def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("dates").add_argument
     add("--from", metavar="DATE")
     add("--to", metavar="DATE", help="included")
-    add("--weekdays", type=_weekdays, help="within the range, like mon,fri or 1,5")
-    add("--month-days", type=_words, help="within the range, like 1,15,last")
+    add("--weekdays", help="within the range, like mon-fri or 1,5")
+    add("--month-days", help="within the range, like 1,10-15,last")
     add("--dates", dest="list", metavar="TEXT", help="a list, instead of a range")
     add("--dates-file", metavar="FILE", help="a list in UTF-8; - is standard input")
     add("--basis", choices=("business", "plan"), help="what those dates are (business)")
-    add("--time-from", type=_time, metavar="HH:MM", help="for hourly and minutely tasks")
-    add("--time-to", type=_time, metavar="HH:MM")
+    add("--time-from", metavar="HH:MM", help="for hourly and minutely tasks")
+    add("--time-to", metavar="HH:MM")
     add("--window-for-all", action="store_true", help="hold slower tasks to those times too")
 
     tasks = parser.add_argument_group("tasks")
@@ -93,19 +91,6 @@ def _assignment(text: str) -> tuple[str, str]:
     if not equals:
         raise Refused(f"--param {text} has no value. Write NAME=VALUE.")
     return name.strip(), value
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\s,;\uff0c、]+", text.lower())
-
-
-def _weekdays(text: str) -> list[int | str]:
-    numbers = {name[:n]: day for day, name in enumerate(WEEKDAYS, 1) for n in range(2, 10)}
-    return [numbers.get(word, word) for word in _words(text)]
-
-
-def _time(text: str) -> str:
-    return text.strip().zfill(5)
 
 
 def _choice(text: str) -> str:

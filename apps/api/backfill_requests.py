@@ -1,5 +1,6 @@
 """From the names in a call or a command to the request that the form would make."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -15,17 +16,21 @@ from apps.studio.models import KEPT, Workflow
 from apps.studio.plans import load_plans
 from apps.studio.task_names import TaskName
 
+# How far behind ours a caller's clock may be.
+CLOCK_SLACK = timedelta(minutes=5)
+
 
 def request_from(user: User, project: Project, body: BackfillIn) -> Request:
     if body.fields or body.one_instance:
         option = "fields" if body.fields else "one_instance"
         raise Refused(f"{option} applies only to a logical table, and this is none. Leave it out.")
-    if body.time_from.tzinfo or body.time_to.tzinfo:
-        raise Refused("Write time_from and time_to like 08:30. They are in each workflow's zone.")
+    start_at = parse_plan_time(body.start_at, project.timezone) if body.start_at else None
+    if start_at and start_at < timezone.now() - CLOCK_SLACK:
+        raise Refused(f"The start, {start_at}, has passed. Give a later one, or none to start now.")
     request = Request(
         selection=_selection(_Names(user, project), body),
         dates=body.dates.on(body.basis),
-        start_at=parse_plan_time(body.start_at, project.timezone) if body.start_at else None,
+        start_at=start_at,
         values=body.params,
         **{name: getattr(body, name) for name in OPTIONS},
     )

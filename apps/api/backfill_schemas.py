@@ -1,6 +1,6 @@
 """What the calls about backfills take and give."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -14,6 +14,7 @@ from apps.backfills.preview import Preview
 from apps.backfills.request import MAX_LEVELS, MAX_OUTPUT_NAMES, Dates, Request
 from apps.documents import Document
 from apps.runs.models import State
+from apps.studio.schedules.fields import read_days, read_time, read_weekdays
 from apps.studio.task_names import TaskName
 
 # The form's choices that a call spells as the form does.
@@ -38,8 +39,10 @@ Tasks = Annotated[list[Named], Field(max_length=MAX_OUTPUT_NAMES)]
 class DatesIn(Document):
     first: Text = Field("", alias="from")
     last: Text = Field("", alias="to")
-    weekdays: list[int] | None = Field(None, description="1 is Monday.")
-    month_days: list[Any] | None = Field(None, description='1 to 31, or "last".')
+    weekdays: Annotated[tuple[int, ...], BeforeValidator(read_weekdays)] | None = None
+    month_days: Annotated[tuple[int | Literal["last"], ...], BeforeValidator(read_days)] | None = (
+        None
+    )
     pasted: Text | list[Text] | None = Field(None, alias="list")
 
     @model_validator(mode="after")
@@ -104,6 +107,8 @@ class BackfillIn(Options):  # type: ignore[misc,valid-type]
     leave_out_paused: bool = True
     dates: DatesIn
     basis: Literal["business", "plan"] = "business"
+    time_from: Annotated[time, BeforeValidator(read_time)] = time(0, 0)
+    time_to: Annotated[time, BeforeValidator(read_time)] = time(23, 59)
     start_at: str | None = Field(None, description="Without an offset, in the project's zone.")
     params: dict[str, Text] = {}
     add_stale_slots: bool = Field(True, description="Downstream slots outside the dates.")

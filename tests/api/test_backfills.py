@@ -1,5 +1,3 @@
-from datetime import date
-
 import pytest
 
 from apps.backfills.models import Backfill
@@ -114,7 +112,9 @@ def test_stale_slots_are_added_unless_declined(ask, engine):
         ({"dates": {"from": "2999-01-01", "to": "2999-01-02"}}, "future"),
         ({"dates": DATES | {"list": "2024-01-11"}}, "dates: Give a list, or from and to"),
         ({"groups": 13}, "groups: Input should be less than or equal to 12"),
-        ({"time_from": "08:00Z"}, "each workflow's zone"),
+        ({"time_from": "08:00Z"}, "is not a time of day"),
+        ({"start_at": "2024-01-01 08:00"}, "has passed"),
+        ({"dates": DATES | {"weekdays": [8]}}, "dates.weekdays: '8' is not a weekday"),
         ({"params": {"regoin": "west"}}, "regoin"),
     ],
 )
@@ -136,13 +136,21 @@ def test_a_backfill_runs_with_its_values(ask, call, engine):
     assert "2024-01-13 west" in call(f"/instances/{last['id']}/log")
 
 
+def test_a_later_start_and_a_time_window(ask, call, engine):
+    engine.apply(flow("clicks", noop("hourly"), schedule="0 * * * *"))
+    made = ask(task="clicks.hourly", time_from="8:00", time_to="10am", start_at="2999-01-01 22:00")
+    backfill = call(f"/backfills/{made['id']}")
+    assert (backfill["state"], backfill["start_at"]) == ("waiting", "2999-01-01T22:00:00+00:00")
+    assert backfill["instance_count"] == 9
+
+
 def test_pause_resume_rerun_and_stop(ask, call, engine):
     path = f"/backfills/{ask()['id']}"
     assert call(f"{path}/pause", {})["state"] == "paused"
     assert engine.pretend() == ["load"]
     call(f"{path}/resume", {})
     engine.pretend(failing=["load"])
-    assert call(path)["held_at"] == [str(date(2024, 1, 12))]
+    assert call(path)["held_at"] == ["2024-01-12"]
     assert call(f"{path}/instances?state=failed")["count"] == 1
     assert call(f"{path}/rerun", {})["state"] == "running"
     assert call(f"{path}/stop", {})["state"] == "stopped"
