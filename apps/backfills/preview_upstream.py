@@ -7,7 +7,7 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q
 
 from apps.backfills.blueprint import Blueprint
 from apps.backfills.calendars import Calendar
@@ -21,8 +21,10 @@ from apps.studio.schedules.timeline import Tick
 from apps.studio.specs import Edge
 
 MOST_LISTED = 100
-# A slot with no instance was only ever waited for.
-UNFINISHED = ~Q(state=State.SUCCEEDED) & Q(instance__isnull=False)
+# A slot with no instance was only ever waited for. One before the first Submit holds nothing.
+UNFINISHED = ~Q(state=State.SUCCEEDED) & Q(
+    instance__isnull=False, plan_time__gt=F("task__submitted_since")
+)
 
 
 @dataclass
@@ -30,7 +32,7 @@ class OutsideUpstream:
     # Slots that failed or are unfinished, which hold their dependants: the count, and the first.
     unfinished_count: int = 0
     unfinished: list[SlotRow] = field(default_factory=list)
-    # By task.
+    # By task, the others that have no success, which only warn.
     never_ran: Counter[int] = field(default_factory=Counter)
     names: dict[int, str] = field(default_factory=dict)
 
@@ -40,13 +42,12 @@ def outside_upstream(user: User, layout: Layout, taken: Taken) -> OutsideUpstrea
     periods = _read_periods(layout, taken)
     found.never_ran.update({task_id: len(own) for task_id, own in periods.items()})
     for slots in stored_slots(periods):
-        ran = slots.filter(UNFINISHED | Q(state=State.SUCCEEDED))
-        counts = list(
-            ran.values_list("task").annotate(Count("pk"), n=Count("pk", filter=UNFINISHED))
+        succeeded, unfinished = (
+            Counter(dict(slots.filter(test).values_list("task").annotate(Count("pk"))))
+            for test in (Q(state=State.SUCCEEDED), UNFINISHED)
         )
-        unfinished = sum(row[2] for row in counts)
-        found.never_ran.subtract({row[0]: row[1] for row in counts})
-        found.unfinished_count += unfinished
+        found.never_ran.subtract(succeeded + unfinished)
+        found.unfinished_count += unfinished.total()
         if unfinished and (room := MOST_LISTED - len(found.unfinished)):
             for slot in slots.filter(UNFINISHED).defer("outputs").order_by("period", "task")[:room]:
                 tick = Tick(slot.plan_time, slot.period)

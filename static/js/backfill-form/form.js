@@ -101,6 +101,7 @@ class BackfillForm extends HTMLElement {
     } catch (error) {
       if (error.status === 422) {
         this.#show(error.data.html);
+        this.querySelector(".field-error")?.scrollIntoView({ block: "center" });
         this.querySelector("[aria-invalid=true]")?.focus();
       } else showFailure(error);
     }
@@ -132,7 +133,10 @@ class BackfillForm extends HTMLElement {
     for (const errors of this.querySelectorAll("[data-errors]")) {
       const isWrong = errors.childElementCount > 0;
       const field = this.form.elements[errors.dataset.errors];
-      if (field instanceof Element) field.ariaInvalid = isWrong ? "true" : null;
+      if (field instanceof Element) {
+        field.ariaInvalid = isWrong ? "true" : null;
+        field.setAttribute("aria-describedby", errors.id);
+      }
       if (isWrong) errors.closest("details")?.setAttribute("open", "");
     }
     for (const field of this.querySelectorAll("[data-filter]")) this.#filter(field);

@@ -12,11 +12,7 @@ class PreviewGraph extends HTMLElement {
 
   attributeChangedCallback() {
     // By then the graph inside is ready too.
-    queueMicrotask(() => {
-      const { nodes, edges } = JSON.parse(this.dataset.shape);
-      const marked = nodes.map((node) => ({ ...node, mode: [node.isolated && "Isolated", node.mode].filter(Boolean).join(" · "), variables: [] }));
-      showTasks(this.querySelector("graph-view"), { nodes: marked, edges });
-    });
+    queueMicrotask(() => showTasks(this.querySelector("graph-view"), JSON.parse(this.dataset.shape)));
   }
 }
 

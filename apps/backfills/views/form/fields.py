@@ -65,7 +65,7 @@ class BackfillForm(forms.Form):
     use_required_attribute = False
 
     key = forms.RegexField(r"^[0-9a-f]{32}$", widget=forms.HiddenInput)
-    name = _text("Name")
+    name = _text("Name", "By default the task, today and a number")
     start = _choice("Start", {"now": "Now", "later": "Later"}, radio=True)
     start_at = _text("Start at", "yyyy-mm-dd hh:mm")
 

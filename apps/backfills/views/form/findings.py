@@ -24,7 +24,7 @@ def findings(preview: Preview, data: QueryDict) -> dict[str, Any]:
         "last_date": max(layout.dates),
         "not_due_count": sum(late.slot_count for late in layout.not_due),
         "stale_page": stale,
-        "stale_rows": _outside_rows(layout, stale.object_list),
+        "stale_rows": _outside_rows(layout, list(stale)),
         "stale_added": sum(slot.added for slot in layout.stale),
         "offered_rows": _outside_rows(layout, layout.upstream_offered[:MOST_LISTED]),
         "unfinished_rows": [

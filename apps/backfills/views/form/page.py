@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from apps.backfills.preview import Preview
@@ -28,6 +29,8 @@ from apps.studio.schedules.clock import DAY, local_day
 PAGE, BODY = "backfills/form/page.html", "backfills/form/_body.html"
 
 
+# A copy kept by the browser would bring back the key of a backfill that is already made.
+@never_cache
 @require_http_methods(["GET", "POST"])
 def new_backfill(request: HttpRequest, project: str) -> HttpResponse:
     if request.method == "POST":

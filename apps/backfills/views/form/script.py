@@ -26,8 +26,8 @@ REACH = 2_000
 
 def script_tab(preview: Preview, data: QueryDict) -> dict[str, Any]:
     layout, blueprint = preview.layout, preview.layout.blueprint
-    task_ids = [task_id for task_id in layout.selected.tasks if preview.periods.get(task_id)]
-    task_id, task_ids = _pick(task_ids, data.get("row_task"), str)
+    with_slots = [task_id for task_id in layout.selected.tasks if preview.periods.get(task_id)]
+    task_id, task_ids = _pick(with_slots, data.get("row_task"), str)
     days = _slots_of(preview, task_id)
     day, dates = _pick(sorted(days), data.get("row_date"), str)
     tick, ticks = _pick(days[day], data.get("row_period"), lambda tick: tick.period)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest
 
-from apps.projects.access import load
 from apps.projects.models import Role
 from apps.studio.changes import submitted_settings
-from apps.studio.models import KEPT, Task, Workflow
+from apps.studio.models import Task, Workflow
+from apps.studio.views.ide.loading import load_task, load_workflow
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,13 @@ def load_subject(request: HttpRequest, project: str) -> Subject:
     if not (pk.isascii() and pk.isdecimal() and len(pk) < 10):
         raise Http404
     if request.GET.get("task"):
-        tasks = Task.objects.select_related("workflow__project", "submitted_in__project")
-        task = load(request.user, tasks, Role.OPERATOR, pk=pk, project__name=project)
+        # A task that is deleted in the draft stays in production until the next Submit.
+        task = load_task(request, project, int(pk), Role.OPERATOR, deleted=True)
         home = task.submitted_in
         return Subject(
             home or task.workflow, task.pk, task.name, bool(home and not home.deleted_at)
         )
-    workflows = Workflow.objects.filter(KEPT).select_related("project")
-    workflow = load(request.user, workflows, Role.OPERATOR, pk=pk, project__name=project)
+    workflow = load_workflow(request, project, int(pk), Role.OPERATOR)
     return Subject(workflow, None, workflow.name, workflow.version_id is not None)
 
 

@@ -9,9 +9,9 @@ from django.http import QueryDict
 
 from apps.backfills.preview import Preview
 from apps.backfills.preview_slots import slot_rows
-from apps.backfills.request import MAX_TASKS
 from apps.backfills.views.form.rows import slot_row, task_name
 from apps.backfills.views.form.script import script_tab
+from apps.backfills.views.shape import shape_of
 from apps.studio.schedules.clock import DAY
 from apps.studio.views.canvas.drawing import KINDS, MODES
 
@@ -71,15 +71,10 @@ def _tasks(preview: Preview, data: QueryDict) -> dict[str, Any]:
 
 
 def _graph(preview: Preview, data: QueryDict) -> dict[str, Any]:
-    tasks = dict(list(preview.layout.selected.tasks.items())[:MAX_TASKS])
-    edges = {
-        (up.task_id, task_id): {"from": up.task_id, "to": task_id, "dashed": not up.same_run}
-        for task_id, task in tasks.items()
-        for up in task.upstream
-        if up.task_id in tasks and up.task_id != task_id
-    }
-    shape = {"nodes": [_task(preview, task_id) for task_id in tasks], "edges": [*edges.values()]}
-    return {"shape": json.dumps(shape), "drawn": len(tasks)}
+    layout, tasks = preview.layout, preview.layout.selected.tasks
+    names = {task_id: task_name(layout, task_id) for task_id in tasks}
+    shape = shape_of(layout.blueprint, names, {pk for pk, task in tasks.items() if task.paused})
+    return {"shape": json.dumps(shape), "drawn": len(shape["nodes"])}
 
 
 TABS: dict[str, Callable[[Preview, QueryDict], dict[str, Any]]] = {
