@@ -1,7 +1,7 @@
 """What an executor is given, and what it gives back."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -37,6 +37,8 @@ class Job:
     prelude: str = field(default="", repr=False)
     # The script with its placeholders, for errors to quote in place of the prelude's variables.
     as_written: str = field(default="", repr=False)
+    # Those variables as the script reads them, each with its placeholder, for bash's complaints.
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
     secrets: Sequence[str] = field(default=(), repr=False)
     source: "DataSource | None" = None

@@ -1,7 +1,9 @@
 """A job's log: masked, and capped to its head and its end."""
 
 import codecs
+import re
 import threading
+from collections.abc import Mapping
 
 from apps.executors.limits import LOG_HEAD_BYTES, LOG_TAIL_BYTES
 from apps.executors.masking import Masker
@@ -22,8 +24,17 @@ class Log:
         self._tail = bytearray()
         # The last of the masked text, in which a failure's cause is often found.
         self.recent = ""
+        self._wording: dict[bytes, bytes] = {}
+        self._reworded: re.Pattern[bytes] | None = None
+
+    def reword(self, wording: Mapping[str, str]) -> None:
+        """From now on, write each of these internal texts as the script's author knows it."""
+        self._wording = {old.encode(): new.encode() for old, new in wording.items()}
+        self._reworded = re.compile(b"|".join(map(re.escape, self._wording))) if wording else None
 
     def write(self, data: bytes) -> None:
+        if self._reworded:
+            data = self._reworded.sub(lambda found: self._wording[found[0]], data)
         room = max(0, LOG_HEAD_BYTES - self._size)
         self._size += len(data)
         if room:

@@ -52,7 +52,6 @@ class Exit:
     # What the script's side wrote to the file `report`.
     report: str
     recent_log: str
-    folder: Path
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +64,7 @@ class Language:
         mark = worker.new_mark()
         folder = worker.scratch / str(mark - worker.marks.start)
         folder.mkdir()
+        log.reword({f"{folder}/script.": "script.", **job.stand_ins})
         try:
             code = _run_tree(job, self.prepare(job, folder), folder, mark, log, halt)
             log.close()
@@ -83,7 +83,7 @@ class Language:
         if code < 0:
             return Failure(f"The script was ended by signal {-code}: {signal.strsignal(-code)}.")
         report = _read_back(folder / "report", REPORT_BYTES).decode(errors="replace")
-        failure = self.explain(job, Exit(code, report, log.recent, folder))
+        failure = self.explain(job, Exit(code, report, log.recent))
         message = f"Line {failure.line}: {failure}" if failure.line else str(failure)
         if "Permission denied" in message and lifecycle.confined():
             message += CONFINEMENT_HINT

@@ -41,7 +41,7 @@ def prepare(job: Job, folder: Path) -> Launch:
 
 
 def explain(job: Job, ended: Exit) -> Failure:
-    last_lines = ended.recent_log.replace(f"{ended.folder}/", "").strip().splitlines()[-2:]
+    last_lines = ended.recent_log.strip().splitlines()[-2:]
     # Bash's own complaints: a syntax error, an unknown command, an unset variable.
     complaints = [
         found for text in last_lines if (found := re.match(r"script\.sh: line (\d+): (.*)", text))
@@ -53,8 +53,8 @@ def explain(job: Job, ended: Exit) -> Failure:
             message = f"the script exited with code {ended.code}."
         else:
             # Of a pipeline, bash names only the last stage, which may not be the one that failed.
-            source = "".join((job.as_written or job.script).split("\n")[line - 1 : line]).strip()
-            command = report[4] if report[3] == "1" and VARIABLE not in report[4] else source
+            is_named = report[3] == "1" and VARIABLE not in report[4]
+            command = report[4] if is_named else _written_line(job, line)
             if "\n" in command:
                 command = command.partition("\n")[0] + " …"
             message = f"`{command}` failed with exit code {ended.code}."
@@ -65,6 +65,15 @@ def explain(job: Job, ended: Exit) -> Failure:
         return Failure(f"{complaints[0][2]} (exit code {ended.code})", int(complaints[0][1]))
     last_output = f"\nLast output: {last_lines[-1]}" if last_lines else ""
     return Failure(f"The script's last command ended with exit code {ended.code}.{last_output}")
+
+
+def _written_line(job: Job, number: int) -> str:
+    # A raw value may add lines, and bash counts those too.
+    is_in_step = job.as_written and job.as_written.count("\n") == job.script.count("\n")
+    text = "".join((job.as_written if is_in_step else job.script).split("\n")[number - 1 : number])
+    for stand_in, placeholder in job.stand_ins.items():
+        text = text.replace(stand_in, placeholder)
+    return text.strip()
 
 
 run = Language(prepare, explain).run

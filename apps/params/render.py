@@ -29,6 +29,8 @@ class Rendered:
     # Texts to mask in output, longest first.
     secrets: list[str] = field(repr=False)
     problems: list[Problem]
+    # Shell: the prelude's variables as the script reads them, each with its placeholder.
+    stand_ins: dict[str, str] = field(default_factory=dict)
 
 
 def render(
@@ -81,6 +83,7 @@ class Rendering:
             params=list(self._records.values()),
             secrets=sorted(self._secrets, key=len, reverse=True),
             problems=self._problems,
+            stand_ins=self._shell.stand_ins,
         )
 
     def _row_problems(self) -> Iterable[Problem]:

@@ -19,6 +19,8 @@ class ShellValues:
         self._template = template
         self._variables: dict[str, str] = {}
         self._assignments: dict[str, str] = {}
+        # Each text that stands in for a placeholder, with that placeholder as written.
+        self.stand_ins: dict[str, str] = {}
 
     @property
     def prelude(self) -> str:
@@ -36,6 +38,8 @@ class ShellValues:
             return self.as_typed(placeholder, value.text)
         variable = self._variables.setdefault(placeholder.name, f"{VARIABLE}{len(self._variables)}")
         self._assignments[variable] = value.text
+        written = self._template.script[placeholder.start : placeholder.end]
+        self.stand_ins.setdefault(f"${{{variable}}}", written)
         if not place.quote:
             return f"${{{variable}}}"
         lead = (

@@ -111,6 +111,7 @@ def _prepare(
         script=rendered.script,
         prelude=rendered.prelude,
         as_written=load_template(node.code).script,
+        stand_ins=rendered.stand_ins,
         secrets=rendered.secrets,
         project_id=run.project_id,
         timezone=run.timezone,

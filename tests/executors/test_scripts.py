@@ -1,10 +1,16 @@
 import os
+import re
 import threading
+from datetime import UTC, datetime
 
 import pytest
 
 from apps.executors import folders, lifecycle, limits, process_tree
 from apps.executors.job import Output, OutputSpec, StopSignal
+from apps.params.context import Context
+from apps.params.parameter import Parameter
+from apps.params.render import render
+from apps.params.template import compile_script
 from tests.executors.jobs import PROJECT, alive, eventually, run, running, succeed
 
 # Children that leave the session, lose their parent and clear their environment.
@@ -38,10 +44,29 @@ def test_a_failure_names_its_line_and_cause(kind, script, line, error):
     assert outcome.error.startswith(f"Line {line}: {error}")
 
 
+@pytest.mark.parametrize(
+    ("script", "line", "error", "logged"),
+    [
+        ("true\nnope '$<v>'", 2, "`nope '$<v>'` failed", "script.sh: line 2: nope: command not"),
+        ("echo > ${v}", 1, "`echo > ${v}` failed", "script.sh: line 1: ${v}: ambiguous redirect"),
+        ('echo "${v}" )', 1, "syntax error", "script.sh: line 1: syntax error"),
+        ('${code}\nfalse "${v}"\ntrue', 3, '`false "${v}"` failed', ""),
+    ],
+)
+def test_a_shell_failure_speaks_of_the_script_as_written(script, line, error, logged):
+    rows = [Parameter(name="v", value="a\nb"), Parameter(name="code", value=":\n:", raw=True)]
+    rendered = render(compile_script(script, "shell"), rows, {}, Context(datetime.now(UTC), "UTC"))
+    given = {"prelude": rendered.prelude, "stand_ins": rendered.stand_ins, "as_written": script}
+    outcome = run("shell", rendered.script, **given)
+    assert outcome.error.startswith(f"Line {line}: {error}")
+    assert logged in outcome.log
+    assert not re.search("__dateloom|/script", outcome.log + outcome.error)
+
+
 def test_a_traceback_shows_only_the_script():
     log = run("python", "print('before')\nraise ValueError('no')").log
     assert log.startswith("before\nTraceback")
-    assert 'script.py", line 2' in log
+    assert 'File "script.py", line 2' in log
     assert "runner" not in log
 
 

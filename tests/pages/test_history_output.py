@@ -41,6 +41,11 @@ def test_it_opens_on_the_task_that_failed(engine, visit):
     [
         pytest.param(sql("t", "select '${two}';\nselect nothing"), 3, id="sql holds the value"),
         pytest.param(shell("t", 'echo "${two}"\nfalse'), 2, id="bash holds a variable"),
+        pytest.param(
+            shell("t", 'echo "${two}"\nfalse\ntrue', params=[{"name": "two", "raw": True}]),
+            3,
+            id="bash holds a raw value",
+        ),
     ],
 )
 def test_a_value_of_two_lines_does_not_move_the_line_in_the_editor(engine, visit, task, ran_line):

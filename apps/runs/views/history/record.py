@@ -39,10 +39,12 @@ class Record:
         spans = sorted(
             (*span, index) for index, s in enumerate(self.stories) for span in s.record.spans
         )
-        # Bash gets its values in variables, and a refused script never got them at all.
-        values_add_lines = self.node.kind is not Kind.SHELL and all(
-            problem.warning for story in self.stories for problem in story.record.problems
-        )
+        # A refused script never got its values, and bash gets all but raw ones in variables.
+        got_values = all(p.warning for story in self.stories for p in story.record.problems)
+        adds_lines = [
+            got_values and (self.node.kind is not Kind.SHELL or story.record.raw)
+            for story in self.stories
+        ]
         lines, position, added = [Line(1, 1)], 0, 0
         for start, end, index in [*spans, (len(script), len(script), -1)]:
             first, *others = escape(script[position:start]).split("\n")
@@ -51,7 +53,7 @@ class Record:
                 lines.append(Line(len(lines) + 1, len(lines) + 1 + added, [text]))
             if index >= 0:
                 lines[-1].markup.append(self._mark(index, script[start:end]))
-                added += script.count("\n", start, end) if values_add_lines else 0
+                added += script.count("\n", start, end) if adds_lines[index] else 0
             position = end
         return lines if len(lines) == 1 or any(lines[-1].markup) else lines[:-1]
 
