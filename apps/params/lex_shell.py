@@ -45,6 +45,7 @@ class _ShellLexer:
         text = masked(script, found, lambda item: "${" + "_" * (item.end - item.start - 3) + "}")
         self.script, self.found = script, found
         self.starts = [item.start for item in found]
+        self.opened = set(self.starts)
         self.quoting = quoting = Quoting(text)
         self.lexed = Lexed(does_arithmetic=bool(_ARITHMETIC.search(text)))
         declared = re.findall(r"(?:declare|local|typeset)\s+-\w*A([^\n;(]*)", script)
@@ -60,9 +61,10 @@ class _ShellLexer:
             for name in captures.get("command", []):
                 self._note_command(name)
         variables.sort(key=lambda node: node.start_byte)
-        paths = [self._path(n.start_byte) for n in variables if self._is_own_syntax(n)]
-        for path in [path for path in paths if self._note_variable(path)]:
-            self._add_read(path)
+        reads = [read for node in variables if (read := self._visit_variable(node))]
+        own = {name for name in {read.name for read in reads} if is_standard(name)}
+        own |= self.lexed.assigned
+        self.lexed.placeholders += [read for read in reads if read.name not in own]
         for item in found:
             self._add_placeholder(item)
         for document in quoting.quoted_documents:
@@ -74,9 +76,26 @@ class _ShellLexer:
         in_document = index and position < spans[index - 1][1]
         return (self.documents if in_document else self.commands).at(position)
 
-    def _is_own_syntax(self, node: Node) -> bool:
-        is_name = _IDENTIFIER.fullmatch(self._text(node))
-        return bool(is_name) and not self._found_in(node.start_byte - 2, node.start_byte)
+    def _visit_variable(self, node: Node) -> Located | None:
+        """Note an assignment, or return a read in one of the shell's own forms."""
+        start = node.start_byte
+        name = self.script[start : node.end_byte]
+        if start - 2 in self.opened or not _IDENTIFIER.fullmatch(name):
+            return None
+        path = self._path(start)
+        for index, parent in enumerate(path[1:3], 1):
+            kind = parent.type
+            if kind == "simple_expansion":
+                dollar = self.script.find("$", parent.start_byte)
+                place = _place("", self._use(path[index:], dollar))
+                return Located("optional", name, dollar, parent.end_byte, place)
+            if kind == "expansion":
+                return self._braced_read(name, node, path[index:])
+            if kind != "subscript":
+                if self._is_assigned(name, node, parent):
+                    self.lexed.assigned.add(name)
+                break
+        return None
 
     def _text(self, node: Node | None) -> str:
         return self.script[node.start_byte : node.end_byte] if node else ""
@@ -118,30 +137,19 @@ class _ShellLexer:
             names = [w for before, w in pairwise(["", *words]) if not takes_word.fullmatch(before)]
         self.lexed.assigned.update(name for name in names if _IDENTIFIER.fullmatch(name))
 
-    def _note_variable(self, path: list[Node]) -> bool:
-        """Note an assignment. True if the variable is read with a $ instead."""
-        node = path[0]
-        name = self._text(node)
-        parent = next((outer for outer in path[1:3] if outer.type != "subscript"), node)
-        after = self.script[node.end_byte : node.end_byte + 8]
-        if parent.type in ("expansion", "simple_expansion"):
-            return True
+    def _is_assigned(self, name: str, node: Node, parent: Node) -> bool:
         if parent.type == "variable_assignment":
             value = parent.child_by_field_name("value")
             # x=${x} and x=${x:-1} pass the parameter on.
             passed = _PASSED_ON.fullmatch(self._text(value))
-            passes_on = passed and name in passed.groups()
-            is_set = not passes_on
-        elif parent.type == "declaration_command":
-            is_set = not self._text(parent.child(0)).startswith(("export", "readonly"))
-        else:
-            is_set = parent.type == "for_statement" or bool(
-                re.match(r"\s*(?:[-+*/%]?=(?!=)|\+\+|--)", after)
-                or self.script.endswith(("++", "--"), 0, node.start_byte)
-            )
-        if is_set:
-            self.lexed.assigned.add(name)
-        return False
+            return not (passed and name in passed.groups())
+        if parent.type == "declaration_command":
+            return not self._text(parent.child(0)).startswith(("export", "readonly"))
+        after = self.script[node.end_byte : node.end_byte + 8]
+        return parent.type == "for_statement" or bool(
+            re.match(r"\s*(?:[-+*/%]?=(?!=)|\+\+|--)", after)
+            or self.script.endswith(("++", "--"), 0, node.start_byte)
+        )
 
     def _add_placeholder(self, item: Found) -> None:
         literals = self.quoting.literals
@@ -152,37 +160,28 @@ class _ShellLexer:
             use = "text" if opening == "<<" else self._use(self._path(item.start), item.start)
             self.lexed.placeholders.append(Located(*item, _place(opening, use)))
 
-    def _add_read(self, path: list[Node]) -> None:
-        node = path[0]
-        name = self._text(node)
-        if name in self.lexed.assigned or is_standard(name):
-            return
-        index = next(i for i, n in enumerate(path) if n.type in ("expansion", "simple_expansion"))
-        form = path[index]
+    def _braced_read(self, name: str, node: Node, path: list[Node]) -> Located:
+        form = path[0]
         start = self.script.find("$", form.start_byte)
         has_default = re.match(r"(?:\[[^]]*\])?:?[-=+]", self.script[node.end_byte : form.end_byte])
-        is_needed = form.type == "expansion" and not has_default
         # Only the whole value is known here, not the piece that ${dt:0:4} cuts from it.
-        use = self._use(path[index:], start)
-        if use == "arithmetic" and form.type == "expansion" and not has_default:
+        use = self._use(path, start)
+        if use == "arithmetic" and not has_default:
             use = "text"
-        self.lexed.placeholders.append(
-            Located(
-                "read" if is_needed else "optional", name, start, form.end_byte, _place("", use)
-            )
-        )
+        kind: Literal["optional", "read"] = "optional" if has_default else "read"
+        return Located(kind, name, start, form.end_byte, _place("", use))
 
     def _use(self, path: list[Node], position: int) -> Use:
         for child, node in pairwise(path):
             kind = node.type
             if kind in _NEW_COMMAND:
                 break
-            if self._is_arithmetic(node, child, position):
-                return "arithmetic"
             if kind == "command_name":
                 return "command"
             if kind == "command":
                 return self._use_as_argument(node, position)
+            if kind != "string" and self._is_arithmetic(node, child, position):
+                return "arithmetic"
         return "text"
 
     def _is_arithmetic(self, node: Node, child: Node, position: int) -> bool:

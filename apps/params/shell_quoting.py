@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from apps.errors import Refused
 from apps.params.limits import MAX_SHELL_NESTING
 
-_IN_CODE = r"""[\\'"`#()]|\$[$({'#]|<<<?|case\s+\S+\s+in\b|esac\b"""
+# Most strings hold no more than text and $names, and are passed in one step.
+_PLAIN_STRING = r'"(?:[^\\"`$]++|\$\w)*+"'
+_IN_CODE = _PLAIN_STRING + r"""|[\\'"`#()]|\$[$({'#]|<<<?|case\s+\S+\s+in\b|esac\b"""
 _CODE, _CODE_OR_NEWLINE = re.compile(_IN_CODE), re.compile(_IN_CODE + r"|\n")
 _STRING = re.compile(r'[\\"`]|\$[$({]')
 _BODY = re.compile(r"[\\`]|\$(?:[$({]|\w+|\[[^]\n]*\])")
@@ -68,6 +70,8 @@ class Quoting:
         is_arithmetic = closing == "))"
         while match := (_CODE_OR_NEWLINE if self._waiting else _CODE).search(text, position, stop):
             mark, start, position = match[0], match.start(), match.end()
+            if len(mark) > 1 and mark[0] == '"':
+                continue
             starts_word = not start or text[start - 1] in " \t\n;&|("
             if mark == "#":
                 if starts_word and not is_arithmetic and text[start - 2 : start] != "\\ ":
