@@ -14,11 +14,15 @@ from apps.params.patterns import parse_pattern
 class BuiltIn:
     words: str
     evaluate: Callable[[Context], tuple[str, Steps]]
+    # For a date: its pattern, and its distance from the plan date.
+    pattern: str = ""
+    days: int = 0
 
 
-def _time(pattern: str, *moves: Move) -> BuiltIn:
+def _time(pattern: str, days: int = 0) -> BuiltIn:
+    moves = (Move("d", days),) if days else ()
     expression = Expression(moves, Output(pattern, parse_pattern(pattern).format))
-    return BuiltIn(expression.words, expression.evaluate)
+    return BuiltIn(expression.words, expression.evaluate, pattern, days)
 
 
 def _business_date(pattern: str, layout: str) -> BuiltIn:
@@ -31,7 +35,9 @@ def _business_date(pattern: str, layout: str) -> BuiltIn:
         text = day.strftime(layout)
         return text, [start, ("-1d", day.isoformat()), (pattern, text)]
 
-    return BuiltIn(f"the business date (plan date minus 1 day), as {pattern}", evaluate)
+    return BuiltIn(
+        f"the business date (plan date minus 1 day), as {pattern}", evaluate, pattern, -1
+    )
 
 
 def _task(words: str, read: Callable[[Context], str]) -> BuiltIn:
@@ -42,7 +48,7 @@ _TIMESTAMP = Expression((), MILLISECONDS)
 BUILT_INS = {
     "bizdate": _business_date("yyyyMMdd", "%Y%m%d"),
     "sys_biz_day": _business_date("yyyy-MM-dd", "%Y-%m-%d"),
-    "sys_biz_datetime": _time("yyyy-MM-dd HH:mm:ss", Move("d", -1)),
+    "sys_biz_datetime": _time("yyyy-MM-dd HH:mm:ss", -1),
     "sys_plan_day": _time("yyyy-MM-dd"),
     "sys_plan_datetime": _time("yyyy-MM-dd HH:mm:ss"),
     "sys_plan_timestamp": BuiltIn(_TIMESTAMP.words, _TIMESTAMP.evaluate),

@@ -127,7 +127,11 @@ class Evaluator:
 
     def _missing(self, source: Source, parameter: Parameter) -> Value:
         if source is not Source.VARIABLE:
-            raise Refused("It has no value. Type one, choose an empty string, or ignore it.")
+            message = "It has no value. Type one, choose an empty string, or ignore it."
+            likely = nearest(parameter.name, BUILT_INS)
+            if likely and likely != parameter.name:
+                message += f" Did you mean ${{{likely}}}?"
+            raise Refused(message)
         if self.before_run:
             return Value(f"<{parameter.name}>", unknown=True)
         producer = parameter.set_by or "its producer"

@@ -56,6 +56,7 @@ def parse_expression(text: str) -> Expression:
     first, *offsets = split_arguments(text)
     pattern, moves, warnings = _parse_shifted_pattern(first)
     moves += [parse_offset(_unquote(offset)) for offset in offsets]
+    warnings += _minute_warnings(pattern, offsets)
     return Expression(tuple(moves), Output(pattern.text, pattern.format), tuple(warnings))
 
 
@@ -173,7 +174,8 @@ def _parse_call(name: str, rest: str) -> Expression:
     if name == "year_week":
         return Expression((), _year_week("-" if "-" in pattern.text else "", first_weekday))
     output = function.output or Output(pattern.text, pattern.format)
-    return Expression(tuple(moves), output, _boundary_warnings(pattern, moves))
+    doubts = () if function.output else _minute_warnings(pattern, arguments)
+    return Expression(tuple(moves), output, _boundary_warnings(pattern, moves) + doubts)
 
 
 def _parse_weekday(text: str) -> int:
@@ -197,6 +199,14 @@ def _year_week(separator: str, first_weekday: int) -> Output:
         return f"{year}{separator}{week:02}"
 
     return Output("the week-based year and week", write)
+
+
+def _minute_warnings(pattern: Pattern, arguments: list[str]) -> tuple[Slip, ...]:
+    if pattern.has("Hms"):
+        return ()
+    cause = "m is minutes, though the pattern shows no time. If minutes are meant, write min."
+    offsets = [text for text in map(_unquote, arguments) if re.fullmatch(r"\W*[0-9]+\s*m", text)]
+    return tuple(Slip(cause, text, text + "on") for text in offsets)
 
 
 def _boundary_warnings(pattern: Pattern, moves: list[Move]) -> tuple[Slip, ...]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from apps.errors import Problem
@@ -19,6 +20,7 @@ _BRACED = re.compile(rf"\$\{{([^{{}}\n]{{0,{MAX_EXPRESSION}}})\}}")
 _ANGLED = re.compile(rf"\$<([^<>\n]{{1,{MAX_NAME}}})>")
 _BRACKETED = re.compile(rf"\$\[([^\]\n]{{0,{MAX_EXPRESSION}}})(\]?)")
 _UNCLOSED = re.compile(rf"\$[{{\[][\w.:,+/-]{{0,{MAX_EXPRESSION}}}")
+_SHIFTED = re.compile(r"([a-z_.]+)\s*,?\s*([+-])\s*([0-9]{1,4})\s*(?:d|days?)?")
 
 
 class Found(NamedTuple):
@@ -60,6 +62,7 @@ def _read(text: str, start: int, malformed: bool) -> Found | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def read_time(text: str) -> Expression:
     """Parse a whole `$[…]`."""
     if not text.endswith("]"):
@@ -68,6 +71,16 @@ def read_time(text: str) -> Expression:
     if built_in := nearest(text[2:-1].strip(), BUILT_INS):
         raise Slip(f"{built_in} is a built-in, not a pattern.", text, f"${{{built_in}}}")
     return parse_expression(text[2:-1])
+
+
+def shifted_built_in(text: str) -> Slip | None:
+    """Such as bizdate-1, which looks like arithmetic and is none."""
+    match = _SHIFTED.fullmatch(text)
+    built_in = BUILT_INS.get(match[1]) if match else None
+    if not (match and built_in and built_in.pattern):
+        return None
+    days = built_in.days + int(match[2] + match[3])
+    return Slip("A built-in takes no offset.", text, f"$[{built_in.pattern},{days:+d}d]")
 
 
 def malformed_slip(text: str) -> Slip:
@@ -82,6 +95,8 @@ def malformed_slip(text: str) -> Slip:
         except Slip as slip:
             fix = slip.mend(fix) or fix
         return Slip("A date pattern goes in square brackets.", text, fix)
+    if shifted := shifted_built_in(body):
+        return Slip(shifted.cause, text, shifted.right)
     name = re.sub(r"[^\w.]+", "_", re.sub(r"^(?:hiveconf|hivevar|env|var):", "", body))
     return Slip(cause, text, f"${{{name}}}" if is_name(name) else None)
 

@@ -10,7 +10,7 @@ from apps.params.expression import Expression
 from apps.params.functions import FUNCTIONS
 from apps.params.grammar import CALL, is_time_like, parse_expression
 from apps.params.limits import MAX_NAME, MAX_VALUE
-from apps.params.scanner import malformed_slip, read_time, scan, slip_problem
+from apps.params.scanner import malformed_slip, read_time, scan, shifted_built_in, slip_problem
 from apps.params.slips import Slip
 from apps.params.wording import nearest
 
@@ -70,6 +70,8 @@ def _refuse_near_miss(word: str) -> None:
         return
     if built_in := nearest(word.strip("${}()"), BUILT_INS):
         raise Slip("This is nearly a built-in.", word, built_in)
+    if shifted := shifted_built_in(word.lstrip("$")):
+        raise Slip(shifted.cause, word, shifted.right)
     if word in FUNCTIONS and "_day_of_" in word:
         raise Slip("A function needs brackets.", word, word + "()")
     if word.startswith("$") and (call := CALL.match(word, 1)) and call[1] in FUNCTIONS:

@@ -100,11 +100,25 @@ def test_a_refusal_names_the_cause(value, cause):
     ("value", "fix"),
     [
         ("$[yyyyMM-1]", "$[yyyyMM,-1mon]"),
+        ("$[yyyyMM,-1m]", "$[yyyyMM,-1mon]"),
+        ("last_day_of_month(yyyyMMdd, '-1m')", "last_day_of_month(yyyyMMdd, '-1mon')"),
         ("last_day_of_week(yyyyMMdd HH:mm)", "last_day_of_week(yyyyMMdd 23:59)"),
     ],
 )
 def test_a_doubtful_value_gets_a_warning(value, fix):
     assert [(p.warning, p.fix) for p in check_parameter(row("x", value))] == [(True, fix)]
+
+
+@pytest.mark.parametrize(
+    ("value", "fix"),
+    [
+        ("bizdate-1", "$[yyyyMMdd,-2d]"),
+        ("${bizdate-1}", "$[yyyyMMdd,-2d]"),
+        ("sys_plan_day + 7d", "$[yyyy-MM-dd,+7d]"),
+    ],
+)
+def test_arithmetic_on_a_built_in_is_refused_with_the_date_meant(value, fix):
+    assert [(p.warning, p.fix) for p in check_parameter(row("x", value))] == [(False, fix)]
 
 
 PIECES = ["yyyy", "MM", "dd", "HH", "-", "+", "1", "0", "/", "*", ",", "'", "(", ")", "d", " ", "."]

@@ -79,3 +79,7 @@ def test_submit_asks_which_is_meant_until_the_row_is_touched():
 def test_a_variable_that_will_be_produced_passes():
     saved = [row("y", "${x}0", type="INTEGER")]
     assert check("select ${x}, ${y}", saved=saved, variable=[row("x")]) == []
+
+
+def test_a_misspelt_built_in_in_a_script_is_named():
+    assert "Did you mean ${bizdate}?" in check("select '${bizdata}'")[0].message
