@@ -95,3 +95,20 @@ def test_an_error_comes_first_and_a_large_result_is_drawn_in_part(page, server, 
     assert pane.locator("result-sets td").count() < 3000
     pane.get_by_role("tab", name="Result 1").click()
     expect(pane.get_by_role("cell")).to_have_text(["NULL", "", "<i>c</i>"])
+
+
+def test_a_log_that_grows_out_of_sight_draws_only_a_screenful(page, name):
+    page.goto(f"/p/{name}/runs/")
+    drawn = page.evaluate(
+        """async () => {
+            const entry = document.querySelector("script[src*='history/index']").src;
+            const { LogText } = await import(new URL("log-text.js", entry));
+            const box = document.body.appendChild(document.createElement("div"));
+            box.hidden = true;
+            const log = new LogText(box, document.createElement("output"));
+            await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+            log.append("line\\n".repeat(5000));
+            return box.querySelectorAll(".cm-line").length;
+        }"""
+    )
+    assert 0 < drawn < 500

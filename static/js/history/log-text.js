@@ -64,7 +64,10 @@ export class LogText {
     const lineBreak = text.endsWith("\n") ? "\n" : "";
     const insert = this.#heldBreak + text.slice(0, text.length - lineBreak.length);
     this.#heldBreak = lineBreak;
-    this.#editor.dispatch({ changes: { from, insert } });
+    const growth = this.#editor.state.update({ changes: { from, insert } });
+    // Out of sight, CodeMirror would draw every new line. Given a whole state, it draws a screenful.
+    if (this.#editor.inView) this.#editor.dispatch(growth);
+    else this.#editor.setState(growth.state);
     if (this.#words) this.#find();
     this.#follow();
   }
