@@ -47,7 +47,10 @@ def test_a_conflict_offers_both_texts_and_loses_neither(studio, page):
 
     conflict("SELECT 2", "0")
     expect(mine).to_have_text("SELECT 10")
-    studio.dialog.get_by_role("button", name="Take theirs").click()
+    for key in ("Tab", "Tab"):
+        page.keyboard.press(key)
+    expect(studio.dialog.get_by_role("button", name="Take theirs")).to_be_focused()
+    page.keyboard.press("Enter")
     studio.expect_saved()
     expect(studio.editor).to_have_text("SELECT 2")
     page.keyboard.press("Control+z")
@@ -188,3 +191,22 @@ def test_the_log_streams_and_stop_works(studio, page):
     page.reload()
     studio.output.get_by_role("button", name="Stop").click()
     expect(studio.output.locator(".state")).to_have_text("Stopped")
+
+
+def test_a_workflow_opens_and_runs_by_keyboard(studio, page):
+    page.get_by_label("Filter workflows and tasks").fill("stock")
+    page.keyboard.press("Enter")
+    expect(studio.tab.locator("graph-view :focus")).to_be_visible()
+    page.keyboard.press("Control+Enter")
+    expect(studio.dialog.get_by_role("heading", name="Run stock")).to_be_visible()
+
+
+def test_an_enter_that_beats_the_run_dialog_leaves_the_selection_alone(studio, page):
+    page.route("**/run-dialog/", lambda route: None)
+    studio.editor.press("Control+End")
+    for key in ("Shift+ArrowLeft", "Control+Enter", "Enter"):
+        page.keyboard.press(key)
+    expect(studio.editor).to_have_text("SELECT 1")
+    page.keyboard.type("2\n")
+    expect(studio.editor.locator(".cm-line")).to_have_text(["SELECT 2", ""])
+    page.unroute_all(behavior="ignoreErrors")

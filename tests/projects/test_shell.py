@@ -7,6 +7,7 @@ from django.template.loader import render_to_string
 from django.test import Client
 
 from apps.projects.templatetags import ui
+from apps.projects.templatetags.modules import preload_modules
 from config.static import fingerprint
 
 
@@ -71,3 +72,9 @@ def test_a_time_is_shown_in_the_given_zone():
 
 def test_an_icon_only_badge_keeps_its_word():
     assert 'aria-label="Succeeded · dry"' in ui.state_badge("succeeded", dry=True, icon_only=True)
+
+
+def test_modules_are_preloaded_with_all_that_they_import():
+    links = preload_modules("js/ide/main.js")
+    for module in ("js/ide/draft.js", "js/dom.js", "vendor/codemirror.js"):
+        assert links.count(f'/{module}"') == 1

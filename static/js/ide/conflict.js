@@ -57,6 +57,8 @@ export function showConflict(draft, editor, { name, kind }) {
   });
   // It may open in the middle of a word, so typing carries on here.
   sides.b.focus();
+  // Escape closes the dialog, so Tab is the only way on to its buttons.
+  sides.b.setTabFocusMode(true);
   sides.b.dispatch({ scrollIntoView: true });
   dialog.addEventListener("close", () => {
     sides.destroy();

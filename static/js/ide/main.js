@@ -44,9 +44,9 @@ document.addEventListener("htmx:confirm", async (event) => {
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.defaultPrevented) return;
-  if (document.querySelector("dialog:modal") || !tabs.active?.script) return;
+  if (document.querySelector("dialog:modal") || !tabs.active) return;
   event.preventDefault();
-  tabs.active.script.run();
+  tabs.active.run();
 });
 
 function catchUp() {

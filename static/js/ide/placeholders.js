@@ -21,7 +21,7 @@ export function marking({ marks, values }) {
 
 function card({ name, value, source, expression, words, producer, shadows }) {
   const note = (text) => element("p", { class: "muted" }, text);
-  const missing = producer ? `Set when ${producer} runs.` : "No value yet.";
+  const missing = producer ? `Set when ${producer} runs.` : expression ? "It gives no value." : "No value yet.";
   return element(
     "div",
     { class: "ide-card" },

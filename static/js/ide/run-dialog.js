@@ -38,6 +38,7 @@ class Question {
     const isError = Boolean(problem && !problem.warning && (wasRefused || this.input.value));
     output.className = isError ? "text-danger" : problem?.warning ? "text-warning" : problem ? "muted" : "mono muted";
     output.textContent = problem ? located(problem) : result;
+    if (problem?.warning && result) output.prepend(element("div", { class: "mono muted" }, result));
     this.input.ariaInvalid = isError;
   }
 }

@@ -12,6 +12,7 @@ import { showSaveStatus } from "./save-status.js";
 import { TimeTravel } from "./time-travel.js";
 
 const FIELDS = { history: commands.historyField };
+const DIALOG_WAIT = 3_000;
 const wrapping = new state.Compartment();
 const EXAMPLES = {
   sql: "SELECT * FROM orders WHERE day = '${sys_biz_day}'",
@@ -22,6 +23,7 @@ const EXAMPLES = {
 export class Script {
   #names = [];
   #travel = null;
+  #askedToRunAt = 0;
   #hasOfferedConflict = false;
 
   constructor(tab) {
@@ -88,6 +90,7 @@ export class Script {
     const { doc, selection } = this.view.state;
     const selected = attempt ? "" : this.#selectedText();
     const values = { selection: selected, first_line: doc.lineAt(selection.main.from).number, attempt };
+    this.#askedToRunAt = Date.now();
     ask("post", `${this.tab.key}/run-dialog/`, values, this.tab.panel);
   }
 
@@ -109,6 +112,8 @@ export class Script {
     const { kind, id } = this.tab.item;
     const keys = [
       { key: "Mod-Enter", run: () => (this.run(), true) },
+      // An Enter that beats the Run dialog is meant for it, and must not replace the selection.
+      { key: "Enter", run: () => Date.now() - this.#askedToRunAt < DIALOG_WAIT },
       { key: "Mod-s", run: () => (this.draft.flush(), true) },
     ];
     const extensions = [
@@ -118,6 +123,7 @@ export class Script {
       placeholders,
       canDevelop ? [writing(kind), completion(() => this.#names), view.placeholder(EXAMPLES[kind])] : readOnly,
       state.Prec.highest(view.keymap.of(keys)),
+      view.EditorView.domEventHandlers({ blur: () => void (this.#askedToRunAt = 0) }),
       view.EditorView.updateListener.of((update) => this.#updated(update)),
     ];
     const parked = recall(`editor.${id}`, null, sessionStorage);
@@ -126,6 +132,7 @@ export class Script {
   }
 
   #updated({ docChanged, selectionSet }) {
+    if (docChanged) this.#askedToRunAt = 0;
     if (canDevelop && (docChanged || selectionSet)) this.#labelRun();
     if (!docChanged) return;
     this.draft.edited(this.view.state.doc.toString());

@@ -44,7 +44,17 @@ export class Tab {
   async show() {
     this.script?.catchUp();
     await this.load();
-    this.panel.querySelectorAll(".ide-canvas, .ide-output, .ide-side > [data-url]:not([hidden])").forEach(fill);
+    this.panel.querySelectorAll(".ide-output, .ide-side > [data-url]:not([hidden])").forEach(fill);
+    if (this.find(".ide-canvas")) await fill(this.find(".ide-canvas"));
+  }
+
+  focus() {
+    (this.script?.view ?? this.find("workflow-editor"))?.focus();
+  }
+
+  run() {
+    if (this.script) this.script.run();
+    else this.find(".toolbar > .primary")?.click();
   }
 
   describe(item) {

@@ -119,7 +119,7 @@ class Tabs extends EventTarget {
     const focused = document.activeElement;
     await tab?.show();
     const hasMovedOn = ![focused, document.body].includes(document.activeElement);
-    if (focus && tab === this.active && !hasMovedOn) tab?.script?.view.focus();
+    if (focus && tab === this.active && !hasMovedOn) tab?.focus();
   }
 
   #nameWindow() {
