@@ -164,7 +164,7 @@ def reveal_for(project_id: int, workflow_id: int, parameter: Parameter) -> str:
         and workflow_id not in shared.workflow_ids
     ):
         raise Refused(
-            f"This workflow may not use the global secret {parameter.name}. "
+            f"This task may not use the global secret {parameter.name}. "
             "A project admin can allow it on the Parameters page."
         )
     return reveal_secret(project_id, parameter.secret_id)

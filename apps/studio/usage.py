@@ -78,11 +78,11 @@ def given_name_problems(
             tasks = ", ".join(plan.nodes[task_id].name for task_id in usage.shadowers)
             message = (
                 f"A value for {name} would change nothing: every task that uses it shadows it "
-                f"with its own ({tasks}). Make it a workflow parameter that those tasks inherit."
+                f"with its own ({tasks}). Let those tasks inherit it from a shared parameter."
             )
         elif parameter is None:
-            choices = f"It has {', '.join(known)}." if known else "It has none."
-            message = f"The workflow has no parameter named {name}. {choices}"
+            choices = f"Choose from {', '.join(known)}." if known else "None takes a value."
+            message = f"There is no parameter named {name}. {choices}"
         elif parameter.secret_id:
             message = f"{name} is a secret, so it cannot be given a value here."
         else:
