@@ -60,3 +60,14 @@ def test_a_red_cell_is_one_click_from_its_log(server, name, page):
     page.get_by_role("button", name="Mark 1 instance succeeded").click()
     expect(cells.last).to_have_attribute("title", "Marked succeeded")
     assert server.wait(run)["state"] == "succeeded"
+
+
+def test_a_settled_chart_notices_somebody_elses_repair(server, name, page):
+    server.apply(name, sales("exit 1"))
+    run = server.wait(server.trigger(name, "sales"))["id"]
+    page.goto(f"/p/{name}/runs/{run}/?tab=graph")
+    expect(page.locator("run-graph[data-settled]")).to_contain_text("Failed")
+    server.apply(name, sales("true"))
+    server.call(f"/runs/{run}/rerun", {"version": "latest"})
+    expect(page.locator('.graph-node[data-name="load"]')).to_contain_text("Succeeded")
+    expect(page.locator(".page-header")).to_contain_text("Succeeded")

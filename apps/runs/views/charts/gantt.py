@@ -12,7 +12,7 @@ from django.views.decorators.http import require_GET
 from apps.projects.templatetags.ui import duration, state_badge
 from apps.runs.models import Attempt, Run, State
 from apps.runs.views.charts.axis import CUT_PERCENT, Axis
-from apps.runs.views.charts.loading import POLL_EVERY
+from apps.runs.views.charts.loading import polling
 from apps.runs.views.history.loading import load_run
 
 
@@ -84,8 +84,9 @@ def _placed(left: float, width: float = 0) -> str:
 @require_GET
 def run_gantt(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     run = load_run(request, project, pk)
+    following = polling(run)
     rows = chart_rows(run, timezone.now())
-    context = {"project": run.project, "run": run, "rows": rows, "poll": POLL_EVERY.get(run.state)}
+    context: dict[str, object] = {"project": run.project, "run": run, "rows": rows, **following}
     if bars := [bar for row in rows for bar in row.bars]:
         axis = Axis((bar.start, bar.end) for bar in bars)
         for bar in bars:
