@@ -15,7 +15,7 @@ from apps.runs.attempts import begin_attempt, end_attempt
 from apps.runs.creation import new_run, store_runs
 from apps.runs.models import STUCK, Attempt, Hold, Instance, Run, State, Trigger
 from apps.runs.nudges import nudge
-from apps.runs.reruns import RerunChoice, adopt_version, rerun_targets, reset
+from apps.runs.reruns import RerunChoice, Targets, adopt_version, rerun_targets, reset
 from apps.runs.snapshots import load_snapshot
 from apps.runs.stopping import stop_locked_run
 from apps.studio.models import Version
@@ -63,14 +63,19 @@ def start_child(run: Run, instance: Instance, mapped: Sequence[Resolved]) -> Non
     store_runs([child])
 
 
+def resume_targets(child: Run, last: Attempt | None) -> Targets | None:
+    """What failed in the child, or all of a success that is to be repeated. None if repaired."""
+    whole = child.state == State.SUCCEEDED
+    if whole and last and _may_be_repaired(child, last):
+        return None
+    return rerun_targets(child, None, RerunChoice(only_failed=not whole))
+
+
 def _resume(
     child: Run, last: Attempt | None, version_id: UUID, snapshot: str, given: list[Parameter]
 ) -> None:
-    """Rerun what failed in the child, or all of it if it is a success that is to be repeated."""
-    whole = child.state == State.SUCCEEDED
-    if whole and last and _may_be_repaired(child, last):
+    if (targets := resume_targets(child, last)) is None:
         return
-    targets = rerun_targets(child, None, RerunChoice(only_failed=not whole))
     child.given = [as_json(parameter) for parameter in given]
     child.save(update_fields=["given"])
     if (child.version_id, child.snapshot_id) != (version_id, snapshot):

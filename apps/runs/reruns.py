@@ -111,21 +111,29 @@ def adopt_version(
     run.save(update_fields=["version", "snapshot", "timezone", "given"])
 
     again = {instance.task_id for instance in targets.instances}
-    upcoming = [
-        i for i in instances if i.task_id in again or i.state not in (*ENDED, State.RUNNING)
-    ]
+    upcoming = _upcoming(instances, again)
     for instance in upcoming:
         fields = from_node(run, plan.nodes[instance.task_id])
         Instance.objects.filter(pk=instance.pk).update(kept_variables=[], **fields)
     flow.forget_waits(upcoming)
 
-    parents = {task_id: node.parents for task_id, node in plan.nodes.items()}
-    wanted = set(plan.order) if add_all else plan.downstream(again if add_downstream else ())
-    wanted |= reachable([*wanted, *(i.task_id for i in upcoming)], parents)
-    wanted -= {instance.task_id for instance in instances}
+    joining = joining_tasks(plan, instances, again, add_all=add_all, add_downstream=add_downstream)
     paused = paused_tasks([run])
-    added = Instance.objects.bulk_create(
-        new_instance(run, t, paused) for t in plan.order if t in wanted
-    )
+    added = Instance.objects.bulk_create(new_instance(run, t, paused) for t in joining)
     if run.waits_for_slots:
         slots.open_slots(added)
+
+
+def _upcoming(instances: list[Instance], again: set[int]) -> list[Instance]:
+    return [i for i in instances if i.task_id in again or i.state not in (*ENDED, State.RUNNING)]
+
+
+def joining_tasks(
+    plan: Plan, instances: list[Instance], again: set[int], *, add_all: bool, add_downstream: bool
+) -> list[int]:
+    """The tasks that a run gains when it takes this plan and reruns the tasks `again`."""
+    parents = {task_id: node.parents for task_id, node in plan.nodes.items()}
+    wanted = set(plan.order) if add_all else plan.downstream(again if add_downstream else ())
+    wanted |= reachable([*wanted, *(i.task_id for i in _upcoming(instances, again))], parents)
+    wanted -= {instance.task_id for instance in instances}
+    return [task_id for task_id in plan.order if task_id in wanted]

@@ -5,7 +5,7 @@ import pytest
 
 from apps.projects.models import Project
 from apps.runs.triggers import run_draft
-from tests.engine import Engine, flow, instance, log, noop, shell, state, states
+from tests.engine import Engine, flow, instance, log, noop, shell, state, states, sub
 
 URL = "/p/shop/repair/"
 DAY = datetime(2024, 3, 1, tzinfo=UTC)
@@ -182,3 +182,29 @@ def test_a_global_that_no_task_reaches_is_no_difference(engine, visit):
     deploy("new")
     shown = preview(visit("operator"), run=run.pk)
     assert re.findall(r"Global parameter (\w+)", shown) == ["built"]
+
+
+def test_the_preview_says_what_child_runs_will_rerun(engine, visit):
+    engine.apply(
+        flow("deep", shell("fine"), shell("bad", "exit 1")),
+        flow("kid", shell("mail", "exit 1", repeatable=False), sub("down", "deep")),
+        flow("w", sub("hand", "kid")),
+    )
+    run = engine.run("w")
+    engine.sweep()
+    shown = preview(visit("operator"), run=run.pk)
+    assert re.findall(r"(\w+) resumes .*which reruns (.*)\.", shown) == [
+        ("hand", "down"),
+        ("down", "bad"),
+    ]
+    assert "only from that run: mail." in shown
+
+
+def test_the_preview_names_the_tasks_that_latest_adds(engine, visit):
+    engine.apply(flow("w", shell("a", "exit 1")))
+    run, client = engine.run("w"), visit("operator")
+    engine.apply(flow("w", noop("up"), shell("a", after=["up"]), noop("aside")))
+    assert "Also runs up, aside, new" in preview(client, run=run.pk)
+    assert "Also runs up, new" in preview(client, instance=instance(run, "a").pk)
+    confirm(client, instance=instance(run, "a").pk, version="latest")
+    assert set(states(run)) == {"up", "a"}

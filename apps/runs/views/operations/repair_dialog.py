@@ -114,7 +114,10 @@ def _context(parts: list[Part], action: str) -> dict[str, Any]:
     title, button, _, applies_to = WORDS[action]
     count = sum(len(part.targets) for part in parts)
     differences: dict[tuple[Difference, ...], list[Part]] = {}
+    additions: dict[tuple[str, ...], list[Part]] = {}
     for part in parts:
+        if part.added:
+            additions.setdefault(tuple(part.added), []).append(part)
         if part.differences:
             differences.setdefault(tuple(part.differences), []).append(part)
     # Stop and pause chase a moving run. A rerun or a mark must not reach what was never shown.
@@ -129,6 +132,7 @@ def _context(parts: list[Part], action: str) -> dict[str, Any]:
         "parts": parts,
         "listed": ":200" if len(parts) == 1 else ":12",
         "differences": list(differences.items()),
+        "additions": list(additions.items()),
         "unrepeatable": [(part, i) for part in parts for i in part.unrepeatable],
         "overtaken": [part for part in parts if part.later_slot],
         "seen": digest_of(shown) if fixed else "",

@@ -9,6 +9,12 @@ from apps.projects.models import User
 from apps.runs import repair
 from apps.runs.models import Instance, Run, Trigger
 from apps.runs.reruns import RerunChoice, rerun_targets
+from apps.runs.views.operations.consequences import (
+    MAX_CHILDREN,
+    Child,
+    added_by_latest,
+    children_of,
+)
 from apps.runs.views.operations.differences import Difference, Differences
 
 RERUN = "rerun"
@@ -27,6 +33,9 @@ class Part:
     refusal: str = ""
     differences: list[Difference] = field(default_factory=list)
     later_slot: datetime | None = None
+    children: list[Child] = field(default_factory=list)
+    # Tasks that join the run if it takes the latest version.
+    added: list[str] = field(default_factory=list)
 
     @property
     def label(self) -> str:
@@ -38,7 +47,7 @@ class Part:
 
 
 def preview(parts: list[Part], action: str, choice: RerunChoice) -> None:
-    differences = Differences()
+    differences, room = Differences(), MAX_CHILDREN
     for part in parts:
         if action != RERUN:
             part.targets = repair.action_targets(part.run, part.instance_ids, repair.Action(action))
@@ -50,6 +59,11 @@ def preview(parts: list[Part], action: str, choice: RerunChoice) -> None:
         if part.targets or part.unrepeatable:
             part.differences = differences.of(part.run, [*part.targets, *part.unrepeatable])
             part.later_slot = _later_slot(part.run)
+            part.children = children_of(part.run, part.targets, room)
+            room -= len(part.children)
+        if part.differences:
+            whole, below = part.instance_ids is None, _narrowed(part, choice)[1].downstream
+            part.added = added_by_latest(part.run, part.targets, whole=whole, downstream=below)
 
 
 def _preview_rerun(part: Part, choice: RerunChoice) -> None:
@@ -87,12 +101,17 @@ def carry_out(user: User, parts: list[Part], action: str, choice: RerunChoice) -
     return done
 
 
+def _narrowed(part: Part, choice: RerunChoice) -> tuple[list[int] | None, RerunChoice]:
+    """The service takes a task chosen on its own as confirmed; here only the tick confirms."""
+    if part.instance_ids and part.unrepeatable and not choice.repeat_all:
+        return [i.pk for i in part.targets], replace(choice, downstream=False)
+    return part.instance_ids, choice
+
+
 def _carry_out(user: User, part: Part, action: str, choice: RerunChoice) -> list[Instance]:
     ids = part.instance_ids
     if action != RERUN:
         return repair.act(user=user, run=part.run, action=repair.Action(action), instance_ids=ids)
-    if ids and part.unrepeatable and not choice.repeat_all:
-        # The service takes a task chosen on its own as confirmed; here only the tick confirms.
-        ids, choice = [i.pk for i in part.targets], replace(choice, downstream=False)
+    ids, choice = _narrowed(part, choice)
     choice = replace(choice, latest=choice.latest and bool(part.differences))
     return repair.rerun(user=user, run=part.run, choice=choice, instance_ids=ids).instances
