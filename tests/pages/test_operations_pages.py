@@ -10,7 +10,7 @@ from apps.runs.models import Process
 from apps.runs.triggers import run_draft
 from apps.runs.views.operations import grid
 from apps.studio.models import Workflow
-from tests.engine import flow, instance, noop, shell, states
+from tests.engine import flow, instance, noop, shell, states, sub
 
 MIDNIGHT = datetime(2024, 3, 1, tzinfo=UTC)
 DAILY = "0 0 * * *"
@@ -195,3 +195,32 @@ def test_pages_are_private_and_cost_fixed_queries(clock, engine, overview, visit
 
     queries(1)  # So that both of the others have older failures to list.
     assert queries(2) == queries(3)
+
+
+def test_a_child_run_that_stands_still_is_late(clock, engine, overview):
+    engine.apply(flow("kid", shell("far", queue="gpu")), flow("w", sub("hand", "kid")))
+    engine.run("w")
+    clock(minutes=10)
+    page = overview()
+    assert troubles(page) == ["no worker serves gpu", "1 late"]
+    assert "no live worker serves the queue gpu" in page.text
+
+
+def test_a_failed_run_says_why_its_rest_stands_still(engine, overview):
+    engine.apply(flow("w", shell("a", "exit 1"), shell("far", queue="gpu")))
+    engine.run("w")
+    assert "no live worker serves the queue gpu" in overview().text
+
+
+def test_a_drafts_mistyped_queue_is_no_trouble_of_production(engine, people, overview):
+    engine.apply(flow("w", shell("far", queue="gpuu")))
+    run_draft(user=people["developer"], workflow=engine.workflow("w"))
+    assert troubles(overview()) == []
+
+
+def test_switching_off_says_that_dependants_will_be_blocked(engine, visit):
+    engine.apply(
+        flow("up", noop("a"), schedule=DAILY), flow("w", noop("b", after=["up.a"]), schedule=DAILY)
+    )
+    answer = visit("operator").post(f"/p/shop/workflows/{engine.workflow('up').pk}/switch/")
+    assert "1 task elsewhere will be blocked" in answer["HX-Trigger"]

@@ -209,3 +209,11 @@ def test_names_stay_text_and_a_list_costs_fixed_queries(engine, render):
         return len(made)
 
     assert queries(2) == queries(8)
+
+
+def test_waiting_looks_past_a_success_to_the_rerun_above_it(engine, why):
+    engine.apply(flow("w", shell("a"), shell("b", after=["a"]), shell("c", after=["b"])))
+    run = engine.run("w")
+    engine.rerun(run, "a", "c")
+    assert why(run, "c") == "Waiting for a, which is queued, and about to start."
+    assert why(run, "b") == ""

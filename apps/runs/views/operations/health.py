@@ -7,7 +7,8 @@ from functools import cached_property
 from django.db.models import Count
 
 from apps.runs import leases
-from apps.runs.models import Attempt, Instance, Process, State
+from apps.runs.models import Attempt, Process, State
+from apps.runs.views.operations import production
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Health:
         return Queue(name, len(serving), capacity, min(busy, capacity), queued)
 
     def queues(self, project_id: int) -> list[Queue]:
-        """Every queue that has a worker, or work of this project."""
-        waiting = Instance.objects.filter(state=State.QUEUED, project=project_id)
+        """Every queue that has a worker, or production work of this project."""
+        waiting = production.instances().filter(state=State.QUEUED, project=project_id)
         queued = dict(waiting.values_list("queue").annotate(Count("pk")))
         names = {name for worker in self.workers for name in worker.queues} | set(queued)
         return [self.queue(name, queued.get(name, 0)) for name in sorted(names)]

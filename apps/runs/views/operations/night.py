@@ -97,7 +97,7 @@ def _with_failures(listing: Listing) -> Listing:
 
 
 class Night:
-    """A child run is not listed: the instance that started it leads there."""
+    """A child run that has ended is not listed: the instance that started it leads there."""
 
     def __init__(self, project: Project, now: datetime, length: timedelta, health: Health) -> None:
         self.project, self.now, self.since, self.health = project, now, now - length, health
@@ -105,9 +105,11 @@ class Night:
         self._workflows = project.workflows.filter(deleted_at=None).defer("draft")
 
     def _runs(self, *states: State) -> QuerySet[Run]:
+        return self._top_runs.filter(self._in(*states))
+
+    def _in(self, *states: State) -> Q:
         # On its own, this reads the index of states; as one condition of many, SQLite may not.
-        ids = self.project.runs.filter(state__in=states).values("pk")
-        return self._top_runs.filter(pk__in=ids)
+        return Q(pk__in=self.project.runs.filter(state__in=states).values("pk"))
 
     @cached_property
     def _made_lately(self) -> Q:
@@ -160,7 +162,8 @@ class Night:
 
     @property
     def _idle(self) -> QuerySet[Run]:
-        unfinished = self._runs(State.WAITING, State.RUNNING)
+        # Child runs too: a parent counts as running for as long as its child stands still.
+        unfinished = production.runs().filter(self._in(State.WAITING, State.RUNNING))
         return unfinished.filter(~_has(state=State.RUNNING))
 
     @property
@@ -242,7 +245,7 @@ class Night:
         phrases = {
             "no scheduler is running": not self.health.schedulers,
             "no worker is running": not self.health.workers,
-            f"no worker serves {', '.join(unserved)}": unserved and self.health.workers,
+            f"no worker serves {' or '.join(unserved)}": unserved and self.health.workers,
             f"{counted(self.failed.count, 'run')} failed": self.failed,
             f"{counted(self.stuck.count, 'run')} blocked or stopped": self.stuck,
             f"{self.late:,} late": self.late,

@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from apps.projects.access import load_project
+from apps.runs.models import ENDED
 from apps.runs.views.operations.night import Night
 from apps.runs.views.operations.pages import render_live
 from apps.runs.views.operations.reasons import reasons_for
@@ -18,8 +19,9 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
     reasons = reasons_for(request)
     night = Night(found, timezone.now(), timedelta(days=int(days)), reasons.health)
     explained = [*night.stuck.runs, *night.waiting.runs, *night.unstarted.runs]
-    reasons.facts.load((run.pk for run in explained), whole=False)
     entries = (*night.failed.entries, *night.failed_earlier.entries)
+    explained += [entry.run for entry in entries if entry.run.state not in ENDED]
+    reasons.facts.load((run.pk for run in explained), whole=False)
     in_children = [(e.run.pk, f) for e in entries for f in e.failures if f.has_child]
     reasons.facts.load(run_id for run_id, _ in in_children)
     for run_id, failure in in_children:

@@ -52,7 +52,9 @@ class Reasons:
         self.facts.load([run_id])
         row = self.facts.rows.get(instance_id)
         speaks_for_itself = (State.RUNNING, State.FAILED)
-        if row is None or (row.state in speaks_for_itself and not (row.child_id or row.stopping)):
+        if row is None or (row.state == State.SUCCEEDED and not row.marked):
+            return NOTHING
+        if row.state in speaks_for_itself and not (row.child_id or row.stopping):
             return NOTHING
         return _sentence(self._story(row))
 
@@ -150,6 +152,8 @@ class Reasons:
                 return format_html("failed: {}", first_line(row.error) or "see its log")
             case State.STOPPED:
                 return format_html("was stopped{}", f" by {row.acted_by}" if row.acted_by else "")
+            case State.SUCCEEDED if not row.marked:
+                return SafeString("succeeded")
             case State.SUCCEEDED:
                 return format_html("was marked succeeded by {}", row.acted_by)
             case State.PAUSED:
@@ -239,7 +243,7 @@ class Reasons:
     def _turn(self, run: Run) -> SafeString:
         holder = self.facts.turn_holders.get(run.workflow_id)
         if holder is None:
-            return SafeString("is waiting for its turn, after older runs of this workflow")
+            return SafeString("is waiting for its turn, after its older runs")
         label = (
             f"the run of {holder.plan_time.astimezone(ZoneInfo(holder.timezone)):%Y-%m-%d %H:%M}"
         )

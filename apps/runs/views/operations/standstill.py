@@ -34,6 +34,7 @@ class Row(NamedTuple):
     name: str
     state: str
     pending: int
+    marked: bool
     held_by: str
     cause_id: int | None
     due_at: datetime | None
@@ -104,6 +105,8 @@ class Standstill:
         known = run_ids & self.runs.keys()
         condition = ~Q(state=State.SUCCEEDED) | Q(marked=True)
         if whole:
+            # One that succeeded stands between a rerun above it and what waits below.
+            condition |= Q(pending__gt=0)
             self._whole |= run_ids
         else:
             condition &= Q(pending=0) | ~Q(state__in=(State.WAITING, State.BLOCKED))
@@ -153,13 +156,18 @@ class Standstill:
         return len({tick.period for window in windows for tick in window})
 
     def parents(self, row: Row) -> list[Row]:
-        """Those that have not succeeded."""
-        unfinished, node = (
-            self.by_task[row.run_id],
-            self.runs[row.run_id].plan.nodes.get(row.task_id),
-        )
-        found = (unfinished.get(task_id) for task_id in (node.parents if node else ()))
-        return [parent for parent in found if parent and parent.state != State.SUCCEEDED]
+        """The nearest above it that have not succeeded. As in `flow.standing`, a mark cuts."""
+        loaded, nodes = self.by_task[row.run_id], self.runs[row.run_id].plan.nodes
+        found, seen, passed = [], set(), [row]
+        for each in passed:
+            for task_id in nodes[each.task_id].parents if each.task_id in nodes else ():
+                if task_id not in seen and (parent := loaded.get(task_id)):
+                    seen.add(task_id)
+                    if parent.state != State.SUCCEEDED:
+                        found.append(parent)
+                    elif not parent.marked:
+                        passed.append(parent)
+        return found
 
     def front(self, row: Row) -> Row:
         """The instance upstream in the same run that has to move first."""

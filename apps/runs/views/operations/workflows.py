@@ -10,6 +10,7 @@ from apps.projects.access import load, load_project, signed_in
 from apps.projects.models import Role
 from apps.projects.views.responses import toast
 from apps.runs.views.operations import production
+from apps.runs.views.operations.links import counted
 from apps.runs.views.operations.pages import render_live, search_text
 from apps.studio import live
 from apps.studio.models import Task, Workflow
@@ -42,6 +43,9 @@ def switch_schedule(request: HttpRequest, project: str, pk: int) -> HttpResponse
     workflow, on = load(request.user, kept, Role.OPERATOR, pk=pk), "on" in request.POST
     live.switch_schedule(user=signed_in(request), workflow=workflow, on=on)
     effect = "on. Slots that passed meanwhile are not run" if on else "off. Runs under way go on"
+    waiters = workflow.dependants.filter(target_task__isnull=False, workflow__deleted_at=None)
+    if not on and (count := waiters.values("task").distinct().count()):
+        effect += f", and {counted(count, 'task')} elsewhere will be blocked without its slots"
     return _switched(f"The schedule of {workflow.name} is {effect}.")
 
 
