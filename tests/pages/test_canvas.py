@@ -79,7 +79,7 @@ def test_edges_that_wait_for_slots_are_ghosts_at_both_ends(visit, engine, sales)
     ghosts = [(n["name"], n["note"], "cross_cycle" in n) for n in drawn["nodes"] if "ghost" in n]
     assert sorted(ghosts) == [
         ("sales.done", "Waits for the slot of the plan day", False),
-        ("sum", "Waits for the slot of the day before", True),
+        ("sum", "Waits for its own previous slot", True),
     ]
     assert ("done", "ledger.sum") in graph(client, sales)[1]
 

@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from apps.executors.job import OutputSpec
 from apps.projects.models import AuditEvent, Project, Role
+from apps.runs import leases
 from apps.studio import drafts, tree
 from apps.studio.changes import list_changes
 from apps.studio.specs import Edge, Kind
@@ -192,3 +193,11 @@ def test_admins_cap_a_data_source(visit, project):
     assert "2 at once" in visit("admin").post(cap, {"cap": "2"}, follow=True).text
     assert AuditEvent.objects.get(action="source.cap").detail == {"before": None, "after": 2}
     assert "No limit" in visit("admin").post(cap, {"cap": ""}, follow=True).text
+
+
+def test_a_queue_that_no_worker_serves_is_pointed_out(visit, task):
+    client = visit("developer")
+    send(client, task, queue="gpu")
+    assert "No live worker serves the queue gpu" in client.get(url(task)).text
+    leases.register(leases.WORKER, queues=["gpu"], capacity=1)
+    assert "No live worker" not in client.get(url(task)).text

@@ -53,6 +53,8 @@ class Drawing:
         for task_id, edge in waits:
             upstream = upstreams.get(edge.task_id)
             ghost = self._ghost(upstream) | self._window(edge, upstream)
+            if edge.task_id == task_id and not ghost.get("warning"):
+                ghost["note"] = "Waits for its own previous slot"
             ghost["id"] = f"before-{digest_of([edge.task_id, ghost])[:12]}"
             self.nodes[ghost["id"]] = ghost
             ends = {"from": ghost["id"], "to": task_id, "upstream": edge.task_id}

@@ -9,10 +9,11 @@ from django.template.loader import render_to_string
 from apps.errors import Refused
 from apps.projects.access import signed_in
 from apps.projects.models import User
+from apps.runs.views.operations.health import Health
 from apps.studio.drafts import change_task_settings
 from apps.studio.live import set_owner
 from apps.studio.models import Task
-from apps.studio.specs import Kind
+from apps.studio.specs import DEFAULT_QUEUE, Kind
 from apps.studio.views.ide.loading import load_task
 from apps.studio.views.settings.loading import role_for
 from apps.studio.views.settings.saving import answer, refuse_invalid
@@ -54,6 +55,8 @@ def _context(request: HttpRequest, task: Task) -> dict[str, Any]:
         "task": task,
         "settings": settings,
         "has_script": Kind(task.kind).has_script,
+        "is_unserved": settings.queue != DEFAULT_QUEUE
+        and not Health().queue(settings.queue).workers,
         "form": TaskForm(task),
         "dependencies": dependencies(signed_in(request), task, settings.after),
     }
