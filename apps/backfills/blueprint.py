@@ -7,7 +7,7 @@ from typing import NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from apps.backfills.calendars import Calendar
+from apps.backfills.calendars import Calendar, Due
 from apps.backfills.request import Request
 from apps.documents import Document
 from apps.params.parameter import Parameter
@@ -124,6 +124,12 @@ class Blueprint(Document):
             return True
         at = tick.plan_time.astimezone(ZoneInfo(calendar.zone_at(tick.plan_time))).time()
         return request.time_from <= at <= request.time_to
+
+    def by_days(self, calendar: Calendar) -> Due:
+        """The simplest calendar that has the same periods due and inside the time window."""
+        return (
+            Due(calendar, self.now) if self.request.window_for_all else calendar.by_days(self.now)
+        )
 
     def takes(self, calendar: Calendar, tick: Tick) -> bool:
         """Whether a slot of one of the dates runs."""

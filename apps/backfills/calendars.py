@@ -1,14 +1,23 @@
 """A workflow's slots by business date. Workflows with the same schedule share one calendar."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cached_property
+from typing import NamedTuple
 
 from apps.errors import Refused
 from apps.studio.schedules.clock import DAY, INSTANT, START_OF_TIME, day_start, local_day
-from apps.studio.schedules.timeline import UNSCHEDULED, Tick, Timeline
+from apps.studio.schedules.timeline import UNSCHEDULED, Tick, Timeline, at_midnight
 from apps.studio.schedules.windows import needed_slots, previous_slot
 from apps.studio.specs import Edge
+
+
+class Due(NamedTuple):
+    """A calendar's slots through a plan time."""
+
+    calendar: "Calendar"
+    through: datetime
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,27 @@ class Calendar:
         always = {"since": START_OF_TIME, "schedule": era.schedule or UNSCHEDULED}
         return cls(Timeline(eras=(era.model_copy(update=always),)))
 
+    @cached_property
+    def zones(self) -> set[str]:
+        return {era.timezone for era in self.timeline.eras} or {"UTC"}
+
+    def by_days(self, now: datetime) -> "Due":
+        """If it is daily or slower, its days at midnight, which calendars at any time share."""
+        [era, *later] = self.timeline.eras or [None]
+        if later or not (era and era.schedule and era.schedule.rate == "daily"):
+            return Due(self, now)
+        midnights = era.model_copy(update={"schedule": at_midnight(era.schedule)})
+        last = self.timeline.previous_before(now + INSTANT)
+        through = day_start(last.day, era.timezone) if last and last.day else START_OF_TIME
+        return Due(Calendar(Timeline(eras=(midnights,))), through)
+
+    def counterparts(self, ticks: Iterable[Tick]) -> frozenset[Tick]:
+        """Its own slots for those of a calendar with the same days."""
+        ticks = list(ticks)
+        days = {tick.day - DAY for tick in ticks if tick.day}
+        daily = (tick for _, tick in self.on(days) if tick.day)
+        return frozenset([*daily, *(tick for tick in ticks if not tick.day)])
+
     def zone_at(self, plan_time: datetime) -> str:
         eras = self.timeline.eras
         era = eras[0] if len(eras) == 1 else self.timeline.era_for(plan_time)
@@ -34,9 +64,8 @@ class Calendar:
 
     def between(self, first: date, last: date) -> Iterator[tuple[date, Tick]]:
         """The slots of these business dates, both included, oldest first."""
-        zones = {era.timezone for era in self.timeline.eras} or {"UTC"}
-        start = min(day_start(first + DAY, zone) for zone in zones)
-        end = max(day_start(last + 2 * DAY, zone) for zone in zones)
+        start = min(day_start(first + DAY, zone) for zone in self.zones)
+        end = max(day_start(last + 2 * DAY, zone) for zone in self.zones)
         for tick in self.timeline.runnable_ticks(start - INSTANT, end):
             if first <= (day := self.date_of(tick)) <= last:
                 yield day, tick

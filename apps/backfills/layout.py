@@ -1,7 +1,8 @@
 """What a request comes to: its dates, groups and slots. Nothing here writes."""
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cache
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from django.db.models import Count
 
 from apps.backfills.blueprint import Blueprint, Planned
-from apps.backfills.calendars import Calendar
+from apps.backfills.calendars import Calendar, Due
 from apps.backfills.dates import business_dates
 from apps.backfills.layout_outside import Outside, OutsideSlot, as_runs
 from apps.backfills.layout_parts import modes_of, parts_of, with_values
@@ -158,26 +159,31 @@ class _Tally:
     counts: Counter[date] = field(default_factory=Counter)
     late: dict[date, NotDue] = field(default_factory=dict)
     due: set[date] = field(default_factory=set)
-    seen: int = 0
+    has_slots: bool = False
 
     def __post_init__(self) -> None:
-        parts = self.blueprint.parts
-        for calendar, workflow_ids in self.blueprint.calendars.items():
-            self._count(calendar, [t for pk in workflow_ids for t in parts[pk].task_ids])
-
-    def _count(self, calendar: Calendar, task_ids: list[int]) -> None:
         blueprint = self.blueprint
-        present = self._present(task_ids) if blueprint.request.only_missing_or_failed else {}
-        for number, (day, tick) in enumerate(calendar.on(blueprint.dates)):
-            self.seen += 1
+        alike: dict[Due, list[int]] = {}
+        for calendar, workflow_ids in blueprint.calendars.items():
+            task_ids = [t for pk in workflow_ids for t in blueprint.parts[pk].task_ids]
+            alike.setdefault(blueprint.by_days(calendar), []).extend(task_ids)
+            self._leave_out_late(calendar, len(task_ids))
+        for due, task_ids in alike.items():
+            self._count(due, task_ids)
+
+    def _ticks(self, calendar: Calendar, dates: Sequence[date]) -> Iterator[tuple[date, Tick]]:
+        for number, (day, tick) in enumerate(calendar.on(dates)):
+            self.has_slots = True
             if number == MAX_PLAN_TIMES:
                 message = f"A workflow has more than {MAX_PLAN_TIMES:,} plan times on these dates."
                 raise Refused(Problem(f"{message} Choose fewer dates.", name="dates"))
-            if not blueprint.in_window(calendar, tick):
-                continue
-            if tick.plan_time > blueprint.now:
-                self._leave_out(day, tick, len(task_ids))
-            else:
+            if self.blueprint.in_window(calendar, tick):
+                yield day, tick
+
+    def _count(self, due: Due, task_ids: list[int]) -> None:
+        present = self._present(task_ids) if self.blueprint.request.only_missing_or_failed else {}
+        for day, tick in self._ticks(due.calendar, self.blueprint.dates):
+            if tick.plan_time <= due.through:
                 self.due.add(day)
                 self.counts[day] += len(task_ids) - present.get(tick.period, 0)
 
@@ -187,9 +193,12 @@ class _Tally:
         slots = Slot.objects.filter(task__in=task_ids, period__range=periods, state__in=PRESENT)
         return dict(slots.values_list("period").annotate(Count("pk")))
 
-    def _leave_out(self, day: date, tick: Tick, count: int) -> None:
-        _, first, before = self.late.get(day) or (day, tick.plan_time, 0)
-        self.late[day] = NotDue(day, min(first, tick.plan_time), before + count)
+    def _leave_out_late(self, calendar: Calendar, count: int) -> None:
+        dates, now = self.blueprint.dates, self.blueprint.now
+        for day, tick in self._ticks(calendar, dates[bisect_left(dates, now.date() - 3 * DAY) :]):
+            if tick.plan_time > now:
+                _, first, before = self.late.get(day) or (day, tick.plan_time, 0)
+                self.late[day] = NotDue(day, min(first, tick.plan_time), before + count)
 
     def not_due(self) -> list[NotDue]:
         return sorted(self.late.values())
@@ -212,7 +221,7 @@ class _Tally:
                 "time has passed."
             )
             raise Refused(Problem(message, name="dates"))
-        if self.seen:
+        if self.has_slots:
             window = f"{blueprint.request.time_from:%H:%M} to {blueprint.request.time_to:%H:%M}"
             message = f"No slot of these tasks is in the time window {window}. Widen it."
             raise Refused(Problem(message, name="time_from"))

@@ -9,7 +9,7 @@ from itertools import count
 from typing import NamedTuple
 
 from apps.backfills.blueprint import Blueprint, Planned
-from apps.backfills.calendars import Calendar
+from apps.backfills.calendars import Calendar, Due
 from apps.errors import Problem, Refused
 from apps.studio.graphs import reachable
 from apps.studio.schedules.clock import DAY
@@ -32,12 +32,12 @@ class OutsideSlot(NamedTuple):
 class Crossing(NamedTuple):
     """An edge between calendars. Many edges are alike, and are then worked out once."""
 
-    downstream: Calendar
+    downstream: Due
     edge: Edge
-    upstream: Calendar
+    upstream: Due
 
     def window(self, tick: Tick) -> list[Tick]:
-        return self.downstream.window(-1, self.edge, self.upstream, tick)
+        return self.downstream.calendar.window(-1, self.edge, self.upstream.calendar, tick)
 
     def holding(self, ticks: Sequence[Tick], wanted: Sequence[Tick]) -> Iterator[Tick]:
         """Those of `ticks` whose windows hold a wanted slot. Both are in order.
@@ -69,6 +69,8 @@ class Outside:
         self._taken = cache(self._taken_of)
         self._stale = cache(self._stale_over)
         self._feeding = cache(self._feeding_over)
+        self._by_days = cache(blueprint.by_days)
+        self._counterparts = cache(Calendar.counterparts)
 
     def stale(self) -> list[OutsideSlot]:
         unticked = set(self.blueprint.request.stale_unticked)
@@ -77,7 +79,8 @@ class Outside:
         for task_id in self._order:
             ticks = {tick for parent in self._parents(task_id) for tick in added[parent]}
             for upstream_id, crossing in self._crossings[task_id]:
-                ticks.update(self._stale(crossing, added[upstream_id]))
+                rerun = self._counterparts(crossing.upstream.calendar, added[upstream_id])
+                ticks |= self._counterparts(self._calendar(task_id), self._stale(crossing, rerun))
             added[task_id] = frozenset(t for t in ticks if (task_id, t.period) not in unticked)
             self._list(listed, task_id, ticks, added[task_id])
         return listed
@@ -90,7 +93,9 @@ class Outside:
             for parent in self._parents(task_id):
                 wanted[parent] |= ticks
             for upstream_id, crossing in self._crossings[task_id]:
-                wanted[upstream_id] |= self._feeding(crossing, ticks)
+                own = self._counterparts(crossing.downstream.calendar, ticks)
+                feeding = self._feeding(crossing, own)
+                wanted[upstream_id] |= self._counterparts(self._calendar(upstream_id), feeding)
             added = ticks if self.blueprint.request.add_upstream_slots else frozenset()
             self._list(listed, task_id, set(ticks), added)
         return listed
@@ -98,7 +103,7 @@ class Outside:
     def _list(
         self, listed: list[OutsideSlot], task_id: int, ticks: set[Tick], added: frozenset[Tick]
     ) -> None:
-        calendar = self.blueprint.part_of(task_id).calendar
+        calendar = self._calendar(task_id)
         listed += (OutsideSlot(task_id, calendar.date_of(t), t, t in added) for t in sorted(ticks))
         if len(listed) > MAX_ADDED_SLOTS:
             message = (
@@ -106,6 +111,9 @@ class Outside:
                 "Choose fewer tasks, or dates without gaps."
             )
             raise Refused(Problem(message, name="dates"))
+
+    def _calendar(self, task_id: int) -> Calendar:
+        return self.blueprint.part_of(task_id).calendar
 
     def _parents(self, task_id: int) -> list[int]:
         return [p for p in self.blueprint.node(task_id).parents if p in self.blueprint.selected]
@@ -127,8 +135,12 @@ class Outside:
             )
 
         def crossing(task_id: int, edge: Edge) -> Crossing:
-            own, other = blueprint.part_of(task_id), blueprint.part_of(edge.task_id)
-            return Crossing(own.calendar, edge.model_copy(update={"task_id": 0}), other.calendar)
+            own, other = self._calendar(task_id), self._calendar(edge.task_id)
+            edge = edge.model_copy(update={"task_id": 0})
+            if own.zones == other.zones and edge.window.kind in ("default", "same_day"):
+                # These windows go by days, whatever the time of a daily slot.
+                return Crossing(self._by_days(own), edge, self._by_days(other))
+            return Crossing(Due(own, blueprint.now), edge, Due(other, blueprint.now))
 
         return {
             t: [(e.task_id, crossing(t, e)) for e in edges[t] if not feeds_back(t, e)]
@@ -143,21 +155,21 @@ class Outside:
         }
         return list(TopologicalSorter(above).static_order())
 
-    def _taken_of(self, calendar: Calendar) -> list[Tick]:
-        ticks = (tick for _, tick in calendar.on(self.blueprint.dates))
-        return [tick for tick in ticks if self.blueprint.takes(calendar, tick)]
+    def _taken_of(self, due: Due) -> list[Tick]:
+        ticks = (t for _, t in due.calendar.on(self.blueprint.dates) if t.plan_time <= due.through)
+        return [tick for tick in ticks if self.blueprint.in_window(due.calendar, tick)]
 
-    def _others(self, calendar: Calendar, first: date, last: date) -> list[Tick]:
+    def _others(self, due: Due, first: date, last: date) -> list[Tick]:
         """The slots that are due, on dates that were not chosen."""
         days = {first + DAY * offset for offset in range((last - first).days + 1)}
-        ticks = (tick for _, tick in calendar.on(days - self.blueprint.places.keys()))
-        return [tick for tick in ticks if tick.plan_time <= self.blueprint.now]
+        ticks = (tick for _, tick in due.calendar.on(days - self.blueprint.places.keys()))
+        return [tick for tick in ticks if tick.plan_time <= due.through]
 
-    def _stale_over(self, crossing: Crossing, added: frozenset[Tick]) -> list[Tick]:
+    def _stale_over(self, crossing: Crossing, added: frozenset[Tick]) -> frozenset[Tick]:
         rerun = sorted([*self._taken(crossing.upstream), *added])
         if not rerun:
-            return []
-        first, last = (crossing.upstream.date_of(tick) for tick in (rerun[0], rerun[-1]))
+            return frozenset()
+        first, last = (crossing.upstream.calendar.date_of(tick) for tick in (rerun[0], rerun[-1]))
         # No window reaches further ahead than its end's offset, or than the plan day in any zone.
         end = crossing.edge.window.end
         ahead = max(0, int(read_offset(end).rough_days * 1.1) if end else 0) + 3
@@ -170,17 +182,17 @@ class Outside:
             passed = start > last and ticks and crossing.window(ticks[-1])[:1] > rerun[-1:]
             if passed or start > today:
                 break
-        return stale
+        return frozenset(stale)
 
-    def _feeding_over(self, crossing: Crossing, added: frozenset[Tick]) -> set[Tick]:
+    def _feeding_over(self, crossing: Crossing, added: frozenset[Tick]) -> frozenset[Tick]:
         ticks = sorted([*self._taken(crossing.downstream), *added])
         ends = [slot for tick in ticks[:1] + ticks[-1:] for slot in crossing.window(tick)]
         if not ends:
-            return set()
-        upstream = crossing.upstream
-        others = self._others(upstream, upstream.date_of(min(ends)), upstream.date_of(max(ends)))
+            return frozenset()
+        first, last = map(crossing.upstream.calendar.date_of, (min(ends), max(ends)))
+        others = self._others(crossing.upstream, first, last)
         windows = (crossing.window(tick) for tick in crossing.holding(ticks, others))
-        return {slot for window in windows for slot in window}.intersection(others)
+        return frozenset(slot for window in windows for slot in window).intersection(others)
 
 
 def as_runs(blueprint: Blueprint, slots: Sequence[OutsideSlot]) -> tuple[Planned, ...]:

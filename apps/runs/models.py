@@ -114,9 +114,10 @@ class Run(models.Model):
 
     @property
     def plan(self) -> Plan:
-        if self.excerpt:
-            return load_cut_plan(self.version_id, self.excerpt)
-        return load_plan(self.version_id)
+        return self.plan_in(self.version_id)
+
+    def plan_in(self, version_id: UUID) -> Plan:
+        return load_cut_plan(version_id, self.excerpt) if self.excerpt else load_plan(version_id)
 
     @property
     def business_date(self) -> date:

@@ -10,9 +10,9 @@ from apps.params.parameter import Parameter
 from apps.projects.models import User
 from apps.runs import flow, slots
 from apps.runs.creation import from_node, new_instance, paused_tasks
-from apps.runs.models import ENDED, Instance, Run, State, Trigger, load_cut_plan
+from apps.runs.models import ENDED, Instance, Run, State, Trigger
 from apps.studio.graphs import reachable
-from apps.studio.plans import Plan, load_plan
+from apps.studio.plans import Plan
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def adopt_version(
     add_downstream: bool = False,
 ) -> None:
     """From here on the whole run uses this version and these values. Past attempts keep theirs."""
-    plan = load_cut_plan(version_id, run.excerpt) if run.excerpt else load_plan(version_id)
+    plan = run.plan_in(version_id)
     instances = list(run.instances.select_for_update(no_key=True))
     removed = [
         i.name for i in instances if i.task_id not in plan.nodes and i.state != State.SUCCEEDED

@@ -1,5 +1,6 @@
 """Which dates, groups and slots a request comes to."""
 
+import random
 from datetime import UTC, date, datetime
 
 import pytest
@@ -167,3 +168,34 @@ def test_a_backfill_past_the_limits_is_refused(engine):
     engine.apply(flow("w", *(shell(f"t{n}") for n in range(70)), schedule="* * * * *"))
     with pytest.raises(Refused, match="One date has 100,800 instances"):
         laid_out(engine, "w")
+
+
+SCHEDULES = (DAILY, "30 13 * * *", "0 */6 * * *", "0 23 * * 1,4", "0 4 3 * *")
+WINDOWS = ("default", "default", "same_day", "latest", {"start": "-3d", "end": "1d"})
+
+
+def test_outside_slots_are_those_that_looking_at_every_window_finds(engine):
+    rng = random.Random(1)
+    for number in range(25):
+        up, down = f"up{number}", f"down{number}"
+        edge = {"task": f"{up}.a{number}", "window": rng.choice(WINDOWS)}
+        zone = rng.choice(["UTC", "UTC", "Asia/Tokyo"])
+        engine.apply(
+            flow(up, shell(f"a{number}"), schedule=rng.choice(SCHEDULES[:4])),
+            flow(down, shell("b", after=[edge]), schedule=rng.choice(SCHEDULES), timezone=zone),
+        )
+        days = ["2024-02-07", *(f"2024-02-{day:02}" for day in rng.sample(range(1, 30), 12))]
+        layout = laid_out(engine, f"a{number}", dates={"kind": "list", "text": " ".join(days)})
+        blueprint, (a, b) = layout.blueprint, layout.selected.tasks
+        stale, feeding = set(), set()
+        for day, tick in blueprint.part_of(b).calendar.between(date(2024, 1, 1), NOW.date()):
+            [(_, window, _)] = blueprint.upstream_slots(b, tick)
+            own = {slot for slot in window if blueprint.includes(a, slot)}
+            if tick.plan_time <= NOW and day in layout.dates:
+                feeding |= {slot for slot in window if slot.plan_time <= NOW} - own
+            elif tick.plan_time <= NOW and own:
+                stale.add(tick)
+        assert {slot.tick for slot in layout.stale} == stale
+        assert {slot.tick for slot in layout.upstream_offered} == feeding
+        count = sum(len(run.task_ids) for day in layout.dates for run in layout.runs_on(day))
+        assert layout.instance_count == count + len(stale)

@@ -174,7 +174,7 @@ class Timeline(BaseModel):
         if following and following.plan_time <= due.plan_time and may_bridge and old.schedule:
             # Far to the east, each new slot comes before the old slot of the day before. One day
             # at the old zone's midnight closes the distance.
-            bridged = self._then(_at_midnight(old.schedule), old.timezone, due.plan_time)
+            bridged = self._then(at_midnight(old.schedule), old.timezone, due.plan_time)
             return bridged._handed_over(schedule, timezone, due.plan_time, may_bridge=False)
         tomorrow = day_start(day + DAY, old.timezone)
         begins = min(tomorrow, following.plan_time) if following else tomorrow
@@ -199,7 +199,7 @@ class Timeline(BaseModel):
         return stretches
 
 
-def _at_midnight(schedule: Schedule) -> Schedule:
+def at_midnight(schedule: Schedule) -> Schedule:
     cron = f"0 0 {schedule.pattern.day_fields}"
     return Schedule(
         kind="cron", cron=cron, valid_from=schedule.valid_from, valid_until=schedule.valid_until

@@ -7,7 +7,6 @@ from apps.errors import Refused
 from apps.runs.children import resume_targets
 from apps.runs.models import Instance, Run
 from apps.runs.reruns import Targets, joining_tasks
-from apps.studio.plans import load_plan
 from apps.studio.specs import Kind
 
 # Each costs queries, so a dialog describes no more than these.
@@ -52,7 +51,7 @@ def added_by_latest(
 ) -> list[str]:
     if run.workflow.version_id in (None, run.version_id):
         return []
-    plan = load_plan(run.workflow.version_id)
+    plan = run.plan_in(run.workflow.version_id)
     again = {instance.task_id for instance in targets} & plan.nodes.keys()
     instances = list(run.instances.only("run", "task", "state"))
     joining = joining_tasks(plan, instances, again, add_all=whole, add_downstream=downstream)
