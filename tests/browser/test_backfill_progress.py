@@ -1,12 +1,12 @@
 import re
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
 from tests.engine import flow, shell
 
 # The calendar opens on the latest months, so these days are always on it, and due.
-DAYS = [date.today() - timedelta(days=back) for back in (12, 11, 10)]
+DAYS = [datetime.now(UTC).date() - timedelta(days=back) for back in (12, 11, 10)]
 
 
 def day(page, when):
@@ -36,6 +36,8 @@ def test_dragged_dates_are_backfilled_and_a_failed_cell_is_rerun(server, name, p
     expect(page.get_by_text(f"Held at {DAYS[1]}")).to_be_visible()
     heat_map, panel = page.locator(".heat-map"), page.locator(".side-panel")
     expect(heat_map.locator(".unmade")).to_have_count(2)
+    page.locator("a.failure").click()
+    panel.get_by_role("button", name="Close").click()
     heat_map.get_by_role("link", name="Failed").click()
     expect(panel).to_contain_text("no table")
 

@@ -210,6 +210,33 @@ def test_an_instance_says_which_slot_of_the_backfill_it_waits_for(engine, sales,
     assert "failed: It broke." in reason()
 
 
+def test_an_instance_says_that_its_backfill_has_not_reached_a_slot(engine, start, visit):
+    engine.apply(
+        flow("hits", shell("count"), schedule=DAILY),
+        flow("close", shell("sum", after=["hits.count"]), schedule="0 5 3 * *"),
+    )
+    start("hits", "count")
+    page = visit("viewer").get(f"/p/shop/instances/{Instance.objects.get(name='sum').pk}/")
+    assert "Waiting for 3 of 31 slots of" in page.text
+    services.pause(user=engine.user, backfill=engine.project.backfills.get())
+    engine.pretend()
+    assert (
+        "which its backfill has not reached" in visit("viewer").get(page.request["PATH_INFO"]).text
+    )
+
+
+def test_a_failed_cell_can_be_rerun_with_a_fixed_script(engine, sales, start, visit):
+    backfill = start(task="load")
+    engine.pretend(failing=["load"])
+    fixed = shell("load", "echo fixed", after=["pull"])
+    engine.apply(flow("sales", shell("pull"), fixed, schedule=DAILY))
+    choice = {"action": "rerun", "instance": Instance.objects.get().pk, "version": "latest"}
+    visit("operator").post("/p/shop/repair/", choice | {"confirm": "1"})
+    assert engine.pretend() == ["load"] * 3
+    assert Instance.objects.earliest("pk").attempt.script == "echo fixed"
+    assert progress(backfill).percent == 100
+
+
 def test_time_left_follows_the_pace_and_ignores_a_pause(engine, sales, start):
     def span(first, last):
         noon = datetime(2024, 1, 1, 12, tzinfo=UTC)

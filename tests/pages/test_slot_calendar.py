@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from apps.studio import live
 from tests.engine import flow, instance, shell
 
 MARCH = datetime(2024, 3, 1, tzinfo=UTC)
@@ -119,3 +120,17 @@ def test_missed_slots_are_one_click_from_a_backfill(engine, sales, visit):
     )
     text = visit("operator").get("/p/shop/overview/").text
     assert f"new/?workflow={sales.pk}&amp;from=2024-03-07&amp;to=2024-03-09" in text
+
+
+def test_an_instance_blocked_by_a_switched_off_slot_offers_its_backfill(
+    engine, sales, visit, time_machine
+):
+    engine.apply(flow("report", shell("chart", after=["sales.load"]), schedule="0 13 * * *"))
+    live.switch_schedule(user=engine.user, workflow=sales, on=False)
+    time_machine.shift(timedelta(hours=1))
+    engine.schedule()
+    engine.sweep()
+    page = f"/p/shop/instances/{instance(engine.scheduled('report')[0], 'chart').pk}/"
+    link = f"new/?task={engine.task('load').pk}&amp;from=2024-03-09&amp;to=2024-03-09"
+    assert link in visit("operator").get(page).text
+    assert link not in visit("viewer").get(page).text

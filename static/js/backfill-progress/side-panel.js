@@ -1,4 +1,4 @@
-// A link with `data-panel` opens that address in the side panel.
+// A link with `data-beside` opens that address in the side panel.
 import { on } from "../dom.js";
 import { setQuery } from "../operations/live.js";
 
@@ -13,8 +13,8 @@ export function showInPanel(url, { focus = false } = {}) {
     .catch(() => {});
 }
 
-on("click", "a[data-panel]:not([data-instance])", (link, event) => {
+on("click", "a[data-beside]", (link, event) => {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  showInPanel(link.dataset.panel, { focus: !event.detail });
+  showInPanel(link.dataset.beside, { focus: !event.detail });
 });

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.db.models import Case, CharField, Count, Q, QuerySet, When
@@ -67,7 +68,7 @@ class SlotBook:
     def zone(self) -> str:
         return self.timeline.eras[-1].timezone if self.timeline.eras else "UTC"
 
-    def slots(self, first: date, last: date) -> QuerySet[Slot]:
+    def slots(self, first: date, last: date) -> QuerySet[Any]:
         """Those of these plan days that anything has run or marked, each with its `day`."""
         local_day = Cast(TruncDate("plan_time", tzinfo=ZoneInfo(self.zone)), CharField())
         # The key of an hourly slot is in UTC, so it may name a neighbouring day.

@@ -157,7 +157,7 @@ class HeatMap:
                 pk, [state] = cell.instance_id, cell.states
                 opens = f'data-instance="{pk}"'
                 if project != own:
-                    opens = f'data-panel="{panel[0]}{pk}{panel[2]}"'
+                    opens = f'data-beside="{panel[0]}{pk}{panel[2]}"'
                 row.append(f'<td><a href="{page[0]}{pk}{page[2]}" {opens} tabindex="-1"')
                 row.append(cell_end(state, cell.dry, cell.marked))
             else:
@@ -165,7 +165,7 @@ class HeatMap:
                 words = counts_in_words(cell.states)
                 badge = state_badge(telling_state(cell.states), dry=cell.dry, icon_only=True)
                 row.append(
-                    f'<td><a href="{url}" data-panel="{url}" class="several" tabindex="-1" '
+                    f'<td><a href="{url}" data-beside="{url}" class="several" tabindex="-1" '
                     f'title="{words}" aria-label="{words}">{badge}</a></td>'
                 )
         return SafeString("".join(row))
