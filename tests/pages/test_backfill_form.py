@@ -128,6 +128,8 @@ def test_downstream_is_ticked_or_chosen_in_bulk_and_exported(form, engine, proje
         assert f"Start {count} instances" in pull.shows(**choice), choice
     assert "other.stray" in pull.shows(downstream="ends", end_search="stra")
     assert "other.stray Isolated" in pull.shows(downstream="ends", chosen_ids=stray, tab="tasks")
+    for tab in TABS:
+        assert "All downstream tasks load report" in pull.shows(downstream="list", tab=tab)
     exported = pull.post("tasks.csv", downstream="list", unticked_ids=load, first="")
     assert "attachment" in exported["Content-Disposition"]
     assert "report" in exported.text and "load" not in exported.text

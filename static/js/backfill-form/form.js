@@ -123,6 +123,8 @@ class BackfillForm extends HTMLElement {
   }
 
   #show(html) {
+    const openTab = () => this.querySelector("[data-tab]");
+    const before = openTab()?.dataset.tab;
     const fresh = new DOMParser().parseFromString(html, "text/html");
     for (const part of this.querySelectorAll("[data-live]")) {
       const next = fresh.querySelector(`[data-live="${CSS.escape(part.dataset.live)}"]`);
@@ -142,6 +144,7 @@ class BackfillForm extends HTMLElement {
     for (const field of this.querySelectorAll("[data-filter]")) this.#filter(field);
     this.#unfold();
     showGroups(this);
+    if (before && openTab()?.dataset.tab !== before) openTab()?.scrollIntoView({ block: "nearest" });
   }
 }
 

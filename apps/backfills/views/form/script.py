@@ -40,7 +40,7 @@ def script_tab(preview: Preview, data: QueryDict) -> dict[str, Any]:
         "day": day,
         "dates": dates,
         "tick": tick,
-        "ticks": ticks,
+        "plan_times": ticks,
         "zone": zone,
         "run": {"timezone": zone},
         "record": record,
