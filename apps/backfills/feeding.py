@@ -11,7 +11,6 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from apps import statements
@@ -106,11 +105,8 @@ def _feed_once(backfill_id: int) -> bool:
     for run_id, state, _ in moved:
         statements.update(Step, {"run": run_id}, succeeded=state == State.SUCCEEDED)
     if backfill.blueprint.crosses_runs:
-        # Of a waiter and its upstream that commit at once, the later cue sees both.
-        touched = Q(period__in={period for *_, period in moved}) | Q(
-            instance__run__in=[run_id for run_id, *_ in moved]
-        )
-        needs.review(backfill, backfill.needs.filter(Q() if None in cues.values() else touched))
+        periods = {run_id: period for run_id, _, period in moved}
+        needs.review(backfill, needs.touched_by(backfill, periods))
     batch = Batch(backfill)
     if not backfill.stopped and backfill.start_at <= now:
         _make_runs(backfill, batch)

@@ -78,9 +78,7 @@ class Layout:
 
 
 def lay_out(user: User, request: Request, now: datetime) -> Layout:
-    if request.time_from > request.time_to:
-        window = f"ends at {request.time_to:%H:%M}, before it starts at {request.time_from:%H:%M}"
-        raise Refused(Problem(f"The time window {window}. Swap them.", name="time_to"))
+    _refuse_bad_window(request)
     asked = business_dates(request.dates)
     selected = select_tasks(user, request.selection)
     modes = modes_of(request, selected)
@@ -230,6 +228,15 @@ class _Tally:
             "after any of them. Choose other dates."
         )
         raise Refused(Problem(message, name="dates"))
+
+
+def _refuse_bad_window(request: Request) -> None:
+    if request.time_from.tzinfo or request.time_to.tzinfo:
+        message = "The time window is read in each workflow's own zone. Give it without an offset."
+        raise Refused(Problem(message, name="time_from"))
+    if request.time_from > request.time_to:
+        window = f"ends at {request.time_to:%H:%M}, before it starts at {request.time_from:%H:%M}"
+        raise Refused(Problem(f"The time window {window}. Swap them.", name="time_to"))
 
 
 def _refuse_disorder(request: Request, selected: Selected, task_ids: set[int], dates: int) -> None:

@@ -98,7 +98,7 @@ class Cue(models.Model):
     """A note to feed a backfill, stored with the change that calls for it to outlive a crash."""
 
     backfill = models.ForeignKey(Backfill, models.CASCADE, related_name="cues", db_index=False)
-    # The run that moved; null if anything may have.
+    # The run that moved; null for a start, a full batch or an operator's action.
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+", db_index=False)
     due_at = models.DateTimeField(default=now)
 

@@ -1,12 +1,13 @@
 """What a backfill's instance waits for outside its own run."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
-from django.db.models import QuerySet
+from django.db.models import Q
 
-from apps.backfills.layout import PRESENT
+from apps.backfills.blueprint import Planned
+from apps.backfills.layout import still_wanted
 from apps.backfills.models import Backfill, Need
 from apps.runs import slots
 from apps.runs.models import STUCK, Instance, Run, Slot, State, Wait
@@ -21,26 +22,41 @@ class OwnSlots:
     def __init__(self, backfill: Backfill) -> None:
         self.backfill, self.blueprint = backfill, backfill.blueprint
 
-    def states(self, task_id: int, ticks: Collection[Tick]) -> dict[Tick, str]:
-        """Slots that the backfill does not run are left out."""
-        own = [tick for tick in ticks if self.blueprint.includes(task_id, tick)]
-        if not own:
-            return {}
-        # Read first: an instance made in between must not pass for one that was skipped.
-        to_come = [tick for tick in own if self._is_to_come(task_id, tick)]
-        periods = [tick.period for tick in own]
-        instances = Instance.objects.filter(
-            task=task_id,
-            run__step__backfill=self.backfill,
-            run__step__workflow=self.blueprint.selected[task_id],
-            run__step__period__range=(min(periods), max(periods)),
+    def states(self, wanted: Iterable[tuple[int, Tick]]) -> dict[tuple[int, Tick], str]:
+        """By task and slot. Slots that the backfill does not run are left out."""
+        by_workflow: dict[int, set[tuple[int, Tick]]] = defaultdict(set)
+        for task_id, tick in wanted:
+            if self.blueprint.includes(task_id, tick):
+                by_workflow[self.blueprint.selected[task_id]].add((task_id, tick))
+        states: dict[tuple[int, Tick], str] = {}
+        for workflow_id, own in by_workflow.items():
+            # Read first: an instance made in between must not pass for one that was skipped.
+            to_come = [slot for slot in own if self._is_to_come(*slot)]
+            states |= self._made_in(workflow_id, own)
+            unmade = [slot for slot in to_come if slot not in states]
+            states |= dict.fromkeys(self._still_wanted(workflow_id, unmade), State.WAITING)
+        return states
+
+    def _made_in(self, workflow_id: int, own: set[tuple[int, Tick]]) -> dict[tuple[int, Tick], str]:
+        ticks = {tick.period: tick for _, tick in own}
+        steps = self.backfill.steps.filter(
+            workflow=workflow_id, period__range=(min(ticks), max(ticks))
         )
-        states = dict(instances.values_list("run__period", "state"))
-        unmade = {tick.period for tick in to_come} - states.keys()
-        if self.blueprint.request.only_missing_or_failed:
-            unmade -= {s.period for s in slots.stored(task_id, unmade) if s.state in PRESENT}
-        states |= dict.fromkeys(unmade, State.WAITING)
-        return {tick: states[tick.period] for tick in own if tick.period in states}
+        instances = Instance.objects.filter(
+            run__in=steps.values("run"), task__in={task_id for task_id, _ in own}
+        )
+        return {
+            (task_id, ticks[period]): state
+            for task_id, period, state in instances.values_list("task", "run__period", "state")
+            if (task_id, ticks.get(period)) in own
+        }
+
+    def _still_wanted(
+        self, workflow_id: int, unmade: list[tuple[int, Tick]]
+    ) -> list[tuple[int, Tick]]:
+        date_of = self.blueprint.parts[workflow_id].calendar.date_of
+        runs = (Planned(workflow_id, date_of(tick), tick, (task_id,)) for task_id, tick in unmade)
+        return [(run.task_ids[0], run.tick) for run in still_wanted(self.blueprint, runs)]
 
     def _is_to_come(self, task_id: int, tick: Tick) -> bool:
         if self.backfill.stopped:
@@ -101,12 +117,14 @@ def _upstream(
                 for upstream_id, window, previous in blueprint.upstream_slots(task_id, tick):
                     if direct or not (previous and (looped or upstream_id == task_id)):
                         reached[upstream_id, looped or previous].update(window)
-        frontier = {}
-        for (task_id, looped), ticks in sorted(reached.items(), key=lambda item: item[0]):
+        for (task_id, _), ticks in reached.items():
             # The run itself keeps its own instances in order.
             ticks -= seen[task_id] | ({start} if task_id in run.plan.nodes else set())
             seen[task_id] |= ticks
-            own = own_slots.states(task_id, ticks)
+        states = own_slots.states((t, tick) for (t, _), ticks in reached.items() for tick in ticks)
+        frontier = {}
+        for (task_id, looped), ticks in sorted(reached.items(), key=lambda item: item[0]):
+            own = {tick: states[task_id, tick] for tick in ticks if (task_id, tick) in states}
             others = ticks - own.keys()
             yield task_id, own, others if direct else set()
             if others and task_id in blueprint.follower_ids:
@@ -124,21 +142,32 @@ def _unfinished(task_id: int, ticks: Collection[Tick]) -> list[Slot]:
     return [slot for slot in unfinished if since and slot.plan_time > since]
 
 
-def review(backfill: Backfill, needs: QuerySet[Need]) -> None:
+def touched_by(backfill: Backfill, periods: Mapping[int, str]) -> list[Need]:
+    """The needs to review after these runs, given with their periods, have moved.
+
+    Their own are among them, so of a waiter and its upstream that commit at once, the later sees
+    both.
+    """
+    own = backfill.needs.filter(instance__run__in=periods)
+    tasks = Instance.objects.filter(run__in=periods).values("task")
+    news = Q(task__in=tasks.filter(state__in=(State.SUCCEEDED, *STUCK)), stuck=False)
+    on_them = backfill.needs.filter(
+        news | Q(task__in=tasks, stuck=True), period__in=set(periods.values())
+    )
+    return list({*own, *on_them})
+
+
+def review(backfill: Backfill, needs: Iterable[Need]) -> None:
     """Drop the needs that are met, and nudge each instance for which that changes anything."""
-    by_task: dict[int, list[Need]] = defaultdict(list)
-    for need in needs:
-        by_task[need.task_id].append(need)
-    own_slots = OwnSlots(backfill)
+    awaited = {need: (need.task_id, Tick(need.plan_time, need.period)) for need in needs}
+    states = OwnSlots(backfill).states(set(awaited.values()))
     met, changed = [], set()
-    for task_id, waiting in by_task.items():
-        states = own_slots.states(task_id, {Tick(n.plan_time, n.period) for n in waiting})
-        for need in waiting:
-            state = states.get(Tick(need.plan_time, need.period))
-            if state == State.SUCCEEDED:
-                met.append(need)
-            if state is None or need.stuck != (state in STUCK):
-                changed.add(need.instance_id)
+    for need, slot in awaited.items():
+        state = states.get(slot)
+        if state == State.SUCCEEDED:
+            met.append(need)
+        if state is None or need.stuck != (state in STUCK):
+            changed.add(need.instance_id)
     if met:
         Need.objects.filter(pk__in=[need.pk for need in met]).delete()
         relieved = {need.instance_id for need in met}

@@ -14,6 +14,7 @@ from apps.runs.models import Run
 from apps.runs.reruns import RerunChoice
 from apps.studio.live import switch_schedule
 from apps.studio.models import Workflow
+from tests.backfills.driving import drain, start
 from tests.engine import flow, instance, noop, shell, sql, state
 
 FAILED = Outcome("failed", error="The disk is full.")
@@ -85,6 +86,16 @@ def test_a_temporary_run_neither_fails_nor_recovers(engine, alerts, hook, team):
         Run.objects.filter(pk=run.pk).update(trigger="temporary", origin="temporary")
         finish_attempt(engine.claim().attempt, outcome)
     assert Event.objects.count() == 1
+
+
+def test_a_backfills_failures_are_grouped_and_its_successes_are_no_recovery(
+    engine, alerts, hook, team
+):
+    engine.apply(flow("sales", shell("load")))
+    start(engine, "sales", 11, 14, on_failure="go_on")
+    drain(engine, failing=["load 11", "load 12", "load 13"])
+    alerts.flush()
+    assert hook.titles == ["[shop] 3 failures with one cause, in sales"]
 
 
 @pytest.mark.parametrize("watched", [[], ["sales"], ["archive"]])

@@ -118,6 +118,8 @@ def test_a_task_that_depends_on_itself_adds_no_date(engine):
         ("0 2 1 * *", 11, {}, "no slot on these dates"),
         (HOURLY, 11, {"time_from": "05:10", "time_to": "05:50"}, "time window 05:10 to 05:50"),
         (HOURLY, 11, {"time_from": "06:00", "time_to": "05:00"}, "Swap them"),
+        (HOURLY, 11, {"time_from": "06:00+08:00"}, "without an offset"),
+        (DAILY, "9999-12-31", {}, "9999|future"),
         (DAILY, 11, {"values": {"nope": "1"}}, "no parameter named nope"),
     ],
 )

@@ -1,6 +1,7 @@
 """What a backfill's instances wait for."""
 
 import random
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -14,11 +15,13 @@ from tests.backfills.driving import (
     claim_all,
     drain,
     instances,
+    label,
     start,
     state_of,
 )
 from tests.engine import flow, shell
 from tests.runs.conftest import no_errors_logged  # noqa: F401
+from tests.runs.threads import together
 
 pytestmark = pytest.mark.usefixtures("no_errors_logged")
 
@@ -206,3 +209,22 @@ def test_whatever_happens_each_slot_succeeds_once_and_after_its_upstream(engine,
         done += [slot_of(claim)] * succeeds
     feeding.feed_due()
     assert len(done) == len(set(done)) == instances(backfill).count() == backfill.instance_count
+
+
+def test_workers_that_race_leave_no_instance_waiting(engine):
+    three(engine, apart=True)
+    backfill = start(engine, "a", 1, 12, groups=4)
+
+    def work():
+        deadline = time.monotonic() + 60
+        while state_of(backfill) == "running" and time.monotonic() < deadline:
+            drain(engine)
+            time.sleep(0.01)
+
+    together(work, work, work)
+    assert (state_of(backfill), instances(backfill).filter(tries=1).count()) == ("succeeded", 36)
+    ends = {label(instance): instance.finished_at for instance in instances(backfill)}
+    starts = {label(instance): instance.started_at for instance in instances(backfill)}
+    for day in range(1, 13):
+        assert ends[f"a {day}"] <= starts[f"b {day}"] <= ends[f"b {day}"] <= starts[f"c {day}"]
+        assert day % 3 == 1 or ends[f"c {day - 1}"] <= starts[f"a {day}"]
