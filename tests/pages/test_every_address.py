@@ -5,7 +5,6 @@ from itertools import product
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 
 from apps.projects.models import Project, Role
@@ -74,8 +73,14 @@ def test_an_outsider_gets_nothing_even_through_a_project_of_their_own(addresses,
 
 
 def test_a_viewer_changes_nothing(addresses, visit):
-    client = visit("viewer")
-    with CaptureQueriesContext(connection) as queries:
+    client, statements = visit("viewer"), set()
+
+    # Django's own log of queries would keep only the last 9,000.
+    def note(execute, sql, *rest):
+        statements.add(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
         for address in addresses:
             for body in (
                 {"name": "x", "on": "1", "paused": "1"},
@@ -84,4 +89,4 @@ def test_a_viewer_changes_nothing(addresses, visit):
                 assert client.post(address.format("shop"), body).status_code < 500, address
             response = client.post(address.format("shop"), {"name": "x"}, "application/json")
             assert response.status_code < 500, address
-    assert not [q["sql"] for q in queries if q["sql"].startswith(("INSERT", "UPDATE", "DELETE"))]
+    assert not [sql for sql in statements if sql.startswith(("INSERT", "UPDATE", "DELETE"))]
