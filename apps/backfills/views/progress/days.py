@@ -97,5 +97,5 @@ class SlotBook:
                 states[day.isoformat()],
                 due=passed[True] * len(self.task_ids),
                 coming=passed[False] * len(self.task_ids),
-                scheduled=any(self.timeline.ticks(after, through)),
+                scheduled=any(self.timeline.ticks(after, min(through, now))),
             )
