@@ -72,7 +72,8 @@ class Evaluator:
             return self._done[key]
         if key in self._path:
             circle = " → ".join(name for _, name in [*self._path[self._path.index(key) :], key])
-            raise Refused(f"These values form a cycle: {circle}. Remove one of the references.")
+            message = f"These values form a cycle: {circle}. Remove one of the references."
+            raise Refused(Problem(message, name=name))
         if len(self._path) > MAX_NESTING:
             raise Refused(_TOO_DEEP)
         self._path.append(key)

@@ -6,7 +6,7 @@ gives no positions for comments, stops at an unclosed string, and spends its tim
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from sqlglot.dialects.dialect import Dialect
@@ -126,7 +126,7 @@ def _body(
     inside = _regions(text, syntax, start, end) if is_outermost and end < len(text) else ()
     for inner_start, inner_end, place in inside:
         yield start, inner_start, bare
-        yield inner_start, inner_end, place and place.model_copy(update={"forbidden": (closing,)})
+        yield inner_start, inner_end, place and replace(place, forbidden=(closing,))
         start = inner_end
     yield start, end, bare
 

@@ -1,13 +1,12 @@
 """A placeholder, with all that its place in the script means for a value."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
 
-
-class Place(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+# Not models: a script may have thousands, and they are made again on every keystroke.
+@dataclass(frozen=True, slots=True)
+class Place:
     # What closes the literal that it stands in; empty where it is bare.
     quote: str = ""
     # Backslash escapes work there.
@@ -25,9 +24,8 @@ class Place(BaseModel):
 BARE = Place()
 
 
-class Placeholder(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+@dataclass(frozen=True, slots=True)
+class Placeholder:
     name: str
     start: int
     end: int

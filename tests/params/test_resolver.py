@@ -50,7 +50,11 @@ def test_a_variable_is_never_evaluated():
 @pytest.mark.parametrize(
     ("rows", "outer", "cause"),
     [
-        ([row("x", "${y}"), row("y", "${x}")], {}, "x → y → x"),
+        (
+            [row("x", "${y}"), row("y", "${x}")],
+            {},
+            "Parameter x: These values form a cycle: x → y → x",
+        ),
         ([row("x")], {"workflow": [row("x", "1")]}, "no value"),
         ([INHERITED], {}, "inherited"),
         ([INHERITED], {"variable": [row("x")], "workflow": [row("x", "1")]}, "no value yet"),
