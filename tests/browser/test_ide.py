@@ -210,3 +210,11 @@ def test_an_enter_that_beats_the_run_dialog_leaves_the_selection_alone(studio, p
     page.keyboard.type("2\n")
     expect(studio.editor.locator(".cm-line")).to_have_text(["SELECT 2", ""])
     page.unroute_all(behavior="ignoreErrors")
+
+
+def test_escape_then_tab_leaves_the_editor_even_while_it_completes(studio, page):
+    studio.append(" ${biz")
+    expect(page.get_by_role("option", name="bizdate")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.keyboard.press("Tab")
+    expect(studio.editor).not_to_be_focused()

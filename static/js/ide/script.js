@@ -13,6 +13,7 @@ import { TimeTravel } from "./time-travel.js";
 
 const FIELDS = { history: commands.historyField };
 const DIALOG_WAIT = 3_000;
+const TAB_WAIT = 2_000;
 const wrapping = new state.Compartment();
 const EXAMPLES = {
   sql: "SELECT * FROM orders WHERE day = '${sys_biz_day}'",
@@ -124,6 +125,8 @@ export class Script {
       canDevelop ? [writing(kind), completion(() => this.#names), view.placeholder(EXAMPLES[kind])] : readOnly,
       state.Prec.highest(view.keymap.of(keys)),
       view.EditorView.domEventHandlers({ blur: () => void (this.#askedToRunAt = 0) }),
+      // Tab leaves the editor after any Escape, even one that a completion in the making takes.
+      view.EditorView.domEventObservers({ keydown: ({ key }, editor) => key === "Escape" && editor.setTabFocusMode(TAB_WAIT) }),
       view.EditorView.updateListener.of((update) => this.#updated(update)),
     ];
     const parked = recall(`editor.${id}`, null, sessionStorage);
