@@ -1,5 +1,6 @@
 """The `dateloom` command. Old Pythons must be able to parse this file, to be told they are old."""
 
+import gc
 import os
 import sys
 
@@ -14,6 +15,8 @@ def main() -> None:
     require_python()
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     os.umask(0o077)
+    # At the default of 700, compiling a long script spends a sixth of its time collecting.
+    gc.set_threshold(50_000)
     from django.core.management import execute_from_command_line
 
     execute_from_command_line()
