@@ -54,10 +54,12 @@ def measure(
     """The median time from sending a script with one more placeholder to having its row."""
     plain, with_placeholder = LINES[language]
     script = "\n".join(
-        (plain if n % 10 else with_placeholder).replace("N", str(n)) for n in range(lines)
+        (plain if n % 10 else with_placeholder).replace("N", f"{n:05}") for n in range(lines)
     )
     # Half of the rows inherit, as a task can store only 1,000.
-    rows = [{"name": f"p{n}", "value": f"$[yyyy-MM-dd,-{n}d]"} for n in range(0, lines, 10)]
+    rows = [
+        {"name": f"p{n:05}", "value": f"$[yyyy-MM-dd,-{n % 100}d]"} for n in range(0, lines, 10)
+    ]
     task = {"name": "job", "kind": language, "script": script, "params": rows[::2]}
     server.apply(f"bench{task_id}", {"name": "job", "params": rows[1::2], "tasks": [task]})
     path = f"/p/bench{task_id}/parameters/tasks/{task_id}/"

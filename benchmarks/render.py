@@ -35,8 +35,11 @@ def milliseconds(work: Callable[[], object], repeats: int) -> float:
 
 
 def measure(language: Language, lines: int) -> tuple[float, float]:
-    script = "\n".join(LINES[language][n % 10 == 0].replace("N", str(n)) for n in range(lines))
-    saved = [Parameter(name=f"p{n}", value=f"$[yyyy-MM-dd,-{n}d]") for n in range(0, lines, 10)]
+    # Numbers of one width, so that ten times the lines is ten times the size.
+    script = "\n".join(LINES[language][n % 10 == 0].replace("N", f"{n:05}") for n in range(lines))
+    saved = [
+        Parameter(name=f"p{n:05}", value=f"$[yyyy-MM-dd,-{n % 100}d]") for n in range(0, lines, 10)
+    ]
     stored = compile_script(script, language).model_dump_json()
 
     def run() -> None:

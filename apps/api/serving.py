@@ -44,7 +44,7 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
         "--workers",
         type=whole_number(1, 256),
         default=DEFAULT_WORKERS,
-        help="how many tasks run at once; Run, and runs that a backfill would delay, get a few more",
+        help="how many tasks run at once; a few more places keep Run and schedules prompt",
     )
     parser.add_argument(
         "--queues",
