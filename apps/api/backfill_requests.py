@@ -6,7 +6,6 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from apps.api.backfill_schemas import OPTIONS, BackfillIn, Bulk
-from apps.backfills.layout import lay_out
 from apps.backfills.request import Request, Selection
 from apps.errors import Refused
 from apps.params.times import parse_plan_time
@@ -27,18 +26,13 @@ def request_from(user: User, project: Project, body: BackfillIn) -> Request:
     start_at = parse_plan_time(body.start_at, project.timezone) if body.start_at else None
     if start_at and start_at < timezone.now() - CLOCK_SLACK:
         raise Refused(f"The start, {start_at}, has passed. Give a later one, or none to start now.")
-    request = Request(
+    return Request(
         selection=_selection(_Names(user, project), body),
         dates=body.dates.on(body.basis),
         start_at=start_at,
         values=body.params,
         **{name: getattr(body, name) for name in OPTIONS},
     )
-    if body.add_stale_slots:
-        return request
-    stale = lay_out(user, request, timezone.now()).stale
-    unticked = tuple((slot.task_id, slot.tick.period) for slot in stale)
-    return request.model_copy(update={"stale_unticked": unticked})
 
 
 def _selection(names: "_Names", body: BackfillIn) -> Selection:

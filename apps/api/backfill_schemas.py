@@ -11,6 +11,7 @@ from apps.api.backfill_warnings import warnings_of
 from apps.api.schemas import Moment, Text
 from apps.backfills.models import Backfill
 from apps.backfills.preview import Preview
+from apps.backfills.progress import held_dates
 from apps.backfills.request import MAX_LEVELS, MAX_OUTPUT_NAMES, Dates, Request
 from apps.documents import Document
 from apps.runs.models import State
@@ -117,6 +118,11 @@ class BackfillIn(Options):  # type: ignore[misc,valid-type]
     fields: list[str] | None = Field(None, description="Only for logical tables.")
     one_instance: bool = Field(False, description="Only for logical tables.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_left_out(cls, body: object) -> object:
+        return {k: v for k, v in body.items() if v is not None} if isinstance(body, dict) else body
+
 
 class PreviewOut(BaseModel):
     groups: list[list[date]]
@@ -171,7 +177,7 @@ class BackfillOut(BaseModel):
             date_count=backfill.date_count,
             task_count=backfill.task_count,
             instance_count=backfill.instance_count,
-            held_at=[group.held_at for group in backfill.groups.all() if group.held_at],
+            held_at=held_dates(backfill),
             created_at=local(backfill.created_at),
             start_at=local(backfill.start_at),
             finished_at=local(backfill.finished_at),

@@ -4,12 +4,15 @@ import shutil
 import time
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import chain
 from typing import Protocol
+from zoneinfo import ZoneInfo
 
-from apps.api.backfill_warnings import some
 from apps.backfills.models import Backfill
 from apps.backfills.preview import Preview
-from apps.backfills.progress import Progress, progress, unsuccessful
+from apps.backfills.preview_script import render_ahead
+from apps.backfills.progress import Progress, held_dates, progress, unsuccessful
+from apps.backfills.wording import some_of
 from apps.projects.models import Project, User
 from apps.projects.templatetags.ui import duration
 from apps.runs import leases
@@ -71,6 +74,25 @@ def details(preview: Preview) -> Iterator[str]:
         yield f"  and {len(tasks) - MOST_TASKS_LISTED:,} more, which --csv lists"
 
 
+def scripts(preview: Preview) -> Iterator[str]:
+    """Of each task, that of its first slot."""
+    layout, blueprint = preview.layout, preview.layout.blueprint
+    left = {t for t in blueprint.selected if blueprint.node(t).kind.has_script}
+    for run in chain(chain.from_iterable(map(blueprint.runs_on, layout.dates)), blueprint.added):
+        for task_id in filter(left.__contains__, run.task_ids):
+            name, plan_time = layout.selected.tasks[task_id].full_name, run.tick.plan_time
+            zone = ZoneInfo(blueprint.part_of(task_id).calendar.zone_at(plan_time))
+            when = f"{run.business_date} (plan time {plan_time.astimezone(zone):%Y-%m-%d %H:%M})"
+            rendered = render_ahead(blueprint, task_id, plan_time, {})
+            yield f"\n== {name} on {when}"
+            # A script must not steer the terminal.
+            yield "".join(c if c.isprintable() or c in "\n\t" else " " for c in rendered.shown)
+            yield from (f"Note: {problem.message}" for problem in rendered.problems)
+        left -= set(run.task_ids)
+        if not left:
+            return
+
+
 def absent_role() -> str | None:
     """A role without which no backfill gets on."""
     return next(
@@ -107,14 +129,10 @@ def follow(backfill: Backfill, screen: Screen) -> Exit:
             screen.write("\n", ending="")
 
 
-def _held_dates(backfill: Backfill) -> list[str]:
-    return [str(group.held_at) for group in backfill.groups.exclude(held_at=None)]
-
-
 def _outcome(backfill: Backfill) -> Exit | None:
     if backfill.state in ENDED:
         return Exit[backfill.state.upper()]
-    is_held = backfill.state == State.WAITING and _held_dates(backfill)
+    is_held = backfill.state == State.WAITING and held_dates(backfill)
     return Exit.FAILED if is_held or backfill.state == State.BLOCKED else None
 
 
@@ -149,7 +167,7 @@ def ending(backfill: Backfill, user: User) -> Iterator[str]:
     if backfill.state == State.BLOCKED:
         yield f"{backfill.name} is blocked by a paused task or an upstream slot."
     elif backfill.state == State.WAITING:
-        held = some(_held_dates(backfill))
+        held = some_of(held_dates(backfill))
         yield f"{backfill.name} is held at {held}. It goes on once the failures are rerun."
     else:
         yield f"{backfill.name} {'was ' * (backfill.state == State.STOPPED)}{backfill.state}."

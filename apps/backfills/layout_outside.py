@@ -73,7 +73,8 @@ class Outside:
         self._counterparts = cache(Calendar.counterparts)
 
     def stale(self) -> list[OutsideSlot]:
-        unticked = set(self.blueprint.request.stale_unticked)
+        request = self.blueprint.request
+        unticked = set(request.stale_unticked)
         added: dict[int, frozenset[Tick]] = {}
         listed: list[OutsideSlot] = []
         for task_id in self._order:
@@ -81,7 +82,8 @@ class Outside:
             for upstream_id, crossing in self._crossings[task_id]:
                 rerun = self._counterparts(crossing.upstream.calendar, added[upstream_id])
                 ticks |= self._counterparts(self._calendar(task_id), self._stale(crossing, rerun))
-            added[task_id] = frozenset(t for t in ticks if (task_id, t.period) not in unticked)
+            ticked = (t for t in ticks if (task_id, t.period) not in unticked)
+            added[task_id] = frozenset(ticked if request.add_stale_slots else ())
             self._list(listed, task_id, ticks, added[task_id])
         return listed
 

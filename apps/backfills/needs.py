@@ -9,11 +9,12 @@ from django.db.models import Q
 from apps.backfills.blueprint import Planned
 from apps.backfills.layout import still_wanted
 from apps.backfills.models import Backfill, Need
-from apps.runs import slots
 from apps.runs.models import STUCK, Instance, Run, Slot, State, Wait
 from apps.runs.nudges import nudge
-from apps.studio.models import Task
 from apps.studio.schedules.timeline import Tick
+
+# The upstream slots that hold a backfill. One with no instance was only ever waited for.
+UNFINISHED = ~Q(state=State.SUCCEEDED) & Q(instance__isnull=False)
 
 
 class OwnSlots:
@@ -133,13 +134,12 @@ def _upstream(
 
 
 def _unfinished(task_id: int, ticks: Collection[Tick]) -> list[Slot]:
-    """Slots that never ran hold nothing, and nor do those from before the first Submit."""
-    found = slots.stored(task_id, [tick.period for tick in ticks], "FOR NO KEY UPDATE")
-    unfinished = [slot for slot in found if slot.instance_id and slot.state != State.SUCCEEDED]
-    if not unfinished:
+    """Locked, so that a change to one is either seen here or nudges the waiter."""
+    if not (periods := {tick.period for tick in ticks}):
         return []
-    since = Task.objects.values_list("submitted_since", flat=True).get(pk=task_id)
-    return [slot for slot in unfinished if since and slot.plan_time > since]
+    span = Slot.objects.filter(UNFINISHED, task=task_id, period__range=(min(periods), max(periods)))
+    locked = span.select_for_update(no_key=True).defer("outputs").order_by("period")
+    return [slot for slot in locked if slot.period in periods]
 
 
 def touched_by(backfill: Backfill, periods: Mapping[int, str]) -> list[Need]:

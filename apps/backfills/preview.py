@@ -15,6 +15,7 @@ from apps.backfills.preview_slots import Taken, count_states, slots_by_task, tak
 from apps.backfills.preview_upstream import OutsideUpstream, outside_upstream
 from apps.backfills.request import Request
 from apps.projects.models import User
+from apps.studio.specs import Mode
 
 MOST_TIMES_NAMED = 6
 
@@ -74,6 +75,11 @@ class Preview:
     def unchanging_ids(self) -> list[int]:
         """Tasks whose script is the same on every date."""
         return unchanging_tasks(self.layout, self.taken)
+
+    @cached_property
+    def paused_ids(self) -> list[int]:
+        """Tasks that stay paused, and so block their downstream."""
+        return [t for t in self.layout.blueprint.selected if self.layout.mode_of(t) is Mode.PAUSED]
 
     @cached_property
     def hours(self) -> Hours | None:

@@ -7,24 +7,22 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from django.db.models import Count, F, Q
+from django.db.models import Count, Q
 
 from apps.backfills.blueprint import Blueprint
 from apps.backfills.calendars import Calendar
 from apps.backfills.layout import Layout
+from apps.backfills.needs import UNFINISHED
 from apps.backfills.preview_slots import SlotRow, Taken, stored_slots
 from apps.backfills.selection import HIDDEN_NAME
 from apps.projects.models import Project, User
 from apps.runs.models import State
+from apps.studio.models import Workflow
 from apps.studio.schedules.clock import DAY
 from apps.studio.schedules.timeline import Tick
 from apps.studio.specs import Edge
 
 MOST_LISTED = 100
-# A slot with no instance was only ever waited for. One before the first Submit holds nothing.
-UNFINISHED = ~Q(state=State.SUCCEEDED) & Q(
-    instance__isnull=False, plan_time__gt=F("task__submitted_since")
-)
 
 
 @dataclass
@@ -57,9 +55,12 @@ def outside_upstream(user: User, layout: Layout, taken: Taken) -> OutsideUpstrea
                 )
     found.never_ran = +found.never_ran
     readable = set(Project.objects.open_to(user).values_list("pk", flat=True))
+    others = Workflow.objects.filter(pk__in={blueprint.homes[t] for t in periods}, solo=False)
+    homes = dict(others.exclude(pk=layout.selected.workflow.pk).values_list("pk", "name"))
     for task_id in periods:
+        name, home = blueprint.node(task_id).name, homes.get(blueprint.homes[task_id])
         is_readable = blueprint.part_of(task_id).project_id in readable
-        found.names[task_id] = blueprint.node(task_id).name if is_readable else HIDDEN_NAME
+        found.names[task_id] = (f"{home}.{name}" if home else name) if is_readable else HIDDEN_NAME
     return found
 
 

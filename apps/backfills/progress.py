@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from django.db.models import Count, Exists, Max, OuterRef, QuerySet
 
@@ -54,6 +54,12 @@ def unsuccessful(backfill: Backfill) -> QuerySet[Instance]:
     own = Step.objects.filter(run=OuterRef("run"), backfill=backfill)
     states = [state for state in State if state != State.SUCCEEDED]
     return Instance.objects.filter(Exists(own), state__in=states)
+
+
+def held_dates(backfill: Backfill) -> list[date]:
+    """The business dates whose failures keep their groups from going on."""
+    groups = () if backfill.stopped else backfill.groups.all()
+    return sorted(group.held_at for group in groups if group.held_at)
 
 
 def successes(backfills: Sequence[Backfill]) -> dict[int, int]:

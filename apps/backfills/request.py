@@ -63,6 +63,7 @@ class Request(Document):
     dry_run_tasks: Literal["dry_run", "run"] = "dry_run"
     values: dict[str, str] = {}
     # Downstream slots outside the dates that would go stale are added, less these (task, period).
+    add_stale_slots: bool = True
     stale_unticked: tuple[tuple[int, str], ...] = ()
     # Whether to add slots of selected upstream tasks that lie outside the dates.
     add_upstream_slots: bool = False

@@ -1,4 +1,7 @@
+import io
+
 import pytest
+from django.core.management import call_command
 
 from apps.backfills.models import Backfill
 from apps.projects.models import Project
@@ -84,6 +87,25 @@ def test_warnings(ask):
     warnings = "\n".join(ask(task="sales.report", preview=True)["warnings"])
     assert "rows, read by sales.report, comes from sales.clean, which is left out" in warnings
     assert "never ran" in warnings
+
+
+def test_a_task_that_stays_paused_is_warned_of(ask, engine):
+    engine.apply(flow("idle", noop("wait", mode="paused")))
+    [warning] = ask(task="idle.wait", preview=True)["warnings"]
+    assert "Paused" in warning and "idle.wait" in warning
+    assert not ask(task="idle.wait", paused_tasks="run", preview=True)["warnings"]
+
+
+def test_the_command_shows_each_first_script_and_starts_nothing(ask):
+    out, dates = io.StringIO(), ("--from", "2024-01-11", "--to", "2024-01-13")
+    call_command("backfill", "shop", "--workflow", "sales", *dates, "--scripts", stdout=out)
+    first = "== sales.load on 2024-01-11 (plan time 2024-01-12 02:00)\necho 2024-01-11 east\n"
+    assert first in out.getvalue() and out.getvalue().count("== ") == 3
+    assert not Backfill.objects.exists()
+
+
+def test_null_stands_for_the_default(ask):
+    assert ask(groups=None, order=None, basis=None, preview=True) == ask(preview=True)
 
 
 def test_stale_slots_are_added_unless_declined(ask, engine):

@@ -8,9 +8,11 @@ import pytest
 import time_machine
 
 from apps.backfills import feeding, services
+from apps.backfills.preview import preview
 from apps.studio.schedules.timeline import Tick
 from tests.backfills.driving import (
     DAILY,
+    asking,
     cells,
     claim_all,
     drain,
@@ -134,12 +136,15 @@ def test_an_unfinished_slot_of_the_same_date_holds_the_group(engine):
     assert drain(engine) == ["b 11", "b 12"]
 
 
-def test_a_slot_from_before_the_first_submit_holds_nothing_unless_included(engine):
+def test_a_failure_from_before_the_first_submit_is_previewed_and_holds_too(engine):
     three(engine, apart=True)
     engine.trigger("wa", SLOT)
     drain(engine, failing=["a 11"])
-    start(engine, "wb")
-    assert drain(engine) == ["b 11"]
+    upstream = preview(engine.user, asking(engine, "wb", 11, 12)).upstream
+    assert [upstream.names[row.task_id] for row in upstream.unfinished] == ["wa.a"]
+    assert upstream.never_ran.total() == 1
+    backfill = start(engine, "wb", 11, 12)
+    assert (drain(engine), cells(backfill)["b 11"]) == (["b 12"], "blocked")
 
 
 def test_a_variable_crosses_workflows_on_a_date_before_the_first_submit(engine):

@@ -4,6 +4,8 @@ from django import template
 from django.utils.safestring import SafeString
 
 from apps.backfills.models import Backfill
+from apps.backfills.progress import held_dates
+from apps.backfills.wording import some_of
 from apps.projects.models import Project
 from apps.runs.models import Run, State, Trigger
 from apps.runs.views.operations.reasons import NOTHING, reasons_for
@@ -32,4 +34,9 @@ def open_backfills(context: template.RequestContext, project: Project) -> list[B
     readable = reasons_for(context.request).links.readable
     found = project.touching_backfills.filter(project__in=readable).select_related("project")
     unsettled = found.exclude(state__in=(State.SUCCEEDED, State.STOPPED))
-    return list(unsettled.order_by("-pk")[:LISTED])
+    return list(unsettled.prefetch_related("groups").order_by("-pk")[:LISTED])
+
+
+@register.filter
+def held_at(backfill: Backfill) -> str:
+    return some_of(held_dates(backfill))

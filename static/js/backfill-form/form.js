@@ -5,6 +5,12 @@ import { boxesUnder, record, showGroups } from "./ticks.js";
 
 const TYPING_PAUSE = 300;
 
+function isEdited(field) {
+  if (field.matches("select")) return field.querySelector("option[selected]:not(:checked)") !== null;
+  if (field.matches("[type=checkbox], [type=radio]")) return field.checked !== field.defaultChecked;
+  return field.matches("input, textarea") && field.value !== field.defaultValue;
+}
+
 class BackfillForm extends HTMLElement {
   #timer;
   #asking;
@@ -28,6 +34,8 @@ class BackfillForm extends HTMLElement {
     window.addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
     this.#unfold();
     showGroups(this);
+    // On a slow connection, typing begins before this script has arrived.
+    if ([...this.form.elements].some(isEdited)) this.#refresh(0);
   }
 
   #changed(field) {

@@ -37,6 +37,7 @@ class Command(serving.ServerCommand):
         parser.add_argument("--user", default="admin", help="whose roles and name it has (admin)")
         add = parser.add_mutually_exclusive_group().add_argument
         add("--preview", action="store_true", help="say what would run, and start nothing")
+        add("--scripts", action="store_true", help="preview, with each task's first script")
         add("--csv", action="store_true", help="print the chosen tasks, and start nothing")
         add("--no-wait", action="store_true", help="start it, and return at once")
 
@@ -56,7 +57,7 @@ class Command(serving.ServerCommand):
             sys.exit(self._follow(backfill, user, wait=not options["no_wait"]))
 
     def _start(self, user: User, options: dict[str, Any]) -> Backfill | None:
-        body = body_from(options)
+        body = body_from(options | {"preview": options["preview"] or options["scripts"]})
         request = request_from(user, self._project(user, options["project"]), body)
         if options["csv"]:
             self.stdout.write(selection_csv(select_tasks(user, request.selection)))
@@ -67,6 +68,8 @@ class Command(serving.ServerCommand):
             self.say(line)
         for warning in warnings_of(ahead, flag):
             self.say(f"Note: {warning}")
+        for line in terminal.scripts(ahead) if options["scripts"] else ():
+            self.say(line)
         if body.preview:
             return None
         if role := terminal.absent_role():

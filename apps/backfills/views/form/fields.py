@@ -177,6 +177,7 @@ class BackfillForm(forms.Form):
             "dates": self._fields_of(Dates),
             "only_missing_or_failed": self.cleaned_data["slots"] == "open",
             "values": self.values,
+            "add_stale_slots": "leave_out_stale" not in self.cleaned_data["answers"],
             **{question: question in self.cleaned_data["answers"] for question in QUESTIONS},
         }
         request = self._fields_of(Request) | others

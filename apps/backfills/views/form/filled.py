@@ -13,9 +13,9 @@ from apps.backfills.selection import Selected, select_tasks
 from apps.backfills.services import default_name
 from apps.backfills.views.form.fields import TIMES, BackfillForm
 from apps.backfills.views.form.offers import offers
-from apps.backfills.views.form.rows import some_of
 from apps.backfills.views.form.subject import Subject
 from apps.backfills.views.form.ticks import tick_list
+from apps.backfills.wording import some_of
 from apps.errors import Refused
 from apps.projects.models import User
 from apps.projects.names import clean_name
@@ -61,12 +61,7 @@ class Filled:
 
     def request(self) -> Request:
         """Call only if nothing was refused."""
-        request = self.form.request(self.selection)
-        if "leave_out_stale" in self.form.cleaned_data["answers"]:
-            stale = preview(self.user, request).layout.stale
-            unticked = tuple((slot.task_id, slot.tick.period) for slot in stale)
-            return request.model_copy(update={"stale_unticked": unticked})
-        return request
+        return self.form.request(self.selection)
 
     def check_name(self) -> None:
         if name := self.form.cleaned_data.get("name"):

@@ -11,14 +11,13 @@ from apps.backfills.layout_outside import OutsideSlot
 from apps.backfills.preview import Preview
 from apps.backfills.preview_slots import with_states
 from apps.backfills.preview_upstream import MOST_LISTED
-from apps.backfills.views.form.rows import slot_row, some_of, task_name
-from apps.studio.specs import Mode
+from apps.backfills.views.form.rows import slot_row, task_name
+from apps.backfills.wording import some_of
 
 
 def findings(preview: Preview, data: QueryDict) -> dict[str, Any]:
     layout, upstream = preview.layout, preview.upstream
     stale = Paginator(layout.stale, MOST_LISTED).get_page(data.get("stale_page"))
-    paused = (t for t in layout.blueprint.selected if layout.mode_of(t) is Mode.PAUSED)
     return {
         "first_date": min(layout.dates),
         "last_date": max(layout.dates),
@@ -35,7 +34,7 @@ def findings(preview: Preview, data: QueryDict) -> dict[str, Any]:
             for task_id, count in upstream.never_ran.items()
         ),
         "unchanging": some_of(task_name(layout, task_id) for task_id in preview.unchanging_ids),
-        "staying_paused": some_of(task_name(layout, task_id) for task_id in paused),
+        "staying_paused": some_of(task_name(layout, task_id) for task_id in preview.paused_ids),
         "producers": [
             (missing, some_of(task_name(layout, task_id) for task_id in missing.reader_ids))
             for missing in layout.selected.missing_producers[:MOST_LISTED]

@@ -1,12 +1,9 @@
 """Tasks and slots as the preview's tables name them."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from apps.backfills.layout import Layout
 from apps.backfills.preview_slots import SlotRow
-
-MOST_NAMED = 5
 
 
 def task_name(layout: Layout, task_id: int) -> str:
@@ -15,12 +12,6 @@ def task_name(layout: Layout, task_id: int) -> str:
     if task.workflow.project_id != home.project_id:
         return f"{task.project.name} / {task.full_name}"
     return task.name if task.workflow.pk == home.pk else task.full_name
-
-
-def some_of(names: Iterable[str]) -> str:
-    every = list(names)
-    more = f" and {len(every) - MOST_NAMED:,} more" if len(every) > MOST_NAMED else ""
-    return ", ".join(every[:MOST_NAMED]) + more
 
 
 def slot_row(layout: Layout, slot: SlotRow, name: str = "") -> dict[str, Any]:

@@ -25,7 +25,8 @@ def backfills(request: HttpRequest, project: str) -> HttpResponse:
         named = Q(name__icontains=text) | Q(workflow__name__icontains=text)
         listed = listed.filter(named | Q(task__name__icontains=text))
     listed = listed.select_related("project", "workflow", "task", "created_by").order_by("-pk")
-    paginator = Paginator(listed.defer("workflow__draft", "task__script"), PAGE)
+    listed = listed.defer("workflow__draft", "task__script").prefetch_related("groups")
+    paginator = Paginator(listed, PAGE)
     page = paginator.get_page(request.GET.get("page"))
     done = successes([each for each in page if each.state != State.SUCCEEDED])
     context = {
