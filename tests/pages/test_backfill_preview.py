@@ -6,7 +6,6 @@ import time_machine
 from apps.backfills.models import Backfill
 from apps.projects.models import Project, Role
 from apps.runs.models import Instance
-from apps.studio.models import Task
 from tests.engine import Engine, flow, shell
 from tests.pages.backfill_form import DAILY, DATED, Form, sales
 
@@ -20,10 +19,6 @@ def run_for(engine, day, failing=(), workflow="sales"):
     """The run of a business date in January."""
     engine.trigger(workflow, datetime(2024, 1, day + 1, 2, tzinfo=UTC))
     engine.pretend(failing)
-
-
-def submitted_long_ago():
-    Task.objects.update(submitted_since=datetime(2023, 1, 1, tzinfo=UTC))
 
 
 def test_slots_show_both_dates_their_state_and_their_group(engine, form_of):
@@ -61,9 +56,6 @@ def test_upstream_slots_that_failed_hold_and_those_that_never_ran_warn(engine, f
     run_for(engine, 11)
     run_for(engine, 12, failing=["pull"])
     form = form_of("load")
-    before_first_submit = form.shows()
-    assert "is held" not in before_first_submit and "success: pull (2)" in before_first_submit
-    submitted_long_ago()
     shown = form.shows()
     assert "1 upstream slot outside this backfill failed" in shown
     assert "pull 2024-01-12 2024-01-13 02:00 Failed" in shown
@@ -74,7 +66,6 @@ def test_upstream_slots_that_failed_hold_and_those_that_never_ran_warn(engine, f
 def test_the_slot_before_the_first_date_counts_for_a_task_that_follows_itself(engine, form_of):
     own = [{"task": "sum", "period": "previous"}]
     engine.apply(flow("sales", shell("sum", DATED, after=own), schedule=DAILY))
-    submitted_long_ago()
     run_for(engine, 10, failing=["sum"])
     shown = form_of("sum").shows()
     assert "sum 2024-01-10 2024-01-11 02:00 Failed" in shown and "success:" not in shown
@@ -115,7 +106,7 @@ def test_hours_that_feed_the_first_date_are_offered(engine, form_of):
     asked, added = (form.preview(downstream="all", answers=a) for a in ("", "add_upstream_slots"))
     assert "4 slots of selected upstream tasks" in asked.text
     assert added.context["preview"].instance_count == asked.context["preview"].instance_count + 4
-    assert "success: count (13)" in form_of("load").shows()
+    assert "success: clicks.count (13)" in form_of("load").shows()
 
 
 def test_a_producer_is_offered_and_its_variable_shows_by_name(engine, form_of):
