@@ -16,6 +16,9 @@ SECRET = "tangerine-9000"
 MARKUP = "<img src=x>"
 QUERY = "?name=key&tab=parameters&action=rerun&attempt=1"
 
+# With every table counting from 1, few ids cover every kind of object.
+pytestmark = pytest.mark.django_db(transaction=True, reset_sequences=True)
+
 
 def routes(patterns, prefix="/"):
     for pattern in patterns:
