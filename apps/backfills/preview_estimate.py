@@ -7,11 +7,10 @@ from graphlib import TopologicalSorter
 from statistics import median
 
 from django.db.models import OuterRef, Subquery, Sum
-from django.db.models.functions import Now
 
 from apps.backfills.layout import Layout
-from apps.runs.leases import WORKER
-from apps.runs.models import Instance, Process, State
+from apps.runs.leases import WORKER, alive
+from apps.runs.models import Instance, State
 from apps.studio.models import Task
 from apps.studio.specs import Kind, Mode
 
@@ -39,7 +38,7 @@ def estimate(layout: Layout, periods: Mapping[int, Sized]) -> Estimate | None:
     typical = median(known.values())
     seconds = {task_id: known.get(task_id, typical) for task_id in executing}
     work = {task_id: seconds[task_id] * len(periods[task_id]) for task_id in executing}
-    workers = Process.objects.filter(role=WORKER, lease_until__gt=Now())
+    workers = alive(WORKER)
     places = workers.aggregate(places=Sum("capacity"))["places"] or 1
 
     # On an average date. A weekly task counts for a seventh, and slots of one date overlap.
@@ -55,8 +54,11 @@ def estimate(layout: Layout, periods: Mapping[int, Sized]) -> Estimate | None:
 
 
 def _usual_seconds(task_ids: Collection[int]) -> dict[int, float]:
-    real = Instance.objects.filter(task=OuterRef("pk"), dry_run=False, marked=False)
-    newest = real.filter(state=State.SUCCEEDED).order_by("-pk").values("pk")
+    # A range, an order and an exclusion that only the index by task can serve. With the plain
+    # conditions PostgreSQL walks all of history for each task that has never succeeded.
+    own = Instance.objects.filter(task__gte=OuterRef("pk"), task__lte=OuterRef("pk"))
+    real = own.filter(dry_run=False, marked=False).exclude(state__in=set(State) - {State.SUCCEEDED})
+    newest = real.order_by("-task_id", "-pk").values("pk")
     lengths = defaultdict(list)
     for back in range(RUNS_CONSULTED):
         ids = Task.objects.filter(pk__in=task_ids).values(n=Subquery(newest[back : back + 1]))
