@@ -1,9 +1,13 @@
 """The IDE in Chromium: no typing is lost, and the editor, Run and the tree do their jobs."""
 
+from contextlib import suppress
+
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.browser.ide import Studio
+from tests.server import eventually
 
 
 @pytest.fixture
@@ -146,7 +150,18 @@ def test_the_editor_completes_explains_fixes_and_travels(studio, page):
     page.get_by_role("option", name="sys_biz_day built-in").click()
     marked = studio.editor.locator(".placeholder")
     expect(marked).to_have_text(["${sys_biz_day}"])
-    marked.hover()
+    expect(page.get_by_role("button", name="1 warning")).to_be_visible()
+    studio.expect_saved()
+
+    def card_opens():
+        # A mark that is redrawn under a resting pointer opens its card at the next move.
+        page.mouse.move(0, 0)
+        marked.hover()
+        with suppress(PlaywrightTimeout):
+            page.locator(".ide-card").wait_for(timeout=1_000)
+            return True
+
+    eventually(card_opens)
     expect(page.locator(".ide-card")).to_contain_text("built-in")
     page.locator(".cm-tooltip").get_by_role("button", name="Write '${sys_biz_day}'").click()
     studio.press("Time travel")
