@@ -48,7 +48,7 @@ export const placeholders = [marksField, hover, view.tooltips({ parent: document
 
 /** `names()` gives [name, source, a word about it] for each name in scope. */
 export function completion(names) {
-  function complete(context) {
+  async function complete(context) {
     const opening = context.matchBefore(/\$[{<][\p{L}\p{N}_.]*$/u);
     if (!opening) return context.explicit ? autocomplete.completeAnyWord(context) : null;
     const closer = opening.text[1] === "{" ? "}" : ">";
@@ -62,7 +62,7 @@ export function completion(names) {
         userEvent: "input.complete",
       });
     };
-    const options = names().map(([label, detail, info]) => ({ label, detail, info, apply, boost: detail === "built-in" ? 0 : 1 }));
+    const options = (await names()).map(([label, detail, info]) => ({ label, detail, info, apply, boost: detail === "built-in" ? 0 : 1 }));
     return { from: opening.from + 2, options };
   }
   return autocomplete.autocompletion({ override: [complete], icons: false });

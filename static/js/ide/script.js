@@ -22,7 +22,9 @@ const EXAMPLES = {
 };
 
 export class Script {
-  #names = [];
+  // A promise until the first answer, so that completion waits for it.
+  #firstNames;
+  #names = new Promise((resolve) => (this.#firstNames = resolve));
   #travel = null;
   #askedToRunAt = 0;
   #hasOfferedConflict = false;
@@ -158,6 +160,7 @@ export class Script {
 
   #mark(answer) {
     if (!this.view.dom.isConnected) return;
+    this.#firstNames(answer.names);
     this.#names = answer.names;
     this.view.dispatch({ effects: marking(answer) });
     markProblems(this.view, answer.problems, this.tab.key);

@@ -25,6 +25,8 @@ const drawn = new Map();
 let rows = [];
 let cursor = null;
 let dragged = null;
+// The row under a pressed pointer keeps its element even if its look changes.
+let pressed = null;
 
 const itemAt = (node) => items.get(node.closest("[role=treeitem]")?.dataset.key);
 const indexOf = (key) => rows.findIndex(({ item }) => item.key === key);
@@ -78,9 +80,11 @@ function draw() {
   const inSight = rows.slice(first, first + Math.ceil(tree.clientHeight / ROW) + 2 * SPARE_ROWS);
   const nodes = inSight.map((row, offset) => {
     const { key, name, production, schedule } = row.item;
-    const look = JSON.stringify([key, name, production, schedule, row.level, row.place, row.count, row.isOpen]);
+    const wanted = JSON.stringify([key, name, production, schedule, row.level, row.place, row.count, row.isOpen]);
+    const look = pressed?.id === `ide-row-${key}` ? pressed.look : wanted;
     if (!drawn.has(look)) drawn.set(look, buildRow(row));
     const node = drawn.get(look);
+    node.look = look;
     node.style.top = `${(first + offset) * ROW}px`;
     node.ariaSelected = key === tabs.active?.key;
     node.classList.toggle("cursor", key === cursor);
@@ -186,6 +190,15 @@ function markDrop(node) {
   node?.classList.add("ide-drop");
 }
 
+tree.addEventListener("pointerdown", ({ button, target }) => {
+  pressed = button ? null : target.closest("[role=treeitem]");
+});
+for (const type of ["pointerup", "dragend", "touchcancel"]) {
+  document.addEventListener(type, () => {
+    if (pressed) setTimeout(draw);
+    pressed = null;
+  });
+}
 tree.addEventListener("dragstart", (event) => {
   dragged = itemAt(event.target);
   event.dataTransfer.setData("application/x-dateloom-task", dragged.key);
