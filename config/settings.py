@@ -50,7 +50,9 @@ INSTALLED_APPS = [
     "ninja",
     "apps.projects",
     "apps.sources",
+    "apps.tables",
     "apps.studio",
+    "apps.lineage",
     "apps.runs",
     "apps.backfills",
     "apps.alerts",
@@ -128,6 +130,10 @@ with suppress(LookupError, ValueError):
 TIME_ZONE = "UTC"
 USE_TZ = True
 LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LOCALE_PATHS = [BASE_DIR / "config" / "locale"]
+LANGUAGE_COOKIE_NAME = "dateloom_language"
+LANGUAGE_COOKIE_AGE = 365 * 86_400
 
 STATIC_URL = f"/static/{fingerprint(BASE_DIR / 'static')}/"
 STATICFILES_DIRS = [BASE_DIR / "static"]

@@ -7,5 +7,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("p/<str:project>/", include("apps.runs.urls")),
     path("p/<str:project>/", include("apps.backfills.urls")),
     path("p/<str:project>/", include("apps.sources.views.urls")),
+    path("p/<str:project>/", include("apps.sources.views.uploads.urls")),
+    path("p/<str:project>/", include("apps.lineage.views.urls")),
     path("p/<str:project>/settings/alerts/", include("apps.alerts.urls")),
 ]

@@ -46,6 +46,10 @@ class Job:
     outputs: Sequence[OutputSpec] = ()
     # False away from the default queue, where the project's files exist only if mounted.
     has_files: bool = True
+    # A temporary run, or a child of one, uses each source's development connection.
+    temporary: bool = False
+    # Python: each parameter's value and type, for the helper module.
+    values: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

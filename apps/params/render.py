@@ -31,6 +31,8 @@ class Rendered:
     problems: list[Problem]
     # Shell: the prelude's variables as the script reads them, each with its placeholder.
     stand_ins: dict[str, str] = field(default_factory=dict)
+    # Python: each parameter's value and type, for the helper module.
+    values: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)
 
 
 def render(

@@ -16,7 +16,7 @@ from apps.runs.attempts import begin_attempt
 from apps.runs.children import start_child
 from apps.runs.creation import BACKFILL_RANKS
 from apps.runs.inputs import gather_inputs, render_error, render_instance
-from apps.runs.models import Attempt, Hold, Instance, Process, Run, State
+from apps.runs.models import Attempt, Hold, Instance, Process, Run, State, Trigger
 from apps.sources.models import DataSource
 from apps.studio.models import Task
 from apps.studio.plans import load_template
@@ -127,4 +127,6 @@ def _prepare(
         autocommit=node.settings.autocommit,
         outputs=node.settings.outputs,
         has_files=node.settings.queue == DEFAULT_QUEUE,
+        temporary=run.origin == Trigger.TEMPORARY,
+        values=rendered.values,
     )

@@ -11,6 +11,11 @@ from apps.sources.drivers import driver_for
 WAREHOUSE = "warehouse"
 
 
+class DataSourceQuerySet(models.QuerySet["DataSource"]):
+    def usable_in(self, project_id: int) -> "DataSourceQuerySet":
+        return self.filter(project=project_id)
+
+
 class DataSource(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="sources")
     name = models.CharField(max_length=100)
@@ -20,6 +25,8 @@ class DataSource(models.Model):
     concurrency_cap = models.PositiveIntegerField(
         null=True, blank=True, validators=[MinValueValidator(1)]
     )
+
+    objects = DataSourceQuerySet.as_manager()
 
     class Meta:
         ordering = ["name"]

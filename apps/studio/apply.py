@@ -20,7 +20,7 @@ from apps.projects.parameters import (
     set_global,
 )
 from apps.projects.services import change_project, create_project
-from apps.sources.models import WAREHOUSE
+from apps.sources.models import WAREHOUSE, DataSource
 from apps.studio.changes import list_changes, propose
 from apps.studio.drafts import save_edit, write_settings, write_spec
 from apps.studio.live import set_owner
@@ -113,7 +113,9 @@ class _Writer:
     def __init__(self, user: User, project: Project) -> None:
         self.user, self.project = user, project
         self.workflows = {w.name: w for w in project.workflows.filter(deleted_at=None)}
-        self.sources = {source.name: source.pk for source in project.sources.all()}
+        self.sources = {
+            source.name: source.pk for source in DataSource.objects.usable_in(project.pk)
+        }
         self.tasks: dict[str, dict[str, Task]] = {}
 
     def adopt(self, described: WorkflowDocument, overwrite_drafts: bool) -> Workflow:

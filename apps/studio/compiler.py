@@ -56,7 +56,7 @@ class Compiler:
     def __post_init__(self) -> None:
         self.outline = self.scoping.outline
         self.workflow = self.outline.workflow
-        self.sources = DataSource.objects.filter(project=self.workflow.project_id).in_bulk()
+        self.sources = DataSource.objects.usable_in(self.workflow.project_id).in_bulk()
 
     def context(self, task_id: int, name: str, owner: str = "owner") -> Context:
         return Context(self.plan_time, self.outline.settings.timezone, task_id, name, owner)

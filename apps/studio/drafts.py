@@ -13,6 +13,7 @@ from apps.params.values import UNSTORABLE, check_parameter
 from apps.projects.access import role_in
 from apps.projects.models import User
 from apps.projects.parameters import ParameterEntry, by_name, parameter_from
+from apps.sources.models import DataSource
 from apps.studio.models import Task, Workflow
 from apps.studio.schedules.schedule import check_fires, parse_schedule
 from apps.studio.specs import MAX_PARAMETERS, Edge, TaskSettings, TaskSpec, WorkflowSettings
@@ -115,7 +116,10 @@ def change_task_settings(*, user: User, task: Task, changes: Mapping[str, Any]) 
     options = fresh(task).options
     settings = TaskSettings.checked({**options, **changes, "after": options.get("after", ())})
     project = task.project
-    if settings.source_id and not project.sources.filter(pk=settings.source_id).exists():
+    if (
+        settings.source_id
+        and not DataSource.objects.usable_in(project.pk).filter(pk=settings.source_id).exists()
+    ):
         raise Refused(Problem("This project has no such data source.", name="source_id"))
     if settings.child_id and not project.workflows.filter(pk=settings.child_id).exists():
         raise Refused(Problem("This project has no such workflow.", name="child_id"))

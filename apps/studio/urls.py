@@ -5,4 +5,8 @@ urlpatterns = [
     path("", include("apps.studio.views.parameters.urls")),
     path("", include("apps.studio.views.canvas.urls")),
     path("", include("apps.studio.views.settings.urls")),
+    path("", include("apps.studio.views.writing.urls")),
+    path("", include("apps.studio.views.catalog.urls")),
+    path("", include("apps.studio.views.finding.urls")),
+    path("", include("apps.studio.views.versions.urls")),
 ]

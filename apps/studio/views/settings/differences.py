@@ -8,6 +8,7 @@ from apps.executors.job import OutputSpec
 from apps.params.parameter import MASK, Parameter, ValueType
 from apps.projects.models import User
 from apps.projects.parameters import UNSTAMPED, by_name
+from apps.sources.models import DataSource
 from apps.studio.changes import SETTINGS, specs_of, submitted_settings
 from apps.studio.models import Workflow
 from apps.studio.plans import load_plan
@@ -111,7 +112,9 @@ def _task_facts(user: User, workflow: Workflow, spec: TaskSpec) -> dict[str, str
     defaults = _execution_facts(TaskSettings())
     facts = {k: v for k, v in _execution_facts(settings).items() if v != defaults[k]}
     if settings.source_id:
-        facts["Data source"] = str(project.sources.filter(pk=settings.source_id).first())
+        facts["Data source"] = str(
+            DataSource.objects.usable_in(project.pk).filter(pk=settings.source_id).first()
+        )
     if settings.child_id:
         facts["Starts"] = str(project.workflows.filter(pk=settings.child_id).first())
     facts |= {f"Variable {output.name}": _output_words(output) for output in settings.outputs}

@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.http import QueryDict
 
 from apps.projects.models import User
+from apps.sources.models import DataSource
 from apps.studio.models import Task
 from apps.studio.specs import DEFAULT_QUEUE, Kind, Mode
 from apps.studio.views.settings.durations import DurationField
@@ -112,7 +113,7 @@ def _choices(task: Task, name: str) -> list[tuple[Any, str]]:
         return list(people.order_by("username").values_list("pk", "username"))
     if name == "source_id":
         unchosen = [] if settings.source_id else [("", "Choose…")]
-        return [*unchosen, *project.sources.values_list("pk", "name")]
+        return [*unchosen, *DataSource.objects.usable_in(project.pk).values_list("pk", "name")]
     workflows = project.workflows.filter(Q(deleted_at=None) | Q(pk=settings.child_id or 0))
     others = workflows.exclude(pk=task.workflow_id).order_by("name")
     return [("", "Choose…")] + [
