@@ -12,11 +12,35 @@ from apps.studio.specs import Kind, TaskOutline, TaskSettings, TaskSpec, Workflo
 KEPT = Q(deleted_at=None)
 
 
+class Folder(models.Model):
+    """Orders the tree, and nothing else. Each of its ancestors has a row too."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="folders", db_index=False)
+    # Names joined by slashes, such as "sales/daily".
+    path = models.CharField(max_length=500)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "path"], name="folder_path")]
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Folder | None":
+        above = self.path.rpartition("/")[0]
+        return Folder.objects.filter(project=self.project_id, path=above).first()
+
+
 class Workflow(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="workflows")
     name = models.CharField(max_length=100)
     # A script made on its own: the pages show its one task and hide the workflow.
     solo = models.BooleanField(default=False)
+    folder = models.ForeignKey(Folder, models.SET_NULL, null=True, related_name="workflows")
     deleted_at = models.DateTimeField(null=True)
 
     # The draft: WorkflowSettings, where a missing time zone means the project's.
@@ -89,6 +113,12 @@ class Task(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["workflow", "name"], condition=KEPT, name="task_name")
+        ]
+        indexes = [
+            # Lets a search see which drafts changed without reading past their scripts.
+            models.Index(
+                fields=["project", "deleted_at", "workflow", "digest", "id"], name="task_digests"
+            )
         ]
 
     def __str__(self) -> str:

@@ -9,7 +9,7 @@ from apps.documents import as_json
 from apps.errors import Problem, Refused, refuse_errors
 from apps.projects import audit
 from apps.projects.models import Project, User
-from apps.projects.names import clean_name
+from apps.projects.names import LONGEST_NAME, clean_name
 from apps.sources.models import WAREHOUSE
 from apps.studio.drafts import (
     change_spec,
@@ -19,8 +19,9 @@ from apps.studio.drafts import (
     write_edges,
     write_spec,
 )
+from apps.studio.folders import current
 from apps.studio.links import dependant_problems, link_problems, refuse_cycles
-from apps.studio.models import Task, Workflow
+from apps.studio.models import Folder, Task, Workflow
 from apps.studio.plans import load_plan
 from apps.studio.specs import MAX_TASKS, Edge, Kind, TaskSettings, TaskSpec
 from apps.studio.submit import lock_project
@@ -35,11 +36,27 @@ def _free_name(siblings: QuerySet, text: str, what: str, keeping: int | None = N
     return name
 
 
+def numbered_name(wanted: str, taken: Collection[str]) -> str:
+    """`wanted`, or the first of wanted_2, wanted_3... that is free, cut to fit."""
+    name, number = wanted[:LONGEST_NAME].strip(), 1
+    while name in taken:
+        number += 1
+        suffix = f"_{number}"
+        name = wanted[: LONGEST_NAME - len(suffix)] + suffix
+    return name
+
+
+def names_in(siblings: QuerySet) -> set[str]:
+    return set(siblings.filter(deleted_at=None).values_list("name", flat=True))
+
+
 @writes
-def create_workflow(*, user: User, project: Project, name: str, solo: bool = False) -> Workflow:
+def create_workflow(
+    *, user: User, project: Project, name: str, solo: bool = False, folder: Folder | None = None
+) -> Workflow:
     lock_project(project.pk)
     name = _free_name(project.workflows.all(), name, "script" if solo else "workflow")
-    workflow = project.workflows.create(name=name, solo=solo)
+    workflow = project.workflows.create(name=name, solo=solo, folder=current(folder))
     audit.record(user, "workflow.create", f"workflow:{workflow.pk}", project_id=project.pk)
     return workflow
 
@@ -57,9 +74,17 @@ def create_task(*, user: User, workflow: Workflow, name: str, kind: Kind, script
 
 
 @writes
-def create_script(*, user: User, project: Project, name: str, kind: Kind, script: str = "") -> Task:
+def create_script(
+    *,
+    user: User,
+    project: Project,
+    name: str,
+    kind: Kind,
+    script: str = "",
+    folder: Folder | None = None,
+) -> Task:
     """A script on its own: a workflow of one."""
-    workflow = create_workflow(user=user, project=project, name=name, solo=True)
+    workflow = create_workflow(user=user, project=project, name=name, solo=True, folder=folder)
     return create_task(user=user, workflow=workflow, name=name, kind=kind, script=script)
 
 
