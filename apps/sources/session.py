@@ -4,10 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+
+if TYPE_CHECKING:
+    from pyarrow import RecordBatchReader
 
 # Whatever JSON cannot carry exactly (big integers, decimals, times) is the engine's own text.
 Cell = str | int | float | bool | None
+LoadMode = Literal["create", "append", "replace"]
+
+WAREHOUSE_FILE = "warehouse.duckdb"
 
 
 class Effect(Enum):
@@ -17,7 +23,7 @@ class Effect(Enum):
     SWEEPING = auto()
     # Reaches outside the database, where a rollback does not undo it.
     EXTERNAL = auto()
-    # Cannot run inside a transaction.
+    # Cannot run inside a transaction, or commits the one that is open.
     STANDALONE = auto()
     BEGIN = auto()
     COMMIT = auto()
@@ -46,6 +52,23 @@ class Reply:
     changed: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class ColumnInfo:
+    name: str
+    type: str
+    comment: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class TableInfo:
+    schema: str
+    name: str
+    # "table" or "view".
+    kind: str
+    comment: str = ""
+    columns: list[ColumnInfo] = field(default_factory=list)
+
+
 class QueryError(Exception):
     def __init__(self, message: str, *, line: int = 1, conflict: bool = False) -> None:
         super().__init__(message)
@@ -56,19 +79,60 @@ class QueryError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
+class Target:
+    """One connection of a data source, with all that it takes to open it."""
+
+    # 0 for a source that is not saved yet.
+    source_id: int
+    # The owner's, also when another project uses it.
+    project_id: int
+    name: str
+    kind: str
+    development: bool = False
+    # Empty unless the database is embedded.
+    file: str = ""
+    settings: dict[str, Any] = field(default_factory=dict, repr=False)
+    # Texts to mask.
+    secrets: list[str] = field(default_factory=list, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Location:
     folder: Path
     # The only folder that SQL may read and write.
     files: Path
     memory_mb: int
+    file: str = WAREHOUSE_FILE
+    settings: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def staging(self) -> Path:
+        """Where files on their way in or out are kept. DuckDB may use it too."""
+        return self.folder / "staging"
 
 
 class Session(Protocol):
     """One connection, in autocommit until `begin`. Failures raise QueryError."""
 
-    def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply: ...
+    def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply:
+        """The rows stream, and may be left unread. The next call on the session ends them."""
 
-    def begin(self) -> None: ...
+    def batches(self, statement: Statement) -> "RecordBatchReader":
+        """All of a query's rows, streamed. What Arrow cannot hold exactly arrives as text."""
+
+    def load(self, schema: str, table: str, reader: "RecordBatchReader", mode: LoadMode) -> int:
+        """Write all rows or none, and count them. Call it with no transaction open.
+
+        An empty schema is the default one. Appending matches columns by name, and makes the
+        table if it is missing.
+        """
+
+    def catalog(self) -> list[TableInfo]: ...
+
+    def version(self) -> str:
+        """The product and its version, such as "PostgreSQL 15.4"."""
+
+    def begin(self, *, read_only: bool = False) -> None: ...
 
     def commit(self) -> None: ...
 
@@ -82,11 +146,16 @@ class Session(Protocol):
 
 
 class Driver(Protocol):
-    dialect: ClassVar[str]
+    dialect: str
+    # Whether writers must be kept apart, because the database does not queue them itself.
+    takes_turns: ClassVar[bool]
 
     def __init__(self, location: Location) -> None: ...
 
     def split(self, script: str) -> list[Statement]: ...
+
+    def explain(self, sql: str) -> str:
+        """The statement that shows a query's plan without running it."""
 
     def connect(self, timezone: str) -> Session: ...
 

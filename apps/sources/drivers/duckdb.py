@@ -1,17 +1,29 @@
-"""The embedded warehouse. Only the process that opens the file imports duckdb."""
+"""DuckDB files, the warehouse among them. Only the process that opens the file imports duckdb."""
 
-import math
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING, ClassVar
 
-from apps.sources.session import Cell, Effect, Location, QueryError, Reply, Statement
+from apps.sources.drivers.support.cells import cell_reader
+from apps.sources.drivers.support.files import FILES_ONLY, database_file
+from apps.sources.drivers.support.tables import gather_tables, literal, qualified
+from apps.sources.session import (
+    Cell,
+    Effect,
+    LoadMode,
+    Location,
+    QueryError,
+    Reply,
+    Statement,
+    TableInfo,
+)
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
+    from pyarrow import RecordBatch, RecordBatchReader
 
 EFFECTS = {
     word: effect
@@ -42,7 +54,20 @@ VALUE_TYPES = {
     for name in names.split()
 }
 ALREADY_RUN = "MATERIALIZED_RELATION"
-LARGEST_JSON_INTEGER = 2**53 - 1
+BATCH_ROWS = 65_536
+# Arrow has no exact form for these.
+TEXT_IN_ARROW = ("UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE")
+CATALOG = """
+    select t.schema_name, t.table_name, t.kind, t.comment, c.column_name, c.data_type, c.comment
+    from (
+        select database_name, schema_name, table_name, 'table' as kind, comment from duckdb_tables()
+        union all
+        select database_name, schema_name, view_name, 'view', comment from duckdb_views()
+        where not internal
+    ) t join duckdb_columns() c using (database_name, schema_name, table_name)
+    where database_name = current_database()
+    order by 1, 2, c.column_index
+"""
 # Matched against a statement's first tokens, joined by NUL.
 REDEFINITION = re.compile(
     r"(?:(?:drop|alter|create\0or\0replace(?:\0temp\w*)?)\0(?:table|view)(?:\0if\0exists)?"
@@ -55,14 +80,15 @@ _lexer = threading.Lock()
 
 
 class Driver:
-    dialect: ClassVar[str] = "duckdb"
+    dialect = "duckdb"
+    takes_turns: ClassVar[bool] = True
 
     def __init__(self, location: Location) -> None:
         import duckdb
 
         with _translated_errors():
             self._database = duckdb.connect(
-                location.folder / "warehouse.duckdb",
+                database_file(location),
                 config={
                     "memory_limit": f"{location.memory_mb}MiB",
                     "autoinstall_known_extensions": False,
@@ -72,7 +98,9 @@ class Driver:
                     "python_enable_replacements": False,
                 },
             )
-            self._database.execute(f"set allowed_directories = [{_literal(str(location.files))}]")
+            folders = ", ".join(literal(str(path)) for path in (location.files, location.staging))
+            self._database.execute(f"set allowed_directories = [{folders}]")
+            [(self._name,)] = self._database.execute("select current_database()").fetchall()
             self._database.execute(
                 "set allowed_configs = ['TimeZone', 'search_path', 'schema'];"
                 "set enable_external_access = false; set lock_configuration = true"
@@ -103,11 +131,14 @@ class Driver:
                 words = []
         return statements
 
+    def explain(self, sql: str) -> str:
+        return f"explain {sql}"
+
     def connect(self, timezone: str) -> "Session":
         with _translated_errors():
             connection = self._database.cursor()
-            connection.execute(f"set session TimeZone = {_literal(timezone)}")
-        return Session(connection)
+            connection.execute(f"set session TimeZone = {literal(timezone)}")
+        return Session(connection, self._name)
 
     def broken(self) -> bool:
         try:
@@ -122,8 +153,9 @@ class Driver:
 
 
 class Session:
-    def __init__(self, connection: "DuckDBPyConnection") -> None:
-        self._connection = connection
+    def __init__(self, connection: "DuckDBPyConnection", database: str) -> None:
+        self.connection = connection
+        self._database = database
         self._attached = False
 
     def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply:
@@ -151,12 +183,12 @@ class Session:
         import duckdb
 
         try:
-            return self._connection.sql(statement.text)
+            return self.connection.sql(statement.text)
         except (duckdb.BinderException, duckdb.CatalogException) as error:
             if statement.effect is Effect.READ and not QUOTED_LINE.search(str(error)):
                 # Sent plainly, the query fails in the same way, but with its line.
                 with suppress(duckdb.TransactionException, duckdb.InvalidInputException):
-                    self._connection.execute(statement.text)
+                    self.connection.execute(statement.text)
             raise
 
     def _fetch(self, relation: "DuckDBPyRelation", max_rows: int, columns: str) -> Iterator[tuple]:
@@ -167,25 +199,87 @@ class Session:
         # A plain query streams, so rows past the size limit are never made.
         query = f"select {columns} from ({relation.sql_query()}\n) limit {max_rows}"
         with _translated_errors():
-            self._connection.execute(query)
-            while batch := self._connection.fetchmany(64):
+            self.connection.execute(query)
+            while batch := self.connection.fetchmany(64):
                 yield from batch
 
-    def begin(self) -> None:
+    def batches(self, statement: Statement) -> "RecordBatchReader":
+        import pyarrow
+
         with _translated_errors():
-            self._connection.begin()
+            relation = self._relation(statement)
+            if relation is None:
+                return pyarrow.RecordBatchReader.from_batches(pyarrow.schema([]), [])
+            columns = ", ".join(
+                f"#{number}{'::varchar' * (str(kind) in TEXT_IN_ARROW)} as {qualified('', name)}"
+                for number, (name, kind) in enumerate(
+                    zip(relation.columns, relation.types, strict=True), 1
+                )
+            )
+            if any(str(kind) in TEXT_IN_ARROW for kind in relation.types):
+                relation = relation.project(columns)
+            reader = relation.to_arrow_reader(BATCH_ROWS)
+        return pyarrow.RecordBatchReader.from_batches(reader.schema, _translated_batches(reader))
+
+    def load(self, schema: str, table: str, reader: "RecordBatchReader", mode: LoadMode) -> int:
+        import pyarrow
+
+        failures: list[Exception] = []
+
+        def watched() -> Iterator["RecordBatch"]:
+            try:
+                yield from reader
+            except Exception as error:
+                failures.append(error)
+                raise
+
+        name, rows = qualified(schema, table), "dateloom_incoming"
+        create = {"create": "table", "append": "table if not exists", "replace": "or replace table"}
+        self.begin()
+        try:
+            with _translated_errors():
+                if schema:
+                    self.connection.execute(f"create schema if not exists {qualified('', schema)}")
+                self.connection.register(rows, reader.schema.empty_table())
+                self.connection.execute(f"create {create[mode]} {name} as from {rows}")
+                self.connection.register(
+                    rows, pyarrow.RecordBatchReader.from_batches(reader.schema, watched())
+                )
+                self.connection.execute(f"insert into {name} by name from {rows}")
+                [(count,)] = self.connection.fetchall()
+                self.connection.unregister(rows)
+            self.commit()
+        except QueryError as error:
+            with suppress(QueryError):
+                self.rollback()
+            # DuckDB would retell the reader's own error, with a traceback in it.
+            raise (failures[0] if failures else error) from None
+        return int(count)
+
+    def catalog(self) -> list[TableInfo]:
+        with _translated_errors():
+            return gather_tables(self.connection.execute(CATALOG).fetchall())
+
+    def version(self) -> str:
+        import duckdb
+
+        return f"DuckDB {duckdb.__version__}"
+
+    def begin(self, *, read_only: bool = False) -> None:
+        with _translated_errors():
+            self.connection.execute("begin transaction" + " read only" * read_only)
 
     def commit(self) -> None:
         with _translated_errors():
-            self._connection.commit()
+            self.connection.commit()
 
     def rollback(self) -> None:
         with _translated_errors():
-            self._connection.rollback()
+            self.connection.rollback()
 
     def cancel(self) -> None:
         with suppress(QueryError), _translated_errors():
-            self._connection.interrupt()
+            self.connection.interrupt()
 
     def close(self) -> None:
         # Explicit, because a relation that is still referred to keeps the connection alive.
@@ -194,14 +288,14 @@ class Session:
         if self._attached:
             with suppress(QueryError), _translated_errors():
                 self._detach_all()
-        self._connection.close()
+        self.connection.close()
 
     def _detach_all(self) -> None:
         """An attached database would otherwise be there for every later script."""
-        self._connection.execute("use warehouse")
-        for (name,) in self._connection.execute("show databases").fetchall():
-            if name != "warehouse":
-                self._connection.execute('detach "{}"'.format(name.replace('"', '""')))
+        self.connection.execute(f"use {qualified('', self._database)}")
+        for (name,) in self.connection.execute("show databases").fetchall():
+            if name != self._database:
+                self.connection.execute(f"detach {qualified('', name)}")
 
 
 def _statement(text: str, line: int, words: list[str]) -> Statement:
@@ -242,28 +336,26 @@ def _is_unclosed(comment: bytes) -> bool:
 
 
 def _cells(rows: Iterator[tuple], types: list[str]) -> Iterator[list[Cell]]:
-    readers = [_reader(name) for name in types]
+    readers = [
+        str if name.startswith("DECIMAL") else cell_reader(_value_type(name)) for name in types
+    ]
     for row in rows:
         yield [
             None if text is None else read(text) for read, text in zip(readers, row, strict=True)
         ]
 
 
-def _reader(column_type: str) -> Callable[[str], Cell]:
-    if column_type in ("FLOAT", "DOUBLE"):
-        return lambda text: float(text) if math.isfinite(float(text)) else text
-    if VALUE_TYPES.get(column_type) in ("INTEGER", "LONG"):
-        return lambda text: int(text) if abs(int(text)) <= LARGEST_JSON_INTEGER else text
-    return (lambda text: text == "true") if column_type == "BOOLEAN" else str
+def _translated_batches(reader: "RecordBatchReader") -> Iterator["RecordBatch"]:
+    try:
+        with _translated_errors():
+            yield from reader
+    except OSError as error:  # How Arrow passes on DuckDB's errors.
+        raise QueryError(QUOTED_LINE.sub("", str(error)).strip()) from None
 
 
 def _value_type(column_type: str) -> str:
     name = re.sub(r"\(\d+,\d+\)$", "", column_type.replace(" WITH TIME ZONE", "TZ"))
     return VALUE_TYPES.get(name, "VARCHAR")
-
-
-def _literal(text: str) -> str:
-    return "'{}'".format(text.replace("'", "''"))
 
 
 @contextmanager
@@ -277,7 +369,7 @@ def _translated_errors() -> Iterator[None]:
         quoted = QUOTED_LINE.search(str(error))
         message = QUOTED_LINE.sub("", str(error)).strip()
         if isinstance(error, duckdb.PermissionException):
-            message += ". SQL can use only the project's files folder, where relative paths start."
+            message += f". {FILES_ONLY}"
         clashes = (
             duckdb.TransactionException,
             duckdb.ConstraintException,
