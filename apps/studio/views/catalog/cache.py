@@ -1,0 +1,58 @@
+"""Each source's catalog as this process last read it."""
+
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from apps.documents import digest_of
+from apps.sources.models import DataSource
+
+if TYPE_CHECKING:
+    from apps.sources.session import TableInfo
+
+FRESH_SECONDS = 60
+MOST_SOURCES = 16
+
+
+@dataclass(frozen=True)
+class _Entry:
+    # Of the connection's settings, so that a source that was pointed elsewhere is read again.
+    connection: str
+    asked_at: float
+    tables: "list[TableInfo]"
+
+
+_entries: dict[int, _Entry] = {}
+_keeping = threading.Lock()
+_reading: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+
+
+def known_tables(source: DataSource) -> "list[TableInfo]":
+    """What is cached, however old. It never asks the source."""
+    entry = _entries.get(source.pk)
+    return entry.tables if entry and entry.connection == _connection(source) else []
+
+
+def read_tables(source: DataSource, *, max_age: float = FRESH_SECONDS) -> "list[TableInfo]":
+    """Through the connection that Run uses. Callers that come together share one reading."""
+    from apps.executors import asking
+
+    oldest, connection = time.monotonic() - max_age, _connection(source)
+    with _reading[source.pk]:
+        entry = _entries.get(source.pk)
+        if entry and entry.connection == connection and entry.asked_at >= oldest:
+            return entry.tables
+        entry = _Entry(connection, time.monotonic(), asking.catalog(source, development=True))
+        with _keeping:
+            _entries.pop(source.pk, None)
+            _entries[source.pk] = entry
+            if len(_entries) > MOST_SOURCES:
+                del _entries[next(iter(_entries))]
+        return entry.tables
+
+
+def _connection(source: DataSource) -> str:
+    target = source.target(development=True)
+    return digest_of([target.project_id, target.kind, target.file, target.settings])
