@@ -2,20 +2,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 # For example: make run OPTIONS="--port 9000"
 OPTIONS ?=
-PYTEST := $(BIN)/pytest -q -n 3 --dist loadfile
+INSTALL ?= $(BIN)/pip install -q --disable-pip-version-check
+PYTEST := $(BIN)/pytest -q --dist loadfile
 ON_POSTGRESQL := tests/alerts tests/api tests/backfills tests/deployed tests/pages tests/projects tests/runs tests/studio
 
-.PHONY: run test lint bench chromium pins assets
+.PHONY: run test test-embedded test-deployed lint bench chromium pins assets
 
 run: .venv/installed
 	@exec $(BIN)/python manage.py start --demo $(OPTIONS)
 
+# Side by side, so that one pass works while the other waits for a lease or a minute.
 test: .venv/installed-dev chromium
-	TEST_DATABASE_URL= TEST_REDIS_URL= $(PYTEST) --ignore tests/deployed
+	@$(MAKE) --no-print-directory -j 2 -k test-embedded test-deployed
+
+test-embedded:
+	TEST_DATABASE_URL= TEST_REDIS_URL= $(PYTEST) -n 3 --ignore tests/deployed
+
+test-deployed:
 ifneq ($(and $(TEST_DATABASE_URL),$(TEST_REDIS_URL)),)
-	$(PYTEST) $(ON_POSTGRESQL)
+	$(PYTEST) -n 2 $(ON_POSTGRESQL)
 else
-	@echo "To test on PostgreSQL and Redis too, set TEST_DATABASE_URL and TEST_REDIS_URL."
+	@echo "To test on PostgreSQL and Redis too, see docs/developing.md."
 endif
 
 lint: .venv/installed-dev
@@ -46,9 +53,9 @@ assets:
 	@$(PYTHON) -c "from config.cli import require_python; require_python()"
 	@echo "Setting up .venv. This happens once."
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install -q --disable-pip-version-check -r requirements.txt
+	@$(INSTALL) -r requirements.txt
 	@touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	@$(BIN)/pip install -q --disable-pip-version-check -r requirements-dev.txt
+	@$(INSTALL) -r requirements-dev.txt
 	@touch $@

@@ -38,6 +38,7 @@ SESSION_COOKIE_NAME = "dateloom_session"
 CSRF_COOKIE_NAME = "dateloom_csrf"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
+DATA_UPLOAD_MAX_NUMBER_FILES = 1_100
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -65,6 +66,7 @@ MIDDLEWARE = [
     "apps.projects.middleware.page_headers",
     "apps.projects.middleware.refuse_nul",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -85,6 +87,7 @@ TEMPLATES = [
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",
+                "django.template.context_processors.i18n",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "apps.projects.rendering.shell",
@@ -129,13 +132,15 @@ with suppress(LookupError, ValueError):
     HOST_TIME_ZONE = get_localzone_name() or "UTC"
 TIME_ZONE = "UTC"
 USE_TZ = True
-LANGUAGE_CODE = "en"
+# For alerts and for what workers record. Pages follow each person's choice or browser.
+LANGUAGE_CODE = env.str("DATELOOM_LANGUAGE", "en")
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOCALE_PATHS = [BASE_DIR / "config" / "locale"]
 LANGUAGE_COOKIE_NAME = "dateloom_language"
 LANGUAGE_COOKIE_AGE = 365 * 86_400
 
-STATIC_URL = f"/static/{fingerprint(BASE_DIR / 'static')}/"
+FINGERPRINT = fingerprint(BASE_DIR / "static", *LOCALE_PATHS)
+STATIC_URL = f"/static/{FINGERPRINT}/"
 STATICFILES_DIRS = [BASE_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_IMMUTABLE_FILE_TEST = "^/static/"

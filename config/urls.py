@@ -3,6 +3,7 @@ from django.urls import URLPattern, URLResolver, include, path
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("apps.api.urls")),
     path("", include("apps.projects.urls")),
+    path("", include("apps.projects.views.languages")),
     path("p/<str:project>/", include("apps.studio.urls")),
     path("p/<str:project>/", include("apps.runs.urls")),
     path("p/<str:project>/", include("apps.backfills.urls")),
