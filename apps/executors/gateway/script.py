@@ -7,10 +7,10 @@ from typing import Any
 
 from apps.executors import limits
 from apps.executors.failure import Failure
+from apps.executors.gateway.results import Results, count_rows
+from apps.executors.gateway.turns import Cancelled, Ticket, WriteTurns
+from apps.executors.gateway.wire import Channel, Script
 from apps.executors.masking import Masker
-from apps.executors.warehouse.results import Results, count_rows
-from apps.executors.warehouse.turns import Cancelled, Ticket, WriteTurns
-from apps.executors.warehouse.wire import Channel, Request
 from apps.sources.session import Driver, Effect, QueryError, Session, Statement
 
 COMMITS_PART_WAY = {Effect.BEGIN, Effect.COMMIT, Effect.ROLLBACK, Effect.STANDALONE}
@@ -22,20 +22,22 @@ class Conflict(Failure):
 
 
 class ScriptRun:
-    def __init__(
-        self, driver: Driver, turns: WriteTurns, request: Request, channel: Channel
-    ) -> None:
+    grace = limits.QUERY_GRACE_SECONDS
+
+    def __init__(self, driver: Driver, turns: WriteTurns, script: Script, channel: Channel) -> None:
         self._driver = driver
         self._turns = turns
-        self._request = request
+        self._script = script
         self._channel = channel
-        self._masker = Masker(request.secrets)
-        self._results = Results(self._masker, request.outputs)
+        self._masker = Masker(script.secrets)
+        self._results = Results(self._masker, script.outputs, script.max_rows)
         self._cancelled = threading.Event()
         # The session that may be interrupted; never one that is cleaning up.
         self._session: Session | None = None
         self._session_lock = threading.Lock()
         self._in_transaction = False
+        # While this is set, a cancel is sure to come before the next statement.
+        self.connecting = False
         self.ended = False
 
     def cancel(self) -> None:
@@ -58,20 +60,18 @@ class ScriptRun:
             end = {"error": str(failure), "line": failure.line}
         finally:
             self.ended = True
-        if "error" in end:
-            end["error"] = self._masker.shorten(end["error"], limits.ERROR_CHARACTERS - 1)
-            if self._cancelled.is_set():
-                end = {"cancelled": True}
+        if "error" in end and self._cancelled.is_set():
+            end = {"cancelled": True}
         for result in self._results.kept:
             self._channel.send(result=result)
         return end
 
     def _run_in_turn(self) -> list[tuple[str, str, str]]:
-        statements = self._driver.split(self._request.script)
+        statements = self._driver.split(self._script.text)
         effects = {statement.effect for statement in statements}
-        if effects <= {Effect.READ, Effect.EXTERNAL}:
+        if not self._driver.takes_turns or effects <= {Effect.READ, Effect.EXTERNAL}:
             return self._attempt(statements)
-        repeatable = not self._request.autocommit and effects <= {Effect.READ, Effect.WRITE}
+        repeatable = not self._script.autocommit and effects <= {Effect.READ, Effect.WRITE}
         if repeatable:
             ticket = Ticket(
                 alone=False,
@@ -85,7 +85,7 @@ class ScriptRun:
                     if not ticket.overlapped:
                         raise
             self._log("Another task wrote at the same time. Rolled back, and starting again.")
-            self._results = Results(self._masker, self._request.outputs)
+            self._results = Results(self._masker, self._script.outputs, self._script.max_rows)
         with self._turn(Ticket(alone=True)):
             return self._attempt(statements)
 
@@ -98,13 +98,15 @@ class ScriptRun:
 
     def _attempt(self, statements: list[Statement]) -> list[tuple[str, str, str]]:
         self._in_transaction = False
-        with closing(self._driver.connect(self._request.timezone)) as session:
+        self.connecting = True
+        with closing(self._driver.connect(self._script.timezone)) as session:
+            self.connecting = False
             self._session = session
             try:
                 for number, statement in enumerate(statements, 1):
                     self._check_cancelled()
                     self._run_statement(session, number, statement)
-                if self._in_transaction and self._request.autocommit:
+                if self._in_transaction and self._script.autocommit:
                     raise Failure("A BEGIN has no COMMIT, so its work was rolled back. Add one.")
                 # Before the commit, so that a task that fails over a variable changes nothing.
                 variables = self._results.variables()
@@ -122,7 +124,7 @@ class ScriptRun:
     def _run_statement(self, session: Session, number: int, statement: Statement) -> None:
         started = time.monotonic()
         try:
-            summary = self._execute(session, statement)
+            summary = self._execute(session, number, statement)
         except QueryError as error:
             line = statement.line + error.line - 1
             excerpt = " ".join(self._masker.shorten(statement.text, EXCERPT_CHARACTERS).split())
@@ -131,22 +133,24 @@ class ScriptRun:
         milliseconds = 1000 * (time.monotonic() - started)
         self._log(f"Statement {number}, line {statement.line}: {summary} in {milliseconds:,.0f} ms")
 
-    def _execute(self, session: Session, statement: Statement) -> str:
+    def _execute(self, session: Session, number: int, statement: Statement) -> str:
         effect = statement.effect
         if effect in COMMITS_PART_WAY:
             self._end_transaction(session, keep=effect is not Effect.ROLLBACK)
             if effect in (Effect.COMMIT, Effect.ROLLBACK):
                 return "done"
-        elif not self._in_transaction and not self._request.autocommit:
+        elif not self._in_transaction and not self._script.autocommit:
             session.begin()
             self._in_transaction = True
         # One more of each than is kept shows whether something was cut.
         reply = session.execute(
-            statement, max_rows=limits.RESULT_ROWS + 1, max_characters=limits.VALUE_CHARACTERS + 1
+            statement,
+            max_rows=self._script.max_rows + 1,
+            max_characters=limits.VALUE_CHARACTERS + 1,
         )
         self._in_transaction |= effect is Effect.BEGIN
         if reply.columns:
-            return self._results.add(reply)
+            return self._results.add(reply, number)
         return "done" if reply.changed is None else f"{count_rows(reply.changed)} written"
 
     def _end_transaction(self, session: Session, *, keep: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""Reaches a warehouse's process, and starts one if no worker on this host has."""
+"""Reaches a source's gateway, and starts one if no worker on this host has."""
 
 import fcntl
 import os
@@ -10,49 +10,59 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from django.conf import settings
 
 from apps.executors import folders, lifecycle
 from apps.executors.failure import Failure
+from apps.executors.gateway.wire import Channel, Errand, Request, Script, pid_namespace
 from apps.executors.halt import Halt
 from apps.executors.interpreter import describe, user_packages
 from apps.executors.sandbox import start_confined
 from apps.executors.waiting import readable
-from apps.executors.warehouse.wire import Channel, Request, pid_namespace
+from apps.sources.session import Target
 
 LONGEST_SOCKET_PATH = 100
 START_TRIES = 3
 PATIENCE_SECONDS = 60
 
 
-def submit(kind: str, project_id: int, request: Request, halt: Halt) -> tuple[Channel, int | None]:
+def submit(
+    target: Target, work: Script | Errand, halt: Halt, *, body: socket.socket | None = None
+) -> tuple[Channel, int | None]:
     """Return a channel on which the request was accepted, and the id of the process behind it."""
-    folder = folders.warehouse(project_id)
+    folder = folders.gateway(target)
+    request = Request(target, work, str(lifecycle.worker().lease))
     patience = time.monotonic() + PATIENCE_SECONDS
     starts = 0
     while True:
         halt.check()
         # Nothing runs before it is accepted, so it is safe to offer a request again.
         with suppress(ConnectionError, FileNotFoundError, BlockingIOError, TimeoutError):
-            return _offer(folder, request, halt)
+            return _offer(folder, request, body, halt)
         if starts == START_TRIES or time.monotonic() > patience:
-            raise Failure("The warehouse's process does not start. The worker's log says why.")
-        if _start_owner(kind, project_id, folder):
+            raise Failure(
+                f"The process that serves {target.name} does not start. The worker's log says why."
+            )
+        if _start_owner(target, folder):
             starts += 1
         else:
             halt.wait([], 0.01)
 
 
-def _offer(folder: Path, request: Request, halt: Halt) -> tuple[Channel, int | None]:
+def _offer(
+    folder: Path, request: Request, body: socket.socket | None, halt: Halt
+) -> tuple[Channel, int | None]:
     with ExitStack() as unless_accepted:
         channel = Channel(unless_accepted.enter_context(socket.socket(socket.AF_UNIX)))
         channel.socket.settimeout(PATIENCE_SECONDS)
         with _socket_path(folder) as path:
             channel.socket.connect(path)
-        channel.socket.sendall((folder / "token").read_bytes())
-        channel.send(**vars(request))
+        token = (folder / "token").read_bytes()
+        socket.send_fds(channel.socket, [token], [body.fileno()] if body else [])
+        channel.send(**asdict(request))
         descriptor = channel.socket.fileno()
         while (answer := channel.take()) is None:
             halt.wait([descriptor])
@@ -69,8 +79,8 @@ def _offer(folder: Path, request: Request, halt: Halt) -> tuple[Channel, int | N
     return channel, pid if namespace == pid_namespace() else None
 
 
-def _start_owner(kind: str, project_id: int, folder: Path) -> bool:
-    """Return False if a process has the warehouse already, or is just opening or closing it."""
+def _start_owner(target: Target, folder: Path) -> bool:
+    """Return False if a process serves it already, or is just opening or closing it."""
     with (folder / "lock").open("w") as lock, socket.socket(socket.AF_UNIX) as listener:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -82,15 +92,22 @@ def _start_owner(kind: str, project_id: int, folder: Path) -> bool:
         with _socket_path(folder) as path:
             listener.bind(path)
         listener.listen(1024)
-        files = folders.project_files(project_id)
-        arguments = [kind, folder, files, settings.DATELOOM_WAREHOUSE_MEMORY_MB, listener.fileno()]
+        files = folders.project_files(target.project_id)
+        data = folders.warehouse(target.project_id) if target.file else folder
+        arguments = [folder, data, files, settings.DATELOOM_WAREHOUSE_MEMORY_MB, listener.fileno()]
         owner = start_confined(
-            lifecycle.helper_command("apps.executors.warehouse.server", *arguments, packages=True),
+            lifecycle.helper_command("apps.executors.gateway.server", *arguments, packages=True),
             describe(sys.executable),
             read=[lifecycle.APPS, folders.leases()],
-            write=[folder, files],
+            write=[folder, data, files],
             cwd=files,
-            env={"HOME": str(folder), "TZ": "UTC", "PYTHONUTF8": "1", **user_packages()},
+            env={
+                "HOME": str(folder),
+                "TMPDIR": str(data / "staging"),
+                "TZ": "UTC",
+                "PYTHONUTF8": "1",
+                **user_packages(),
+            },
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             # It inherits the lock, which is therefore free again exactly when it is gone.

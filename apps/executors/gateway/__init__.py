@@ -1,0 +1,1 @@
+"""The confined process that serves one data source, and the way that workers reach it."""

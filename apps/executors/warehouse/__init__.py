@@ -1,1 +1,0 @@
-"""The process that owns a project's warehouse, and the way that workers reach it."""
