@@ -1,8 +1,11 @@
 """Where executors keep things under DATELOOM_HOME."""
 
+import hashlib
 from pathlib import Path
 
 from django.conf import settings
+
+from apps.sources.session import WAREHOUSE_FILE, Target
 
 
 def _made(*parts: str | int) -> Path:
@@ -28,6 +31,18 @@ def mounted_files(project_id: int) -> Path | None:
 
 def warehouse(project_id: int) -> Path:
     return _made("warehouses", project_id)
+
+
+def gateway(target: Target) -> Path:
+    """The private folder of the process that serves a target."""
+    if target.file == WAREHOUSE_FILE:
+        return warehouse(target.project_id)
+    if target.file:
+        # One process for a file, whichever source names it.
+        name = hashlib.sha256(target.file.encode()).hexdigest()[:12]
+    else:
+        name = f"{target.source_id}{'d' if target.development else ''}"
+    return _made("gateways", target.project_id, f"{target.kind}-{name}")
 
 
 def leases() -> Path:

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from apps.executors import lifecycle
@@ -14,6 +14,10 @@ from apps.executors.waiting import readable
 
 class Stopped(Exception):
     """The job was stopped, and nothing of it runs any more."""
+
+
+class TimedOut(Failure):
+    pass
 
 
 class Halt:
@@ -31,13 +35,17 @@ class Halt:
         if self._stop.is_set():
             return Stopped()
         if self._seconds_left() <= 0:
-            return Failure(
+            return TimedOut(
                 f"Timed out after {self._timeout:g} s. Make the task faster, or raise its timeout."
             )
         return None
 
-    def wait(self, descriptors: list[int], seconds: float = math.inf) -> set[int]:
-        return readable([self._bell, *descriptors], min(seconds, self._seconds_left()))
+    def wait(
+        self, descriptors: list[int], seconds: float = math.inf, *, writing: Sequence[int] = ()
+    ) -> set[int]:
+        return readable(
+            [self._bell, *descriptors], min(seconds, self._seconds_left()), writing=writing
+        )
 
     def check_lease(self) -> None:
         if lifecycle.lapsed_since(self._started):

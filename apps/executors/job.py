@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from apps.executors.limits import RESULT_ROWS, TEMPORARY_RESULT_ROWS
 from apps.params.parameter import ValueType
 
 if TYPE_CHECKING:
@@ -51,6 +52,10 @@ class Job:
     # Python: each parameter's value and type, for the helper module.
     values: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
 
+    @property
+    def max_rows(self) -> int:
+        return TEMPORARY_RESULT_ROWS if self.temporary else RESULT_ROWS
+
 
 @dataclass(frozen=True, slots=True)
 class ResultSet:
@@ -59,6 +64,10 @@ class ResultSet:
     rows: list[list[Any]]
     truncated: bool = False
     note: str = ""
+    # Which of the script's statements made it, from 1. 0 where that is not known.
+    statement: int = 0
+    # A picture that a Python task showed, as a data: URL.
+    figure: str = ""
 
 
 @dataclass(frozen=True, slots=True)

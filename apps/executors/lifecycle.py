@@ -79,7 +79,7 @@ class Worker:
                 helper.stdin.close()
         patience = time.monotonic() + QUERY_GRACE_SECONDS + 1
         for helper in helpers:
-            # A warehouse that is serving another worker stays until those queries end.
+            # A gateway that is serving another worker stays until those queries end.
             with suppress(subprocess.TimeoutExpired):
                 helper.wait(max(0, patience - time.monotonic()))
         remove_tree(self.scratch)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote, quote_plus
 
-# As in apps.params, which the warehouse's process does not load.
+# As in apps.params, which a gateway does not load.
 MASK = "******"
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # A shorter line of a secret, such as a lone brace, would mask ordinary text.

@@ -1,4 +1,4 @@
-"""SQL tasks, from the worker's side: send the script to the warehouse and follow it."""
+"""SQL tasks, from the worker's side: send the script to its source's gateway and follow it."""
 
 import os
 import signal
@@ -7,16 +7,16 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from apps.executors import lifecycle
 from apps.executors.failure import Failure
+from apps.executors.gateway.client import submit
+from apps.executors.gateway.wire import Channel, Script
 from apps.executors.halt import Halt
 from apps.executors.job import Job, Outcome, Output, ResultSet
 from apps.executors.limits import QUERY_GRACE_SECONDS
 from apps.executors.log import Log
 from apps.executors.masking import Masker, storable
+from apps.executors.targets import target_for
 from apps.executors.waiting import readable
-from apps.executors.warehouse.client import submit
-from apps.executors.warehouse.wire import Channel, Request
 from apps.params.parameter import ValueType
 from apps.params.value_types import type_needs
 
@@ -24,17 +24,16 @@ from apps.params.value_types import type_needs
 def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
     if job.source is None:
         raise Failure("This SQL task has no data source. Choose one.")
-    if not job.has_files:
-        raise Failure("The embedded warehouse is on the default queue. Move this task there.")
-    request = Request(
-        script=storable(job.script),
+    target = target_for(job, job.source, log)
+    script = Script(
+        text=storable(job.script),
         timezone=job.timezone,
         autocommit=job.autocommit,
         secrets=list(job.secrets),
         outputs=[spec.model_dump() for spec in job.outputs],
-        lease=str(lifecycle.worker().lease),
+        max_rows=job.max_rows,
     )
-    channel, owner = submit(job.source.kind, job.project_id, request, halt)
+    channel, owner = submit(target, script, halt)
     with channel.socket:
         end = _follow(channel, owner, outcome, log, halt)
     # A script that committed before the stop reached it has succeeded.
@@ -45,8 +44,8 @@ def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> Non
         raise Failure(end["error"], end["line"])
     halt.check()
     raise Failure(
-        "The warehouse's process ended while this script ran, perhaps for lack of memory. "
-        "Whatever was not committed is rolled back. Rerun the task."
+        f"The process that serves {target.name} ended while this script ran, perhaps for lack of "
+        "memory. Whatever was not committed is rolled back. Rerun the task."
     )
 
 
@@ -59,7 +58,7 @@ def _output(name: str, value: str, type_name: str) -> Output:
 def _follow(
     channel: Channel, owner: int | None, outcome: Outcome, log: Log, halt: Halt
 ) -> dict[str, Any] | None:
-    """Return the last message, or None if the warehouse hung up without one."""
+    """Return the last message, or None if the gateway hung up without one."""
     descriptor = channel.socket.fileno()
     patience = None
     while True:

@@ -17,7 +17,8 @@ ENDLESS_QUERY = "select sum(hash(i)) from range(1000000000000) t(i)"
 def run(kind, script, *, stop=None, write_log=None, **options):
     """Without `write_log`, the outcome holds the whole log."""
     options = {"project_id": PROJECT, "timezone": "Asia/Shanghai", **options}
-    job = Job(kind, script, source=DataSource(kind="duckdb"), **options)
+    warehouse = DataSource(name="warehouse", project_id=options["project_id"])
+    job = Job(kind, script, **{"source": warehouse, **options})
     written = []
     outcome = execute(job, write_log or written.append, stop or StopSignal())
     outcome.log = "".join(written) + outcome.log

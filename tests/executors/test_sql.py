@@ -283,7 +283,7 @@ def test_the_warehouse_restarts_if_it_dies(table):
     script = f"insert into t values (1); commit; insert into t values (2); {ENDLESS_QUERY}"
     with running("sql", script, until="Statement 3") as (future, _, _):
         warehouse_process().kill()
-        assert "process ended" in future.result().error
+        assert "serves warehouse ended" in future.result().error
     assert rows("from t") == [[1]]
 
 

@@ -1,0 +1,30 @@
+"""Which connection of a source a job uses."""
+
+from typing import TYPE_CHECKING
+
+from django.db import connection
+
+from apps.errors import Refused
+from apps.executors.failure import Failure
+from apps.executors.job import Job
+from apps.executors.log import Log
+from apps.sources.session import Target
+
+if TYPE_CHECKING:
+    from apps.sources.models import DataSource
+
+
+def target_for(job: Job, source: "DataSource", log: Log) -> Target:
+    """Choose, and say so in the log. Call this in the job's thread."""
+    try:
+        target = source.target(job.temporary)
+    except Refused as refusal:
+        raise Failure(f"{source.name} cannot be used. {refusal}") from None
+    finally:
+        # The thread ends with its job.
+        connection.close()
+    if target.file and not job.has_files:
+        raise Failure(f"{target.name} is a file on the default queue. Move this task there.")
+    which = "development" if target.development else "production"
+    log.write(f"Using the {which} connection of {target.name}.\n".encode())
+    return target
