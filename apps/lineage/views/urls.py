@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from apps.lineage.views import page
+
+urlpatterns = [
+    path("lineage/", page.lineage_page, name="lineage"),
+    path("lineage/search/", page.lineage_search, name="lineage_search"),
+]

@@ -1,0 +1,75 @@
+"""One spelling for each table of a data source, however a script writes it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import PurePath
+
+from apps.lineage.models import LONGEST_NAME
+from apps.params.parameter import Parameter
+from apps.sources.models import WAREHOUSE, DataSource
+from apps.studio.tables import Name, Part
+
+_DEFAULT_SCHEMAS = {
+    "duckdb": "main",
+    "sqlite": "main",
+    "postgres": "public",
+    "redshift": "public",
+    "tsql": "dbo",
+}
+_TEMPORARY_SCHEMAS = {"duckdb": "temp", "sqlite": "temp", "postgres": "pg_temp"}
+_PLACEHOLDER = re.compile(r"\$\{([^}]*)\}|\$\[[^\]]*\]")
+_PLAIN_VALUE = re.compile(r"[\w.]{1,200}")
+
+
+def fixed_values(rows: Iterable[Parameter], shared: Iterable[Parameter]) -> dict[str, str]:
+    """The parameters that a version sets to a plain name. A secret has no value here."""
+    outer = {parameter.name: parameter for parameter in shared}
+    chosen = (outer.get(row.name) if row.inherited else row for row in rows if not row.ignore)
+    return {p.name: p.value for p in chosen if p and p.value and _PLAIN_VALUE.fullmatch(p.value)}
+
+
+def database_of(source: DataSource) -> str:
+    """The database that a name without one means."""
+    if source.is_warehouse:
+        return WAREHOUSE
+    url = str(source.connection.get("url", "")).partition("://")[2].partition("?")[0]
+    return str(source.connection.get("database") or PurePath(url.partition("/")[2]).name)
+
+
+def spell(name: Name, source: DataSource, values: Mapping[str, str]) -> str | None:
+    """Without the default database and schema. None for a table of the temporary schema."""
+    dialect, database = source.dialect, database_of(source)
+    parts = [
+        _in_dialect_case(piece, part.quoted, dialect)
+        for part in name
+        for piece in _filled(part, values)
+    ]
+    default_schema = _DEFAULT_SCHEMAS.get(dialect)
+    # In PostgreSQL, a.b is always a schema's table; elsewhere `a` may be the database.
+    fewest = 3 if default_schema and dialect != "duckdb" else 2
+    if len(parts) >= fewest and parts[0] == _in_dialect_case(database, True, dialect):
+        del parts[0]
+    if len(parts) > 1 and parts[0] == _TEMPORARY_SCHEMAS.get(dialect):
+        return None
+    if len(parts) == 2 and parts[0] == default_schema:
+        del parts[0]
+    return ".".join(parts)[:LONGEST_NAME]
+
+
+def _filled(part: Part, values: Mapping[str, str]) -> list[str]:
+    """sales_${dt} and sales_$[yyyyMMdd] are both sales_*, so that their tasks meet."""
+
+    def fill(match: re.Match[str]) -> str:
+        return values.get(match[1]) or (match[0] if match[1] and match[0] == part.text else "*")
+
+    text = _PLACEHOLDER.sub(fill, part.text)
+    return [text] if part.quoted else text.split(".")
+
+
+def _in_dialect_case(text: str, quoted: bool, dialect: str) -> str:
+    from sqlglot import Dialect, exp
+
+    if text.startswith("${"):
+        return text
+    identifier = exp.Identifier(this=text, quoted=quoted)
+    return Dialect.get_or_raise(dialect).normalize_identifier(identifier).name
