@@ -19,7 +19,7 @@ from apps.studio.drafts import (
     write_edges,
     write_spec,
 )
-from apps.studio.folders import current
+from apps.studio.folders import current, move_workflow
 from apps.studio.links import dependant_problems, link_problems, refuse_cycles
 from apps.studio.models import Folder, Task, Workflow
 from apps.studio.plans import load_plan
@@ -65,7 +65,7 @@ def create_workflow(
 def create_task(*, user: User, workflow: Workflow, name: str, kind: Kind, script: str = "") -> Task:
     lock_project(workflow.project_id)
     name = _free_name(workflow.tasks.all(), name, "task")
-    _make_room(workflow)
+    make_room(workflow)
     source = workflow.project.sources.filter(name=WAREHOUSE).first() if kind is Kind.SQL else None
     settings = TaskSettings(source_id=source.pk if source else None)
     task = Task(project=workflow.project, workflow=workflow, owner=user)
@@ -88,7 +88,7 @@ def create_script(
     return create_task(user=user, workflow=workflow, name=name, kind=kind, script=script)
 
 
-def _make_room(workflow: Workflow) -> None:
+def make_room(workflow: Workflow) -> None:
     count = workflow.tasks.filter(deleted_at=None).count()
     if count >= MAX_TASKS:
         raise Refused(f"A workflow can have at most {MAX_TASKS:,} tasks. Start another.")
@@ -117,17 +117,24 @@ def rename_task(*, user: User, task: Task, name: str) -> None:
 
 
 @writes
-def move_task(*, user: User, task: Task, workflow: Workflow | None) -> None:
-    """Move a draft to another workflow, or (None) out on its own. Production follows at Submit."""
+def move_task(
+    *, user: User, task: Task, workflow: Workflow | None, folder: Folder | None = None
+) -> None:
+    """Move a draft to a workflow, or else on its own to `folder`. Production follows at Submit."""
     old = fresh(task).workflow
-    if workflow == old or (workflow is None and old.solo):
+    if workflow == old:
+        return
+    if workflow is None and old.solo:
+        move_workflow(user=user, workflow=old, folder=folder)
         return
     if workflow is None:
-        workflow = create_workflow(user=user, project=task.project, name=task.name, solo=True)
+        workflow = create_workflow(
+            user=user, project=task.project, name=task.name, solo=True, folder=folder
+        )
     if workflow.project_id != task.project_id or workflow.deleted_at:
         raise Refused("A task can only move to a workflow of its own project.")
     _free_name(workflow.tasks.all(), task.name, "task")
-    _make_room(workflow)
+    make_room(workflow)
     task.workflow = workflow
     save_edit(user, task)
     if old.solo:
@@ -162,7 +169,7 @@ def restore_task(*, user: User, task: Task) -> None:
     if not task.deleted_at:
         return
     _free_name(task.workflow.tasks.all(), task.name, "task")
-    _make_room(task.workflow)
+    make_room(task.workflow)
     detached, task.detached_edges, task.deleted_at = task.detached_edges, {}, None
     save_edit(user, task)
     for other in Task.objects.filter(pk__in=detached):

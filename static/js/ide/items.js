@@ -1,15 +1,12 @@
-// The project's workflows and tasks, which the tree and the tabs both show.
+// The project's folders, workflows and tasks, which the tree and the tabs both show.
 import { icon } from "../dom.js";
 import { request } from "../request.js";
 import { address } from "./context.js";
 
-const ICONS = {
-  sql: "database",
-  python: "file-code",
-  shell: "square-terminal",
-  subworkflow: "layers",
-  noop: "circle-dashed",
-  workflow: "workflow",
+const LOOKS = {
+  ...JSON.parse(document.getElementById("ide-kinds").textContent),
+  workflow: { icon: "workflow", colour: "--accent" },
+  folder: { icon: "folder", colour: "--muted" },
 };
 const { compare } = new Intl.Collator(undefined, { numeric: true });
 const byName = (one, other) => compare(one.name, other.name);
@@ -21,38 +18,52 @@ export const PRODUCTION = {
 };
 
 export function kindIcon({ kind }) {
-  const mark = icon(ICONS[kind]);
-  mark.dataset.kind = kind;
+  const mark = icon(LOOKS[kind].icon);
+  mark.style.color = `var(${LOOKS[kind].colour})`;
   return mark;
 }
 
+/** The item and all that holds it, innermost first. */
+export const lineOf = (item) => (item ? [item, ...lineOf(item.parent)] : []);
+
 class Items extends EventTarget {
-  /** Workflows, then scripts on their own. */
+  /** Folders, workflows, then scripts on their own. Each has its `parent`, and the first two `children`. */
   top = [];
   #byKey = new Map();
   #loading = Promise.resolve();
   #isQueued = false;
 
-  /** A key is "task/ID" or "workflow/ID". A hidden workflow's key leads to its script. */
+  /** A key is "task/ID", "workflow/ID" or "folder/ID". A hidden workflow's key leads to its script. */
   get(key) {
     return this.#byKey.get(key);
   }
 
-  set(workflows) {
+  set({ folders, workflows }) {
     this.#byKey.clear();
-    const folders = [];
+    const byPath = new Map();
+    for (const folder of folders) {
+      Object.assign(folder, { key: `folder/${folder.id}`, kind: "folder", name: folder.path.split("/").at(-1), children: [] });
+      this.#byKey.set(folder.key, folder);
+      byPath.set(folder.path, folder);
+    }
+    for (const folder of folders) folder.parent = byPath.get(folder.path.split("/").slice(0, -1).join("/"));
+    const shown = [];
     const scripts = [];
     for (const workflow of workflows) {
-      Object.assign(workflow, { key: `workflow/${workflow.id}`, kind: "workflow" });
+      const parent = this.get(`folder/${workflow.folder}`);
+      Object.assign(workflow, { key: `workflow/${workflow.id}`, kind: "workflow", parent, children: workflow.tasks });
       for (const task of workflow.tasks.sort(byName)) {
-        this.#byKey.set(`task/${task.id}`, Object.assign(task, { key: `task/${task.id}`, workflow }));
+        this.#byKey.set(`task/${task.id}`, Object.assign(task, { key: `task/${task.id}`, workflow, parent: workflow }));
       }
       const script = workflow.solo && workflow.tasks[0];
-      if (script) scripts.push(Object.assign(script, { production: workflow.production, schedule: workflow.schedule }));
-      else folders.push(workflow);
+      if (script) scripts.push(Object.assign(script, { production: workflow.production, schedule: workflow.schedule, parent }));
+      else shown.push(workflow);
       this.#byKey.set(workflow.key, script || workflow);
     }
-    this.top = [...folders.sort(byName), ...scripts.sort(byName)];
+    this.top = [];
+    for (const item of [folders, shown, scripts].flatMap((group) => group.sort(byName))) {
+      (item.parent?.children ?? this.top).push(item);
+    }
     this.dispatchEvent(new Event("change"));
   }
 
@@ -63,7 +74,7 @@ class Items extends EventTarget {
     this.#loading = this.#loading.then(async () => {
       this.#isQueued = false;
       const answer = await request(address("tree/"), { quiet: true }).catch(() => null);
-      if (answer) this.set(answer.workflows);
+      if (answer) this.set(answer);
     });
     return this.#loading;
   }

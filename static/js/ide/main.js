@@ -1,22 +1,33 @@
 // Joins the IDE to the events of the fragments that it shows.
 import { on } from "../dom.js";
 import { toast } from "../toast.js";
+import { announce } from "./context.js";
+import "./explorer.js";
 import { items } from "./items.js";
 import "./run-dialog.js";
 import "./splitter.js";
 import { tabs } from "./tabs.js";
 import { create } from "./tree-actions.js";
-import "./tree.js";
+import "./tree-drops.js";
+import { reveal } from "./tree.js";
 
 const modal = document.getElementById("modal");
 const scripts = () => tabs.all.flatMap(({ script }) => script ?? []);
 const unsaved = () => scripts().filter(({ draft }) => draft.isDirty);
 const saveAll = () => Promise.all(unsaved().map(({ draft }) => draft.flush()));
 
+function goToLine(id, line) {
+  if (line > 0 && tabs.active?.key === `task/${id}`) announce("go-to-line", { id: Number(id), line: Math.ceil(line) });
+}
+
 on("click", ".ide-welcome [data-new], #ide-new [data-new]", ({ dataset }) => create(dataset.new));
 document.addEventListener("open-task", async ({ detail: { id, line } }) => {
   await tabs.open(`task/${id}`);
-  if (line && tabs.active?.key === `task/${id}`) tabs.active.script?.goToLine(Number(line));
+  goToLine(id, line);
+});
+document.addEventListener("open-folder", async ({ detail }) => {
+  await items.reload();
+  reveal(`folder/${detail.id}`);
 });
 document.addEventListener("open-workflow", ({ detail }) => tabs.open(`workflow/${detail.id}`));
 document.addEventListener("run-started", ({ detail }) => {
@@ -63,4 +74,5 @@ addEventListener("beforeunload", (event) => {
   if (unsaved().some(({ draft }) => !draft.isKept)) event.preventDefault();
 });
 
-tabs.start();
+const asked = new URLSearchParams(location.search);
+tabs.start().then(() => goToLine(asked.get("task"), asked.get("line")));

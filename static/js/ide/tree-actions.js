@@ -1,4 +1,5 @@
 // What can be done to a row of the tree.
+import { gettext } from "../i18n.js";
 import { ask, canDevelop } from "./context.js";
 import { showMenu } from "./menu.js";
 import { tabs } from "./tabs.js";
@@ -6,26 +7,49 @@ import { tabs } from "./tabs.js";
 const explorer = document.querySelector(".ide-explorer");
 
 export const create = (path) => ask("get", path, {}, explorer);
-export const move = (task, workflow) => ask("post", `${task.key}/move/`, { workflow: workflow?.id ?? "" }, explorer);
+export const askToMove = (item) => create(`${item.key}/move/`);
+export const duplicate = (item) => ask("post", `${item.key}/duplicate/`, {}, explorer);
+
+/** A place is a workflow, a folder, or undefined for the top level. */
+export const fieldsFor = (place) => (place ? { [place.kind]: place.id } : {});
+export const move = (item, place) => ask("post", `${item.key}/move/`, fieldsFor(place), explorer);
 
 export async function rename(item) {
-  await ask("get", `${item.key}/rename/`, {}, explorer);
+  await create(`${item.key}/rename/`);
   document.querySelector("#modal input[name=name]")?.select();
 }
 
-export const remove = (item) => tabs.deleting(() => ask("post", `${item.key}/delete/`, {}, explorer));
+export function remove(item) {
+  // A folder's deletion has no Undo, so it asks first unless there is nothing to rearrange.
+  if (item.path && item.children.length) return create(`${item.key}/delete/`);
+  return tabs.deleting(() => ask("post", `${item.key}/delete/`, {}, explorer));
+}
+
+function newEntries(place) {
+  const inPlace = (path) => () => create(`${path}?${new URLSearchParams(fieldsFor(place))}`);
+  const files = ["file-up", gettext("Add script files…"), inPlace("files/")];
+  if (place?.tasks) return [["plus", "New task…", inPlace("task/new/")], files];
+  return [
+    ["plus", gettext("New script…"), inPlace("task/new/")],
+    ["workflow", gettext("New workflow…"), inPlace("workflow/new/")],
+    ["folder-plus", gettext("New folder…"), inPlace("folder/new/")],
+    files,
+  ];
+}
+
+export const showNewActions = (at) => showMenu(newEntries(), at);
 
 export function showActions(item, at) {
-  const entries = [["arrow-up-right", "Open", () => tabs.open(item.key)]];
+  const entries = item.path ? [] : [["arrow-up-right", "Open", () => tabs.open(item.key)]];
   if (canDevelop) {
+    if (item.children) entries.push(...newEntries(item), null);
+    if (!item.path) entries.push(["copy-plus", gettext("Duplicate"), () => duplicate(item)]);
     entries.push(
-      item.tasks
-        ? ["plus", "New task…", () => create(`task/new/?workflow=${item.id}`)]
-        : ["folder-input", "Move…", () => ask("get", `${item.key}/move/`, {}, explorer)],
+      ["folder-input", "Move…", () => askToMove(item)],
       ["pencil", "Rename…", () => rename(item)],
       null,
       ["trash-2", "Delete", () => remove(item)],
     );
   }
-  showMenu(entries, at);
+  if (entries.length) showMenu(entries, at);
 }

@@ -1,10 +1,10 @@
 // The tree draws only the rows in sight, so its size costs next to nothing.
 import { element, icon } from "../dom.js";
 import { canDevelop, recall, remember, root } from "./context.js";
-import { PRODUCTION, items, kindIcon } from "./items.js";
+import { PRODUCTION, items, kindIcon, lineOf } from "./items.js";
 import { onContextMenu } from "./menu.js";
 import { tabs } from "./tabs.js";
-import { move, remove, rename, showActions } from "./tree-actions.js";
+import { askToMove, duplicate, remove, rename, showActions, showNewActions } from "./tree-actions.js";
 
 const ROW = 26;
 const SPARE_ROWS = 10;
@@ -17,31 +17,39 @@ const SCHEDULES = {
 
 const tree = root.querySelector(".ide-tree");
 const sheet = tree.firstElementChild;
-const filter = root.querySelector(".ide-explorer input");
+const filter = root.querySelector("[data-pane-name=tasks] input");
 const emptyNote = root.querySelector(".ide-tree-empty");
 const memory = `expanded.${root.dataset.project}`;
 const expanded = new Set(recall(memory, items.top.length <= FEW_WORKFLOWS ? items.top.map(({ key }) => key) : []));
 const drawn = new Map();
 let rows = [];
 let cursor = null;
-let dragged = null;
 // The row under a pressed pointer keeps its element even if its look changes.
 let pressed = null;
 
-const itemAt = (node) => items.get(node.closest("[role=treeitem]")?.dataset.key);
+export const itemAt = (node) => items.get(node.closest("[role=treeitem]")?.dataset.key);
 const indexOf = (key) => rows.findIndex(({ item }) => item.key === key);
+
+/** Such as "sales/daily/orders.load". */
+function searchText(item) {
+  const above = item.parent ? searchText(item.parent) + (item.parent.tasks ? "." : "/") : "";
+  return (item.searchText ??= above + item.name.toLowerCase());
+}
 
 function layOut() {
   const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = (text) => words.every((word) => text.toLowerCase().includes(word));
-  const found = items.top
-    .map((item) => ({ item, tasks: item.tasks?.filter((task) => matches(`${item.name}.${task.name}`)) ?? [] }))
-    .filter(({ item, tasks }) => tasks.length || matches(item.name));
-  rows = found.flatMap(({ item, tasks }, place) => {
-    const isOpen = words.length > 0 || expanded.has(item.key);
-    const below = isOpen ? tasks.map((task, at) => ({ item: task, level: 2, place: at, count: tasks.length })) : [];
-    return [{ item, level: 1, place, count: found.length, isOpen }, ...below];
-  });
+  const matches = (text) => words.every((word) => text.includes(word));
+  const isFound = (item) => matches(searchText(item)) || item.children?.some(isFound);
+  rows = [];
+  const add = (siblings, level) => {
+    const found = words.length ? siblings.filter(isFound) : siblings;
+    found.forEach((item, place) => {
+      const isOpen = Boolean(item.children) && (words.length > 0 || expanded.has(item.key));
+      rows.push({ item, level, place, count: found.length, isOpen });
+      if (isOpen) add(item.children, level + 1);
+    });
+  };
+  add(items.top, 1);
   sheet.style.height = `${rows.length * ROW}px`;
   emptyNote.hidden = rows.length > 0;
   emptyNote.textContent = words.length ? "Nothing matches." : "Nothing here yet.";
@@ -50,7 +58,7 @@ function layOut() {
 
 function buildRow({ item, level, place, count, isOpen }) {
   const [mark, schedule] = SCHEDULES[item.schedule] ?? [];
-  const production = item.production !== "same" && PRODUCTION[item.production].words;
+  const production = item.production !== "same" && PRODUCTION[item.production]?.words;
   return element(
     "div",
     {
@@ -62,10 +70,11 @@ function buildRow({ item, level, place, count, isOpen }) {
       "aria-level": level,
       "aria-posinset": place + 1,
       "aria-setsize": count,
-      "aria-expanded": item.tasks && String(isOpen),
-      draggable: canDevelop && !item.tasks && "true",
+      "aria-expanded": item.children && String(isOpen),
+      draggable: canDevelop && "true",
+      style: `--depth: ${level - 1}`,
     },
-    element("span", { class: "ide-twisty" }, item.tasks ? icon("chevron-right") : ""),
+    element("span", { class: "ide-twisty" }, item.children ? icon("chevron-right") : ""),
     kindIcon(item),
     element("span", { class: "truncate grow", title: item.name }, item.name),
     element("span", { class: "ide-more", title: "Actions" }, icon("ellipsis")),
@@ -99,8 +108,10 @@ function draw() {
   tree.setAttribute("aria-activedescendant", sheet.querySelector(".cursor")?.id ?? "");
 }
 
-function expand(workflow, isOpen) {
-  expanded[isOpen ? "add" : "delete"](workflow.key);
+/** Opening an item opens all that holds it too. */
+export function expand(item, isOpen) {
+  if (isOpen) lineOf(item).forEach(({ key, children }) => children && expanded.add(key));
+  else expanded.delete(item.key);
   remember(memory, [...expanded]);
   layOut();
 }
@@ -112,9 +123,9 @@ function point(index) {
   draw();
 }
 
-function reveal() {
-  const item = items.get(tabs.active?.key);
-  if (item && !item.workflow?.solo) expand(item.workflow ?? item, true);
+export function reveal(key) {
+  const item = items.get(key);
+  if (item) expand(item, true);
   if (item && indexOf(item.key) >= 0) point(indexOf(item.key));
   else draw();
 }
@@ -124,22 +135,24 @@ tree.addEventListener("click", ({ target }) => {
   if (!item) return;
   cursor = item.key;
   if (target.closest(".ide-more")) showActions(item, target.closest(".ide-more"));
-  else if (item.tasks && (target.closest(".ide-twisty") || item.key === tabs.active?.key)) {
+  else if (item.path || (item.tasks && (target.closest(".ide-twisty") || item.key === tabs.active?.key))) {
     expand(item, !expanded.has(item.key));
   } else tabs.open(item.key, { focus: false });
   draw();
 });
 
 onContextMenu(tree, (target, at) => {
-  const item = target === tree ? null : itemAt(target);
+  const item = itemAt(target);
   if (item) showActions(item, at);
+  else if (canDevelop) showNewActions(at);
 });
 
 tree.addEventListener("keydown", (event) => {
   const at = indexOf(cursor);
-  const { item, isOpen, level } = rows[at] ?? {};
+  const { item, isOpen } = rows[at] ?? {};
   const page = Math.floor(tree.clientHeight / ROW);
   const showMenu = () => (point(at), showActions(item, sheet.querySelector(".cursor")));
+  const open = (options) => (item.path ? expand(item, !isOpen) : tabs.open(item.key, options));
   const keys = {
     ArrowDown: () => point(at + 1),
     ArrowUp: () => (at > 0 ? point(at - 1) : filter.focus()),
@@ -148,14 +161,19 @@ tree.addEventListener("keydown", (event) => {
     Home: () => point(0),
     End: () => point(rows.length),
     ...(item && {
-      ArrowRight: () => item.tasks && (isOpen ? point(at + 1) : expand(item, true)),
-      ArrowLeft: () => (level === 2 ? point(indexOf(item.workflow.key)) : item.tasks && expand(item, false)),
-      Enter: () => tabs.open(item.key),
-      " ": () => tabs.open(item.key, { focus: false }),
+      ArrowRight: () => item.children && (isOpen ? point(at + 1) : expand(item, true)),
+      ArrowLeft: () => (isOpen && expanded.has(item.key) ? expand(item, false) : item.parent && point(indexOf(item.parent.key))),
+      Enter: () => open(),
+      " ": () => open({ focus: false }),
       ContextMenu: showMenu,
       F10: showMenu,
     }),
-    ...(item && canDevelop && { F2: () => rename(item), Delete: () => remove(item) }),
+    ...(item && canDevelop && {
+      F2: () => rename(item),
+      Delete: () => remove(item),
+      m: () => askToMove(item),
+      ...(!item.path && !event.repeat && { d: () => duplicate(item) }),
+    }),
   };
   if (!keys[event.key] || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
@@ -172,23 +190,12 @@ filter.addEventListener("keydown", (event) => {
   if (event.isComposing || !rows.length || !["ArrowDown", "Enter"].includes(event.key)) return;
   event.preventDefault();
   const text = filter.value.trim().toLowerCase();
-  const named = rows.find(({ item }) => item.name.toLowerCase().includes(text));
-  if (event.key === "Enter") return tabs.open((named ?? rows.find(({ level }) => level === 2) ?? rows[0]).item.key);
+  const openable = rows.map(({ item }) => item).filter(({ path }) => !path);
+  const first = openable.find(({ name }) => name.toLowerCase().includes(text)) ?? openable.find(({ tasks }) => !tasks) ?? openable[0];
+  if (event.key === "Enter" && first) return tabs.open(first.key);
   tree.focus();
   point(0);
 });
-
-/** The workflow that a drop here moves a task to, or null for out on its own. */
-function placeAt(node) {
-  const item = itemAt(node);
-  const workflow = item?.workflow ?? item;
-  return workflow && !workflow.solo ? workflow : null;
-}
-
-function markDrop(node) {
-  root.querySelector(".ide-drop")?.classList.remove("ide-drop");
-  node?.classList.add("ide-drop");
-}
 
 tree.addEventListener("pointerdown", ({ button, target }) => {
   pressed = button ? null : target.closest("[role=treeitem]");
@@ -199,30 +206,9 @@ for (const type of ["pointerup", "dragend", "touchcancel"]) {
     pressed = null;
   });
 }
-tree.addEventListener("dragstart", (event) => {
-  dragged = itemAt(event.target);
-  event.dataTransfer.setData("application/x-dateloom-task", dragged.key);
-});
-tree.addEventListener("dragover", (event) => {
-  const place = placeAt(event.target);
-  if (!dragged || (place ? place.id === dragged.workflow.id : dragged.workflow.solo)) return markDrop(null);
-  event.preventDefault();
-  markDrop(place ? document.getElementById(`ide-row-${place.key}`) : tree);
-});
-tree.addEventListener("drop", async (event) => {
-  event.preventDefault();
-  const place = placeAt(event.target);
-  markDrop(null);
-  await move(dragged, place);
-  if (place) expand(place, true);
-});
-tree.addEventListener("dragend", () => {
-  dragged = null;
-  markDrop(null);
-});
 
 tree.addEventListener("scroll", draw);
 new ResizeObserver(draw).observe(tree);
 items.addEventListener("change", layOut);
-tabs.addEventListener("switch", reveal);
+tabs.addEventListener("switch", () => reveal(tabs.active?.key));
 layOut();

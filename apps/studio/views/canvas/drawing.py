@@ -11,17 +11,12 @@ from apps.studio.changes import submitted_settings
 from apps.studio.models import Task, Workflow
 from apps.studio.schedules.windows import describe_window
 from apps.studio.specs import Edge, Kind, Mode, TaskOutline
+from apps.studio.views.ide.kinds import LOOKS
 from apps.studio.world import Outline
 
 Shape = dict[str, Any]
 
-KINDS = {
-    Kind.SQL: ("SQL", "database"),
-    Kind.PYTHON: ("Python", "file-code"),
-    Kind.SHELL: ("Shell", "square-terminal"),
-    Kind.SUBWORKFLOW: ("Sub-workflow", "layers"),
-    Kind.NOOP: ("No-op", "circle-dashed"),
-}
+KINDS = {kind: (look.label, look.icon) for kind, look in LOOKS.items()}
 MODES = {Mode.PAUSED: "Paused", Mode.DRY_RUN: "Dry run"}
 
 

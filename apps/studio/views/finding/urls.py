@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from apps.studio.views.finding import palette, shortcuts
+
+urlpatterns = [
+    path("find/", palette.find, name="find"),
+    path("shortcuts/", shortcuts.shortcuts, name="shortcuts"),
+]

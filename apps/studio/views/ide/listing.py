@@ -1,4 +1,4 @@
-"""A project's workflows and tasks for the tree, in three queries whatever their number."""
+"""A project's folders, workflows and tasks for the tree, in four queries whatever their number."""
 
 from typing import Any
 
@@ -6,14 +6,21 @@ from apps.projects.models import Project
 from apps.studio.specs import WorkflowSettings
 
 
-def list_tree(project: Project) -> list[dict[str, Any]]:
+def list_tree(project: Project) -> dict[str, list[Any]]:
+    return {"workflows": _workflows(project), "folders": list(project.folders.values("id", "path"))}
+
+
+def _workflows(project: Project) -> list[dict[str, Any]]:
     kept = project.workflows.filter(deleted_at=None)
-    rows = kept.values("id", "name", "solo", "version", "next_due", "schedule_on", "draft")
+    rows = kept.values(
+        "id", "name", "solo", "folder", "version", "next_due", "schedule_on", "draft"
+    )
     workflows: dict[int, dict[str, Any]] = {
         row["id"]: {
             "id": row["id"],
             "name": row["name"],
             "solo": row["solo"],
+            "folder": row["folder"],
             "production": "same" if row["version"] else "new",
             "schedule": _schedule(row),
             "tasks": [],

@@ -1,5 +1,7 @@
 """The page, its tree and what each tab holds."""
 
+from dataclasses import asdict
+
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -10,6 +12,7 @@ from apps.projects.access import load_project, signed_in
 from apps.runs.models import Run, Trigger
 from apps.studio.models import Workflow
 from apps.studio.specs import Kind
+from apps.studio.views.ide.kinds import LOOKS
 from apps.studio.views.ide.listing import list_tree
 from apps.studio.views.ide.loading import load_task, load_workflow
 from apps.studio.views.ide.saving import draft_of
@@ -21,13 +24,18 @@ def studio(request: HttpRequest, project: str) -> HttpResponse:
     found, user = load_project(request.user, project), signed_in(request)
     # With the date, so that a new installation at the same address starts with clean storage.
     user_key = f"{user.pk}-{user.date_joined.timestamp():.0f}"
-    context = {"project": found, "tree": list_tree(found), "user_key": user_key}
+    context = {
+        "project": found,
+        "tree": list_tree(found),
+        "user_key": user_key,
+        "kinds": {kind.value: asdict(look) for kind, look in LOOKS.items()},
+    }
     return render(request, "ide/studio.html", context)
 
 
 @require_GET
 def tree(request: HttpRequest, project: str) -> HttpResponse:
-    return JsonResponse({"workflows": list_tree(load_project(request.user, project))})
+    return JsonResponse(list_tree(load_project(request.user, project)))
 
 
 @require_GET

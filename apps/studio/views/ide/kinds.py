@@ -1,0 +1,24 @@
+"""The one list of kinds of task, as the tree, the New menu, the canvas and the search show them."""
+
+from dataclasses import dataclass
+
+from apps.studio.specs import Kind
+
+
+@dataclass(frozen=True)
+class Look:
+    label: str
+    icon: str
+    # A colour of tokens.css.
+    colour: str = "--muted"
+    # Its entry in the New menu. A kind without one cannot stand outside a workflow.
+    alone: str = ""
+
+
+LOOKS = {
+    Kind.SQL: Look("SQL", "database", "--syntax-function", "SQL script"),
+    Kind.PYTHON: Look("Python", "file-code", "--syntax-number", "Python script"),
+    Kind.SHELL: Look("Shell", "square-terminal", "--syntax-type", "Shell script"),
+    Kind.SUBWORKFLOW: Look("Sub-workflow", "layers"),
+    Kind.NOOP: Look("No-op", "circle-dashed"),
+}
