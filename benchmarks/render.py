@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+import django
+
 from apps.params.context import Context
 from apps.params.parameter import Parameter
 from apps.params.render import render
@@ -69,4 +71,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    django.setup()
     sys.exit(main())

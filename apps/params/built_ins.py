@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
 from apps.params.context import Context, business_date
 from apps.params.expression import Expression, Output, Steps
 from apps.params.functions import MILLISECONDS
@@ -12,17 +15,21 @@ from apps.params.patterns import parse_pattern
 
 @dataclass(frozen=True, slots=True)
 class BuiltIn:
-    words: str
+    describe: Callable[[], str]
     evaluate: Callable[[Context], tuple[str, Steps]]
     # For a date: its pattern, and its distance from the plan date.
     pattern: str = ""
     days: int = 0
 
+    @property
+    def words(self) -> str:
+        return self.describe()
+
 
 def _time(pattern: str, days: int = 0) -> BuiltIn:
     moves = (Move("d", days),) if days else ()
     expression = Expression(moves, Output(pattern, parse_pattern(pattern).format))
-    return BuiltIn(expression.words, expression.evaluate, pattern, days)
+    return BuiltIn(lambda: expression.words, expression.evaluate, pattern, days)
 
 
 def _business_date(pattern: str, layout: str) -> BuiltIn:
@@ -36,12 +43,17 @@ def _business_date(pattern: str, layout: str) -> BuiltIn:
         return text, [start, ("-1d", day.isoformat()), (pattern, text)]
 
     return BuiltIn(
-        f"the business date (plan date minus 1 day), as {pattern}", evaluate, pattern, -1
+        lambda: _("the business date (plan date minus 1 day), as {pattern}").format(
+            pattern=pattern
+        ),
+        evaluate,
+        pattern,
+        -1,
     )
 
 
 def _task(words: str, read: Callable[[Context], str]) -> BuiltIn:
-    return BuiltIn(words, lambda context: (read(context), [(words, read(context))]))
+    return BuiltIn(lambda: _(words), lambda context: (read(context), [(_(words), read(context))]))
 
 
 _TIMESTAMP = Expression((), MILLISECONDS)
@@ -51,11 +63,11 @@ BUILT_INS = {
     "sys_biz_datetime": _time("yyyy-MM-dd HH:mm:ss", -1),
     "sys_plan_day": _time("yyyy-MM-dd"),
     "sys_plan_datetime": _time("yyyy-MM-dd HH:mm:ss"),
-    "sys_plan_timestamp": BuiltIn(_TIMESTAMP.words, _TIMESTAMP.evaluate),
+    "sys_plan_timestamp": BuiltIn(lambda: _TIMESTAMP.words, _TIMESTAMP.evaluate),
     "system.biz.date": _business_date("yyyyMMdd", "%Y%m%d"),
     "system.biz.curdate": _time("yyyyMMdd"),
     "system.datetime": _time("yyyyMMddHHmmss"),
-    "sys_task_id": _task("the task's id", lambda context: str(context.task_id or 0)),
-    "sys_task_name": _task("the task's name", lambda context: context.task_name),
-    "sys_task_owner": _task("the task's owner", lambda context: context.task_owner),
+    "sys_task_id": _task(gettext_noop("the task's id"), lambda context: str(context.task_id or 0)),
+    "sys_task_name": _task(gettext_noop("the task's name"), lambda context: context.task_name),
+    "sys_task_owner": _task(gettext_noop("the task's owner"), lambda context: context.task_owner),
 }

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from django.utils.translation import gettext as _
+
 from apps.params.built_ins import BUILT_INS
 from apps.params.functions import FUNCTIONS
 
@@ -27,5 +29,5 @@ def completions() -> list[Completion]:
         needed = function.required or [n for n in function.names if n == "F"]
         insert = f"{name}({', '.join(_EXAMPLES[argument] for argument in needed)})"
         signature = f"{name}({function.arguments})"
-        entries.append(Completion(name, "function", signature, insert, function.help))
+        entries.append(Completion(name, "function", signature, insert, _(function.help)))
     return entries

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
+from django.utils.translation import gettext as _
+
 from apps.params.moments import local
 
 
@@ -17,7 +19,7 @@ class Context:
     def __post_init__(self) -> None:
         # A naive time would silently be read in the worker's zone.
         if self.plan_time.tzinfo is None:
-            raise ValueError("The plan time needs a time zone.")
+            raise ValueError(_("The plan time needs a time zone."))
 
 
 def business_date(plan_time: datetime, timezone: str) -> date:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem, Refused, refuse_errors
 from apps.params.built_ins import BUILT_INS
 from apps.params.context import Context
@@ -18,7 +20,6 @@ ORDER = tuple(Source)
 # A prompt stands in for the task's values and a trigger for the workflow's, so those see them.
 _LOOKS_FROM = {Source.TASK: Source.PROMPT, Source.WORKFLOW: Source.TRIGGER}
 _GIVEN = (Source.PROMPT, Source.TRIGGER)
-_TOO_DEEP = f"Parameters refer to each other more than {MAX_NESTING} deep. Shorten the chain."
 
 
 @dataclass(slots=True)
@@ -46,8 +47,12 @@ class Value:
 
     def check_type(self, value_type: ValueType) -> None:
         if not self.unknown and (needs := type_needs(self.text, value_type)):
-            what = "The secret" if self.secret else quoted(self.text)
-            raise Refused(f"{what} is not of type {value_type}. Give {needs}, or change the type.")
+            what = _("The secret") if self.secret else quoted(self.text)
+            raise Refused(
+                _("{what} is not of type {value_type}. Give {needs}, or change the type.").format(
+                    what=what, value_type=value_type, needs=_(needs)
+                )
+            )
         if value_type is not ValueType.VARCHAR:
             self.type = value_type
 
@@ -71,11 +76,15 @@ class Evaluator:
         if key in self._done:
             return self._done[key]
         if key in self._path:
-            circle = " → ".join(name for _, name in [*self._path[self._path.index(key) :], key])
-            message = f"These values form a cycle: {circle}. Remove one of the references."
+            circle = " → ".join(
+                name for _unused, name in [*self._path[self._path.index(key) :], key]
+            )
+            message = _(
+                "These values form a cycle: {circle}. Remove one of the references."
+            ).format(circle=circle)
             raise Refused(Problem(message, name=name))
         if len(self._path) > MAX_NESTING:
-            raise Refused(_TOO_DEEP)
+            raise _too_deep()
         self._path.append(key)
         try:
             value = self._evaluate(source, name)
@@ -121,22 +130,28 @@ class Evaluator:
         # Only a task's own row, beside the script, can take a stranger's text as code.
         if value.raw and value.risky and source is not Source.TASK:
             raise Refused(
-                f"{name} is raw, so a value that it gets from a trigger or a variable "
-                f"must be {PLAIN_WORDS}. Give such a value, or take the raw mark off."
+                _(
+                    "{name} is raw, so a value that it gets from a trigger or a variable "
+                    "must be {plain_words}. Give such a value, or take the raw mark off."
+                ).format(name=name, plain_words=_(PLAIN_WORDS))
             )
         return value
 
     def _missing(self, source: Source, parameter: Parameter) -> Value:
         if source is not Source.VARIABLE:
-            message = "It has no value. Type one, choose an empty string, or ignore it."
+            message = _("It has no value. Type one, choose an empty string, or ignore it.")
             likely = nearest(parameter.name, BUILT_INS)
             if likely and likely != parameter.name:
-                message += f" Did you mean ${{{likely}}}?"
+                message += " " + _("Did you mean ${{{likely}}}?").format(likely=likely)
             raise Refused(message)
         if self.before_run:
             return Value(f"<{parameter.name}>", unknown=True)
-        producer = parameter.set_by or "its producer"
-        raise Refused(f"The variable {parameter.name} has no value yet. Run {producer} first.")
+        producer = parameter.set_by or _("its producer")
+        raise Refused(
+            _("The variable {name} has no value yet. Run {producer} first.").format(
+                name=parameter.name, producer=producer
+            )
+        )
 
     def _expand(self, source: Source, name: str, parameter: Parameter, given: bool) -> Value:
         parsed = parse_value(parameter.value or "", constant=parameter.constant)
@@ -183,11 +198,15 @@ class Evaluator:
         except Refused as refusal:
             # Name the parameter at fault once, however long the chain to it.
             first = refusal.problems[0]
-            message = first.message if first.name else f"In {other}: {first.message}"
+            message = (
+                first.message
+                if first.name
+                else _("In {other}: {message}").format(other=other, message=first.message)
+            )
             raise Refused(Problem(message, name=other)) from None
         into.depth = max(into.depth, found.depth + 1)
         if into.depth > MAX_NESTING:
-            raise Refused(_TOO_DEEP)
+            raise _too_deep()
         into.secret |= found.secret
         into.untrusted |= found.untrusted
         into.unknown |= found.unknown
@@ -198,14 +217,22 @@ class Evaluator:
     def _unknown(self, name: str, sources: tuple[Source, ...], given: bool) -> Refused:
         if given:
             return Refused(
-                f"A value given with a trigger cannot refer to the parameter {name}. "
-                "Give the value itself, or a time expression."
+                _(
+                    "A value given with a trigger cannot refer to the parameter {name}. "
+                    "Give the value itself, or a time expression."
+                ).format(name=name)
             )
         known = [*BUILT_INS, *(n for source in sources for n in self.scopes.get(source, ()))]
         likely = nearest(name, known)
         fix = f"${{{likely}}}" if likely and likely != name else None
-        advice = f"Did you mean {fix}?" if fix else "Add it, or mark this value constant."
-        message = f"There is no parameter {name} in this scope or further out. {advice}"
+        advice = (
+            _("Did you mean {fix}?").format(fix=fix)
+            if fix
+            else _("Add it, or mark this value constant.")
+        )
+        message = _("There is no parameter {name} in this scope or further out. {advice}").format(
+            name=name, advice=advice
+        )
         return Refused(Problem(message, fix=fix))
 
 
@@ -216,6 +243,16 @@ def _at(part: Part, problem: Problem) -> Problem:
 
 def _too_large() -> Refused:
     return Refused(
-        f"The value expands past the limit of {MAX_EXPANDED:,} characters "
-        f"({MAX_RENDERED:,} for all values together). Make it shorter."
+        _(
+            "The value expands past the limit of {most:,} characters ({most2:,} for all "
+            "values together). Make it shorter."
+        ).format(most=MAX_EXPANDED, most2=MAX_RENDERED)
+    )
+
+
+def _too_deep() -> Refused:
+    return Refused(
+        _("Parameters refer to each other more than {most} deep. Shorten the chain.").format(
+            most=MAX_NESTING
+        )
     )

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Refused
 from apps.params.context import Context
 from apps.params.moments import Move, local, walk
@@ -27,16 +29,16 @@ class Expression:
 
     @property
     def words(self) -> str:
-        path = ", ".join(["plan time", *(move.words for move in self.moves)])
-        return f"{path}, as {self.output.label}"
+        path = ", ".join([_("plan time"), *(move.words for move in self.moves)])
+        return _("{path}, as {label}").format(path=path, label=_(self.output.label))
 
     def evaluate(self, context: Context) -> tuple[str, Steps]:
         start = moment = local(context.plan_time, context.timezone)
-        steps = [("plan time", _stamp(start))]
+        steps = [(_("plan time"), _stamp(start))]
         for move, moment in walk(start, self.moves):
             steps.append((move.label, _stamp(moment)))
         text = self.output.write(moment)
-        return text, [*steps, (self.output.label, text)]
+        return text, [*steps, (_(self.output.label), text)]
 
 
 def _stamp(moment: datetime) -> str:
@@ -52,4 +54,8 @@ def read_digits(text: str, near: datetime) -> datetime:
             return datetime.strptime(text, "%Y%m%d%H%M%S").replace(tzinfo=near.tzinfo)
     except ValueError:
         pass
-    raise Refused(f"timestamp() needs a real time of 14 digits (yyyyMMddHHmmss), not {text}.")
+    raise Refused(
+        _("timestamp() needs a real time of 14 digits (yyyyMMddHHmmss), not {text}.").format(
+            text=text
+        )
+    )

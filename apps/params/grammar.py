@@ -5,6 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
+from django.utils.translation import gettext as _
+
+from apps.languages import cached_by_language
 from apps.params.built_ins import BUILT_INS
 from apps.params.expression import Expression, Output, read_digits
 from apps.params.functions import FUNCTIONS, SECONDS
@@ -42,15 +45,23 @@ def is_time_like(body: str) -> bool:
     return True
 
 
-@lru_cache(maxsize=4096)
+@cached_by_language(4096)
 def parse_expression(text: str) -> Expression:
     if len(text) > MAX_EXPRESSION:
-        raise Slip(f"A time expression may have {MAX_EXPRESSION} characters. Shorten it.")
+        raise Slip(
+            _("A time expression may have {most} characters. Shorten it.").format(
+                most=MAX_EXPRESSION
+            )
+        )
     if re.search(r"\$[{<\[]", text):
-        raise Slip("A time expression cannot hold a placeholder. Write the number itself.")
+        raise Slip(_("A time expression cannot hold a placeholder. Write the number itself."))
     text = text.strip()
     if built_in := nearest(text, BUILT_INS):
-        raise Slip(f"{built_in} is a built-in, not a pattern. Write ${{{built_in}}}.")
+        raise Slip(
+            _("{built_in} is a built-in, not a pattern. Write ${{{built_in}}}.").format(
+                built_in=built_in
+            )
+        )
     if (call := CALL.match(text)) and not _FIELD_LIKE.search(call[1]):
         return _parse_call(call[1], call[2])
     first, *offsets = split_arguments(text)
@@ -73,7 +84,7 @@ def split_arguments(text: str) -> list[str]:
             arguments.append(text[start:i].strip())
             start = i + 1
     if quote:
-        raise Slip(f"A quote is not closed. Add the closing {quote}.")
+        raise Slip(_("A quote is not closed. Add the closing {quote}.").format(quote=quote))
     return [*arguments, text[start:].strip()]
 
 
@@ -92,13 +103,17 @@ def _parse_shifted_pattern(argument: str) -> tuple[Pattern, list[Move], list[Sli
     text = _unquote(argument)
     if (offset := _TRAILING_OFFSET.search(text)) and offset[2].lower() in UNITS:
         if not offset.start():
-            raise Slip("A pattern must come before the offset.", argument, f"yyyy-MM-dd,{text}")
+            raise Slip(_("A pattern must come before the offset."), argument, f"yyyy-MM-dd,{text}")
         fix = f"{text[: offset.start()]},{offset[0].strip()}"
-        raise Slip("An offset needs a comma before it.", argument, fix)
+        raise Slip(_("An offset needs a comma before it."), argument, fix)
     tail = _TRAILING_DAYS.search(text)
     if not tail or not re.search("[0-9]", tail[0]):
         if tail and tail[0].strip() in "+-":
-            raise Slip(f"A number must follow {tail[0].strip()}. As text, put it in single quotes.")
+            raise Slip(
+                _("A number must follow {tail}. As text, put it in single quotes.").format(
+                    tail=tail[0].strip()
+                )
+            )
         return _parse_plain_pattern(text), [], []
     head, days = _unquote(text[: tail.start()].rstrip()), tail[0]
     pattern = _parse_plain_pattern(head)
@@ -109,7 +124,11 @@ def _parse_shifted_pattern(argument: str) -> tuple[Pattern, list[Move], list[Sli
         pattern = parse_pattern(head)
     moves = day_moves(arithmetic(days))
     if re.match(r"[+-](?:00|0[0-9]{2})", days):
-        raise Slip(f"{days} could be text or a number of days.", argument, f"{head}'{days}'")
+        raise Slip(
+            _("{days} could be text or a number of days.").format(days=days),
+            argument,
+            f"{head}'{days}'",
+        )
     if pattern.has("d") or not moves or moves[-1].kind != "d":
         return pattern, moves, []
     count = moves[0].amount
@@ -117,13 +136,15 @@ def _parse_shifted_pattern(argument: str) -> tuple[Pattern, list[Move], list[Sli
         "-" in head and pattern.has("yM") and re.fullmatch(r"-[0-9]{1,2}", days)
     ):
         raise Slip(
-            f"{days} could be part of the date or a number of days. "
-            f"Write {head}'{days}' for the first, or {head},{count}d for the second."
+            _(
+                "{days} could be part of the date or a number of days. Write "
+                "{head}'{days}' for the first, or {head},{count}d for the second."
+            ).format(days=days, head=head, count=count)
         )
     if not re.fullmatch(r"[+-]\s*[0-9]+", days):
         return pattern, moves, []
     unit = "h" if pattern.has("Hms") else "mon" if pattern.has("M") else "y"
-    cause = f"{days} counts days, though the pattern shows no day."
+    cause = _("{days} counts days, though the pattern shows no day.").format(days=days)
     return pattern, moves, [Slip(cause, argument, f"{head},{count:+d}{unit}")]
 
 
@@ -131,17 +152,23 @@ def _parse_plain_pattern(text: str) -> Pattern:
     pattern = parse_pattern(text)
     if _DAYS_IN_THE_MIDDLE.search(re.sub("'[^']*'", "'", text)):
         raise Slip(
-            "Days are added after the whole pattern, as in yyyy-MM-dd HH:mm:ss-1. "
-            "Move the number there, or put it in single quotes if it is text."
+            _(
+                "Days are added after the whole pattern, as in yyyy-MM-dd HH:mm:ss-1. "
+                "Move the number there, or put it in single quotes if it is text."
+            )
         )
     return pattern
 
 
 def _parse_call(name: str, rest: str) -> Expression:
     if name not in FUNCTIONS:
-        raise Slip(f"{name} is not a function.", name, nearest(name, FUNCTIONS))
+        raise Slip(_("{name} is not a function.").format(name=name), name, nearest(name, FUNCTIONS))
     if not rest.endswith((")", "）")):
-        raise Slip(f"The call of {name} must end with ). Put offsets inside the brackets.")
+        raise Slip(
+            _("The call of {name} must end with ). Put offsets inside the brackets.").format(
+                name=name
+            )
+        )
     function = FUNCTIONS[name]
     arguments = split_arguments(rest[:-1]) if rest[:-1].strip() else []
     if name == "timestamp" and len(arguments) == 1 and re.search("yy|YY|[(（]", arguments[0]):
@@ -149,7 +176,11 @@ def _parse_call(name: str, rest: str) -> Expression:
     names = function.names
     too_many = len(arguments) > len(names) and names[-1] != "offset…"
     if too_many or len(arguments) < len(function.required):
-        raise Slip(f"Write {name}({function.arguments}), where F is a pattern like yyyy-MM-dd.")
+        raise Slip(
+            _("Write {name}({arguments}), where F is a pattern like yyyy-MM-dd.").format(
+                name=name, arguments=function.arguments
+            )
+        )
 
     pattern, first_weekday = parse_pattern("yyyy-MM-dd"), 1
     moves, after = list(function.before), list(function.after)
@@ -157,9 +188,13 @@ def _parse_call(name: str, rest: str) -> Expression:
         text = _unquote(argument)
         match names[min(i, len(names) - 1)]:
             case "F":
-                pattern, shift, _ = _parse_shifted_pattern(argument)
+                pattern, shift, _unused = _parse_shifted_pattern(argument)
                 if shift:
-                    raise Slip(f"The pattern of {name} cannot add days. Use its other arguments.")
+                    raise Slip(
+                        _("The pattern of {name} cannot add days. Use its other arguments.").format(
+                            name=name
+                        )
+                    )
             case "N" if function.unit == "d":
                 moves += day_moves(arithmetic(text))
             case "N":
@@ -180,7 +215,7 @@ def _parse_call(name: str, rest: str) -> Expression:
 
 def _parse_weekday(text: str) -> int:
     if not re.fullmatch("0?[1-7]", text):
-        raise Slip(f"{text} is not a weekday. Use 1 (Monday) to 7 (Sunday).")
+        raise Slip(_("{text} is not a weekday. Use 1 (Monday) to 7 (Sunday).").format(text=text))
     return int(text)
 
 
@@ -190,7 +225,10 @@ def _parse_timestamp_of(argument: str) -> Expression:
     def write(moment: datetime) -> str:
         return SECONDS.write(read_digits(inner.output.write(moment), moment))
 
-    return replace(inner, output=Output(f"{inner.output.label} in epoch seconds", write))
+    return replace(
+        inner,
+        output=Output(_("{label} in epoch seconds").format(label=_(inner.output.label)), write),
+    )
 
 
 def _year_week(separator: str, first_weekday: int) -> Output:
@@ -198,13 +236,13 @@ def _year_week(separator: str, first_weekday: int) -> Output:
         year, week = year_and_week(moment, first_weekday)
         return f"{year}{separator}{week:02}"
 
-    return Output("the week-based year and week", write)
+    return Output(_("the week-based year and week"), write)
 
 
 def _minute_warnings(pattern: Pattern, arguments: list[str]) -> tuple[Slip, ...]:
     if pattern.has("Hms"):
         return ()
-    cause = "m is minutes, though the pattern shows no time. If minutes are meant, write min."
+    cause = _("m is minutes, though the pattern shows no time. If minutes are meant, write min.")
     offsets = [text for text in map(_unquote, arguments) if re.fullmatch(r"\W*[0-9]+\s*m", text)]
     return tuple(Slip(cause, text, text + "on") for text in offsets)
 
@@ -219,5 +257,5 @@ def _boundary_warnings(pattern: Pattern, moves: list[Move]) -> tuple[Slip, ...]:
         (clock[token] if ends else "0" * len(token)) if token in clock else token
         for token in pattern.tokens
     )
-    cause = "This boundary keeps the plan time's hours, so part of that day may be missed."
+    cause = _("This boundary keeps the plan time's hours, so part of that day may be missed.")
     return (Slip(cause, pattern.text, fixed),)

@@ -6,6 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 import pendulum
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop, ngettext_lazy
 
 from apps.errors import Refused
 from apps.params.limits import MAX_YEAR, MIN_YEAR
@@ -21,13 +23,36 @@ UNIT_WORDS = {
     "mon": "month",
     "y": "year",
 }
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-OUT_OF_RANGE = f"The date is out of range: keep it within the years {MIN_YEAR} to {MAX_YEAR}."
-_BOUNDARY_WORDS = {
-    "midnight": "00:00 of that day",
-    "month_first": "first day of that month",
-    "month_last": "last day of that month",
+_LENGTHS = {
+    "ms": ngettext_lazy("%d millisecond", "%d milliseconds"),
+    "s": ngettext_lazy("%d second", "%d seconds"),
+    "m": ngettext_lazy("%d minute", "%d minutes"),
+    "h": ngettext_lazy("%d hour", "%d hours"),
+    "d": ngettext_lazy("%d day", "%d days"),
+    "w": ngettext_lazy("%d week", "%d weeks"),
+    "mon": ngettext_lazy("%d month", "%d months"),
+    "y": ngettext_lazy("%d year", "%d years"),
 }
+WEEKDAYS = (
+    gettext_noop("Monday"),
+    gettext_noop("Tuesday"),
+    gettext_noop("Wednesday"),
+    gettext_noop("Thursday"),
+    gettext_noop("Friday"),
+    gettext_noop("Saturday"),
+    gettext_noop("Sunday"),
+)
+_BOUNDARY_WORDS = {
+    "midnight": gettext_noop("00:00 of that day"),
+    "month_first": gettext_noop("first day of that month"),
+    "month_last": gettext_noop("last day of that month"),
+}
+
+
+def out_of_range() -> str:
+    return _("The date is out of range: keep it within the years {min_year} to {most}.").format(
+        min_year=MIN_YEAR, most=MAX_YEAR
+    )
 
 
 class Move(NamedTuple):
@@ -47,12 +72,16 @@ class Move(NamedTuple):
     @property
     def words(self) -> str:
         if self.is_offset:
-            size = abs(self.amount)
-            unit = UNIT_WORDS[self.kind] + ("" if size == 1 else "s")
-            return f"{'minus' if self.amount < 0 else 'plus'} {size} {unit}"
+            length = _LENGTHS[self.kind] % abs(self.amount)
+            return (
+                _("minus {value}").format(value=length)
+                if self.amount < 0
+                else _("plus {value}").format(value=length)
+            )
         if self.kind == "weekday":
-            return f"{WEEKDAYS[self.amount - 1]} of that week"
-        return _BOUNDARY_WORDS[self.kind]
+            weekday = _(WEEKDAYS[self.amount - 1])
+            return _("{weekday} of that week").format(weekday=weekday)
+        return _(_BOUNDARY_WORDS[self.kind])
 
 
 # pendulum reads the zone's file again on every call.
@@ -64,7 +93,11 @@ def local(moment: datetime, timezone: str) -> datetime:
     try:
         zone = zone_named(timezone)
     except (ValueError, OSError):
-        raise Refused(f"{timezone} is not a time zone. Use a name like Asia/Shanghai.") from None
+        raise Refused(
+            _("{timezone} is not a time zone. Use a name like Asia/Shanghai.").format(
+                timezone=timezone
+            )
+        ) from None
     _check_year(moment)
     utc = datetime(*moment.utctimetuple()[:6], moment.microsecond, tzinfo=UTC)
     return utc.astimezone(zone)
@@ -90,7 +123,7 @@ def walk(moment: datetime, moves: Iterable[Move]) -> Iterator[tuple[Move, dateti
                 if wall != start or move.kind == "midnight":
                     moment = settle(wall)
         except (OverflowError, ValueError):
-            raise Refused(OUT_OF_RANGE) from None
+            raise Refused(out_of_range()) from None
         _check_year(moment)
         after_offset = move.is_offset
         yield move, moment
@@ -117,7 +150,7 @@ def _move_calendar(wall: datetime, move: Move) -> datetime:
 
 def _check_year(moment: datetime) -> None:
     if not MIN_YEAR <= moment.year <= MAX_YEAR:
-        raise Refused(OUT_OF_RANGE)
+        raise Refused(out_of_range())
 
 
 def epoch_ms(moment: datetime) -> int:

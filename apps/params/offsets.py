@@ -4,6 +4,8 @@ import re
 import unicodedata
 from fractions import Fraction
 
+from django.utils.translation import gettext as _
+
 from apps.params.limits import MAX_NESTING
 from apps.params.moments import ELAPSED_MS, UNIT_WORDS, Move
 from apps.params.slips import Slip
@@ -19,7 +21,6 @@ UNITS = {
 }
 _OFFSET = re.compile(r"([+-]?)\s*([0-9]+)\s*([^\W\d]*)")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
-_UNIT_LIST = "Use ms, s, m (minutes), h, d, w, mon or y."
 
 
 def plain_signs(text: str) -> str:
@@ -30,19 +31,25 @@ def parse_offset(text: str) -> Move:
     match = _OFFSET.fullmatch(plain_signs(text))
     if not match:
         raise Slip(
-            f"{text or 'An empty argument'} is not an offset. "
-            "Write a whole number and a unit, like -1d, with commas between offsets."
+            _(
+                "{text} is not an offset. Write a whole number and a unit, like -1d, with"
+                " commas between offsets."
+            ).format(text=_shown(text))
         )
     sign, digits, unit = match.groups()
     number = sign + digits
     if not unit:
-        raise Slip(f"The offset {text} has no unit.", text, f"{number}d")
+        raise Slip(_("The offset {text} has no unit.").format(text=text), text, f"{number}d")
     if unit == "M":
-        raise Slip("M could be months (mon) or minutes (m).", text, f"{number}mon")
+        raise Slip(_("M could be months (mon) or minutes (m)."), text, f"{number}mon")
     if unit.lower() not in UNITS:
         likely = nearest(unit, ["mon", *(word for word in UNITS if len(word) > 2), "h", "y", "w"])
         fix = number + UNITS[likely] if likely and len(unit) > 1 else None
-        raise Slip(f"{unit} is not a unit. {_UNIT_LIST}", text, fix)
+        raise Slip(
+            _("{unit} is not a unit. Use ms, s, m (minutes), h, d, w, mon or y.").format(unit=unit),
+            text,
+            fix,
+        )
     return Move(UNITS[unit.lower()], int(number))
 
 
@@ -59,13 +66,15 @@ def day_moves(days: Fraction) -> list[Move]:
 def whole_number(text: str) -> int:
     number = arithmetic(text)
     if number.denominator != 1:
-        raise Slip(f"{text} is not a whole number. Use one, like -1.")
+        raise Slip(_("{text} is not a whole number. Use one, like -1.").format(text=text))
     return int(number)
 
 
 def arithmetic(text: str) -> Fraction:
     tokens = re.findall(rf"{_NUMBER.pattern}|\S", plain_signs(text))[::-1]
-    malformed = Slip(f"{text or 'An empty argument'} is not a number. Write one like -1 or -7*2.")
+    malformed = Slip(
+        _("{text} is not a number. Write one like -1 or -7*2.").format(text=_shown(text))
+    )
 
     def take(*wanted: str) -> str:
         return tokens.pop() if tokens and tokens[-1] in wanted else ""
@@ -81,13 +90,17 @@ def arithmetic(text: str) -> Fraction:
         while operator := take("*", "/"):
             other = factor(depth)
             if operator == "/" and not other:
-                raise Slip(f"{text} divides by zero. An hour is 1/24.")
+                raise Slip(_("{text} divides by zero. An hour is 1/24.").format(text=text))
             value = value * other if operator == "*" else value / other
         return value
 
     def factor(depth: int) -> Fraction:
         if depth > MAX_NESTING:
-            raise Slip(f"The arithmetic is nested more than {MAX_NESTING} deep. Simplify it.")
+            raise Slip(
+                _("The arithmetic is nested more than {most} deep. Simplify it.").format(
+                    most=MAX_NESTING
+                )
+            )
         if sign := take("+", "-"):
             return factor(depth + 1) * (-1 if sign == "-" else 1)
         if take("("):
@@ -103,3 +116,7 @@ def arithmetic(text: str) -> Fraction:
     if tokens:
         raise malformed
     return result
+
+
+def _shown(text: str) -> str:
+    return text or _("An empty argument")

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.utils.translation import gettext as _
+
 from apps.params.slips import Slip
 
 _FIELDS: dict[str, Callable[[datetime], str]] = {
@@ -59,20 +61,26 @@ class Pattern:
 def parse_pattern(text: str) -> Pattern:
     tokens = [match[0] for match in _TOKEN.finditer(text)]
     if "'" in tokens:
-        raise Slip("A quote is not closed. Add the closing '.")
+        raise Slip(_("A quote is not closed. Add the closing '."))
     mended = [_FOREIGN.get(token, token) for token in tokens]
     for token in mended:
         if token not in _FIELDS and token != "T" and token.isascii() and token.isalpha():
             raise Slip(
-                f"{token} is not a pattern field. Use {_FIELD_LIST}, "
-                "and put other letters in single quotes."
+                _(
+                    "{token} is not a pattern field. Use {field_list}, and put other "
+                    "letters in single quotes."
+                ).format(token=token, field_list=_FIELD_LIST)
             )
     if not any(token in _FIELDS for token in mended):
-        raise Slip("A pattern such as yyyy-MM-dd is missing.")
+        raise Slip(_("A pattern such as yyyy-MM-dd is missing."))
     foreign = [token for token in tokens if token in _FOREIGN]
     _place_months_and_minutes(mended)
     if mended != tokens:
-        cause = f"{foreign[0]} is not a pattern field." if foreign else "MM is month, mm is minute."
+        cause = (
+            _("{foreign} is not a pattern field.").format(foreign=foreign[0])
+            if foreign
+            else _("MM is month, mm is minute.")
+        )
         raise Slip(cause, text, "".join(mended))
     return Pattern(text, tuple(tokens))
 

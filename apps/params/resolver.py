@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from apps.errors import Problem, Refused
@@ -136,15 +137,19 @@ class Resolver:
 def _unresolvable(name: str) -> Problem:
     if name.startswith("${"):
         problem = slip_problem(malformed_slip(name), name, 0)
-        return replace(problem, name=name, message=f"{problem.message} Ignore its row to keep it.")
-    message = (
-        f"{name} is inherited, but no variable, workflow or project parameter has that name. "
-        "Add one, or give it a value here."
-    )
+        return replace(
+            problem,
+            name=name,
+            message=_("{message} Ignore its row to keep it.").format(message=problem.message),
+        )
+    message = _(
+        "{name} is inherited, but no variable, workflow or project parameter has that "
+        "name. Add one, or give it a value here."
+    ).format(name=name)
     return Problem(message, name=name)
 
 
 def _about(name: str, problem: Problem) -> Problem:
     # A $[…] row's messages already begin with its text.
-    prefix = "" if name.startswith("$") else f"Parameter {name}: "
+    prefix = "" if name.startswith("$") else (_("Parameter {name}:").format(name=name) + " ")
     return replace(problem, name=name, message=prefix + problem.message)

@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem
+from apps.languages import cached_by_language
 from apps.params.built_ins import BUILT_INS
 from apps.params.expression import Expression
 from apps.params.grammar import is_time_like, parse_expression
@@ -62,14 +64,20 @@ def _read(text: str, start: int, malformed: bool) -> Found | None:
     return None
 
 
-@lru_cache(maxsize=4096)
+@cached_by_language(4096)
 def read_time(text: str) -> Expression:
     """Parse a whole `$[…]`."""
     if not text.endswith("]"):
-        cause = f"The closing ] is missing, or more than {MAX_EXPRESSION} characters away."
+        cause = _("The closing ] is missing, or more than {most} characters away.").format(
+            most=MAX_EXPRESSION
+        )
         raise Slip(cause, text, text + "]")
     if built_in := nearest(text[2:-1].strip(), BUILT_INS):
-        raise Slip(f"{built_in} is a built-in, not a pattern.", text, f"${{{built_in}}}")
+        raise Slip(
+            _("{built_in} is a built-in, not a pattern.").format(built_in=built_in),
+            text,
+            f"${{{built_in}}}",
+        )
     return parse_expression(text[2:-1])
 
 
@@ -80,21 +88,21 @@ def shifted_built_in(text: str) -> Slip | None:
     if not (match and built_in and built_in.pattern):
         return None
     days = built_in.days + int(match[2] + match[3])
-    return Slip("A built-in takes no offset.", text, f"$[{built_in.pattern},{days:+d}d]")
+    return Slip(_("A built-in takes no offset."), text, f"$[{built_in.pattern},{days:+d}d]")
 
 
 def malformed_slip(text: str) -> Slip:
     if not text.endswith("}"):
-        return Slip("The closing } is missing.", text, text + "}" if text[2:] else None)
+        return Slip(_("The closing } is missing."), text, text + "}" if text[2:] else None)
     body = text[2:-1].strip()
-    cause = "This is not a name: use letters, digits and _, and no digit first."
+    cause = _("This is not a name: use letters, digits and _, and no digit first.")
     if not is_name(body) and is_time_like(body):
         fix = f"$[{body}]"
         try:
             read_time(fix)
         except Slip as slip:
             fix = slip.mend(fix) or fix
-        return Slip("A date pattern goes in square brackets.", text, fix)
+        return Slip(_("A date pattern goes in square brackets."), text, fix)
     if shifted := shifted_built_in(body):
         return Slip(shifted.cause, text, shifted.right)
     name = re.sub(r"[^\w.]+", "_", re.sub(r"^(?:hiveconf|hivevar|env|var):", "", body))
@@ -103,6 +111,8 @@ def malformed_slip(text: str) -> Slip:
 
 def slip_problem(slip: Slip, text: str, start: int, *, warning: bool = False) -> Problem:
     fix = slip.mend(text)
-    place = f" at character {start + 1}" if start else ""
-    message = f"{quoted(text)}{place}: {slip.cause}" + (f" Did you mean {fix}?" if fix else "")
+    place = (" " + _("at character {start}").format(start=start + 1)) if start else ""
+    message = f"{quoted(text)}{place}: {slip.cause}" + (
+        (" " + _("Did you mean {fix}?").format(fix=fix)) if fix else ""
+    )
     return Problem(message, start=start, end=start + len(text), fix=fix, warning=warning)

@@ -7,6 +7,8 @@ they are settled here, and it is given a simplified script to find the commands 
 import re
 from dataclasses import dataclass
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Refused
 from apps.params.limits import MAX_SHELL_NESTING
 
@@ -181,5 +183,9 @@ class Quoting:
 
 def _deeper(depth: int) -> int:
     if depth >= MAX_SHELL_NESTING:
-        raise Refused(f"Quotes and $(…) are nested more than {MAX_SHELL_NESTING} deep. Close them.")
+        raise Refused(
+            _("Quotes and $(…) are nested more than {most} deep. Close them.").format(
+                most=MAX_SHELL_NESTING
+            )
+        )
     return depth + 1

@@ -3,6 +3,8 @@
 import re
 import shlex
 
+from django.utils.translation import gettext as _
+
 from apps.params.escaping import Unwritable
 from apps.params.evaluator import Value
 from apps.params.lexing import follows_odd
@@ -55,21 +57,31 @@ class ShellValues:
     def _check(self, placeholder: Placeholder, value: Value) -> None:
         use, text = placeholder.place.use, value.text
         if "\0" in text:
-            raise Unwritable("holds a NUL character, which bash cannot. Remove it")
+            raise Unwritable(_("holds a NUL character, which bash cannot. Remove it"))
         if value.raw:
             return
         if use == "arithmetic" and not INTEGER.fullmatch(text):
-            raise Unwritable("stands where bash does arithmetic. Give an integer")
+            raise Unwritable(_("stands where bash does arithmetic. Give an integer"))
         if not value.untrusted:
             return
-        origin = "comes from a trigger or a variable"
+        origin = _("comes from a trigger or a variable")
         if use == "command":
-            raise Unwritable(f"{origin}, so it cannot be the command. Write the command itself")
+            raise Unwritable(
+                _("{origin}, so it cannot be the command. Write the command itself").format(
+                    origin=origin
+                )
+            )
         if use == "code" and not is_plain(text):
-            raise Unwritable(f"{origin} and would be run as code. Give {PLAIN_WORDS}")
+            raise Unwritable(
+                _("{origin} and would be run as code. Give {plain_words}").format(
+                    origin=origin, plain_words=_(PLAIN_WORDS)
+                )
+            )
         # After n=${n}, $((n)) would run the command in a[$(…)].
         if self._template.does_arithmetic and _HIDDEN_COMMAND.search(text.partition("[")[2]):
             raise Unwritable(
-                f"{origin} and holds a command after a [, which this script's arithmetic "
-                "could run. Remove it"
+                _(
+                    "{origin} and holds a command after a [, which this script's "
+                    "arithmetic could run. Remove it"
+                ).format(origin=origin)
             )

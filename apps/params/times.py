@@ -8,28 +8,30 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 
 import pendulum
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from apps.errors import Refused
 from apps.params.limits import MAX_YEAR, MIN_YEAR
-from apps.params.moments import OUT_OF_RANGE, local, settle, zone_named
+from apps.params.moments import local, out_of_range, settle, zone_named
 from apps.params.wording import quoted
 
 COMMON_DATES = [
-    ("Yesterday", "$[yyyy-MM-dd,-1d]"),
-    ("Yesterday, compact", "bizdate"),
-    ("Today", "$[yyyy-MM-dd]"),
-    ("The hour before", "$[yyyy-MM-dd HH:00:00,-1h]"),
-    ("7 days ago", "$[yyyy-MM-dd,-7d]"),
-    ("30 days ago", "$[yyyy-MM-dd,-30d]"),
-    ("This week's Monday", "first_day_of_week(yyyy-MM-dd)"),
-    ("Last week's Monday", "first_day_of_week(yyyy-MM-dd,-1w)"),
-    ("Last week's Sunday", "last_day_of_week(yyyy-MM-dd,-1w)"),
-    ("This month's first day", "first_day_of_month(yyyy-MM-dd)"),
-    ("Last month", "$[yyyy-MM,-1mon]"),
-    ("Last month's first day", "first_day_of_month(yyyy-MM-dd,-1mon)"),
-    ("Last month's last day", "last_day_of_month(yyyy-MM-dd,-1mon)"),
-    ("This year's first day", "$[yyyy-01-01]"),
-    ("This day last year", "$[yyyy-MM-dd,-1y]"),
+    (gettext_noop("Yesterday"), "$[yyyy-MM-dd,-1d]"),
+    (gettext_noop("Yesterday, compact"), "bizdate"),
+    (gettext_noop("Today"), "$[yyyy-MM-dd]"),
+    (gettext_noop("The hour before"), "$[yyyy-MM-dd HH:00:00,-1h]"),
+    (gettext_noop("7 days ago"), "$[yyyy-MM-dd,-7d]"),
+    (gettext_noop("30 days ago"), "$[yyyy-MM-dd,-30d]"),
+    (gettext_noop("This week's Monday"), "first_day_of_week(yyyy-MM-dd)"),
+    (gettext_noop("Last week's Monday"), "first_day_of_week(yyyy-MM-dd,-1w)"),
+    (gettext_noop("Last week's Sunday"), "last_day_of_week(yyyy-MM-dd,-1w)"),
+    (gettext_noop("This month's first day"), "first_day_of_month(yyyy-MM-dd)"),
+    (gettext_noop("Last month"), "$[yyyy-MM,-1mon]"),
+    (gettext_noop("Last month's first day"), "first_day_of_month(yyyy-MM-dd,-1mon)"),
+    (gettext_noop("Last month's last day"), "last_day_of_month(yyyy-MM-dd,-1mon)"),
+    (gettext_noop("This year's first day"), "$[yyyy-01-01]"),
+    (gettext_noop("This day last year"), "$[yyyy-MM-dd,-1y]"),
 ]
 _ZONE = r"\s*(?P<zone>Z|UTC|(?:UTC|GMT)?[+-]\d{1,2}(?::?[0-5]\d)?)?"
 _SPELLINGS = (
@@ -62,16 +64,16 @@ def check_timezone(name: str) -> str:
     cities = {zone.rpartition("/")[2]: zone for zone in zones if not zone.startswith("etc/")}
     cities |= {"beijing": "asia/shanghai", "北京": "asia/shanghai"}
     close = difflib.get_close_matches(key.rpartition("/")[2], cities, 1, 0.75)
-    advice = "Use a region and city, like Asia/Shanghai, or UTC."
+    advice = _("Use a region and city, like Asia/Shanghai, or UTC.")
     if close and not re.search(r"\d", key):
-        advice = f"Did you mean {zones[cities[close[0]]]}?"
-    raise Refused(f"{quoted(name)} is not a time zone. {advice}")
+        advice = _("Did you mean {close}?").format(close=zones[cities[close[0]]])
+    raise Refused(_("{name} is not a time zone. {advice}").format(name=quoted(name), advice=advice))
 
 
 def parse_plan_time(text: str, timezone: str) -> datetime:
     """A time with no offset is in the zone, by the same clock-change rules as an expression."""
     timezone = check_timezone(timezone)
-    wall, zone = _read(text, "time", "2024-01-31 03:00")
+    wall, zone = _read(text, _("time"), "2024-01-31 03:00")
     if not zone:
         return settle(wall.replace(tzinfo=zone_named(timezone)))
     return local(wall - _offset(zone), timezone)
@@ -79,9 +81,13 @@ def parse_plan_time(text: str, timezone: str) -> datetime:
 
 def parse_date(text: str) -> date:
     """Spreadsheets and databases write midnight after a date, which changes nothing."""
-    wall, _ = _read(text, "date", "2024-01-31")
+    wall, _zone = _read(text, _("date"), "2024-01-31")
     if wall.time() != time.min:
-        raise Refused(f"{quoted(text)} has a time of day. Write the date alone, like 2024-01-31.")
+        raise Refused(
+            _("{text} has a time of day. Write the date alone, like 2024-01-31.").format(
+                text=quoted(text)
+            )
+        )
     return wall.date()
 
 
@@ -90,22 +96,30 @@ def _read(text: str, what: str, example: str) -> tuple[datetime, str | None]:
     typed = " ".join(unicodedata.normalize("NFKC", text[:100]).upper().split())
     match = _SPELLINGS[0].fullmatch(typed) or _SPELLINGS[1].fullmatch(typed)
     if not match:
-        cause = f"is not a {what}"
+        cause = _("is not a {what}").format(what=what)
         if pair := re.match(r"(\d{1,2})[-/.](\d{1,2})[-/.]\d{2}", typed):
-            cause = "is ambiguous: day and month could be either way"
+            cause = _("is ambiguous: day and month could be either way")
             if max(map(int, pair.groups())) > 12:
-                cause = "does not begin with a four-digit year"
-        raise Refused(f"{quoted(text)} {cause}. Write the year first, like {example}.")
+                cause = _("does not begin with a four-digit year")
+        raise Refused(
+            _("{text} {cause}. Write the year first, like {example}.").format(
+                text=quoted(text), cause=cause, example=example
+            )
+        )
     year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
     if not MIN_YEAR <= year <= MAX_YEAR:
-        raise Refused(f"{quoted(text)}: {OUT_OF_RANGE}")
+        raise Refused(f"{quoted(text)}: {out_of_range()}")
     if match["half"] and 1 <= hour <= 12:
         hour = hour % 12 + (12 if match["half"] == "PM" else 0)
     microsecond = int((match[7] or "").ljust(6, "0")[:6])
     try:
         wall = datetime(year, month, day, hour, minute, second, microsecond, tzinfo=UTC)
     except ValueError as error:
-        raise Refused(f"{quoted(text)} is not a real {what}: {error}. Correct it.") from None
+        raise Refused(
+            _("{text} is not a real {what}: {error}. Correct it.").format(
+                text=quoted(text), what=what, error=error
+            )
+        ) from None
     return wall, match["zone"]
 
 
@@ -115,7 +129,9 @@ def _offset(text: str) -> timedelta:
         return timedelta()
     offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
     if offset > timedelta(hours=18):
-        raise Refused(f"{text} is not an offset from UTC. Write one like +08:00.")
+        raise Refused(
+            _("{text} is not an offset from UTC. Write one like +08:00.").format(text=text)
+        )
     return -offset if match[1] == "-" else offset
 
 
@@ -127,22 +143,24 @@ def awkward_times(now: datetime, timezone: str) -> list[tuple[str, datetime]]:
     years = range(today.year, today.year + 9)
     leap_day = next(d for y in years if calendar.isleap(y) and (d := date(y, 2, 29)) >= today)
     days = {
-        "Month end": month_end,
-        "First of the month": month_end + one_day,
-        "31 March": next(d for y in years if (d := date(y, 3, 31)) >= today),
-        "29 February": leap_day,
-        "Day after 29 February": leap_day + one_day,
-        "New Year's Eve": date(today.year, 12, 31),
-        "New Year": date(today.year + 1, 1, 1),
+        _("Month end"): month_end,
+        _("First of the month"): month_end + one_day,
+        _("31 March"): next(d for y in years if (d := date(y, 3, 31)) >= today),
+        _("29 February"): leap_day,
+        _("Day after 29 February"): leap_day + one_day,
+        _("New Year's Eve"): date(today.year, 12, 31),
+        _("New Year"): date(today.year + 1, 1, 1),
     }
     times = [(label, settle(datetime.combine(day, now.timetz()))) for label, day in days.items()]
     for change, is_forward in _clock_changes(now):
-        way = "forward" if is_forward else "back"
         # A day later, this wall clock time minus one day is missing, or there twice.
         troubled = change + timedelta(minutes=-30 if is_forward else 30)
         times += [
-            (f"Clocks go {way}", change),
-            (f"Day after clocks go {way}", settle(troubled + one_day)),
+            (_("Clocks go forward") if is_forward else _("Clocks go back"), change),
+            (
+                _("Day after clocks go forward") if is_forward else _("Day after clocks go back"),
+                settle(troubled + one_day),
+            ),
         ]
     return sorted(times, key=lambda entry: entry[1].timestamp())
 

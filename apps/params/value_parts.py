@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem
 from apps.params.built_ins import BUILT_INS, BuiltIn
 from apps.params.expression import Expression
@@ -13,8 +15,6 @@ from apps.params.limits import MAX_NAME, MAX_VALUE
 from apps.params.scanner import malformed_slip, read_time, scan, shifted_built_in, slip_problem
 from apps.params.slips import Slip
 from apps.params.wording import nearest
-
-_OR_CONSTANT = "Mark the value constant to keep it as typed."
 
 
 class Part(NamedTuple):
@@ -36,7 +36,9 @@ class ParsedValue:
 
 def parse_value(value: str, *, constant: bool = False) -> ParsedValue:
     if len(value) > MAX_VALUE:
-        message = f"The value has {len(value):,} characters. Keep it within {MAX_VALUE:,}."
+        message = _("The value has {count:,} characters. Keep it within {most:,}.").format(
+            count=len(value), most=MAX_VALUE
+        )
         return ParsedValue((), (Problem(message),))
     if constant:
         return ParsedValue((Part(value),))
@@ -48,7 +50,11 @@ def parse_value(value: str, *, constant: bool = False) -> ParsedValue:
             return ParsedValue((Part(word, computed=call),), _warnings(call, value, 0))
         _refuse_near_miss(word)
     except Slip as slip:
-        explained = Slip(f"{slip.cause} {_OR_CONSTANT}", slip.wrong, slip.right)
+        explained = Slip(
+            _("{cause} Mark the value constant to keep it as typed.").format(cause=slip.cause),
+            slip.wrong,
+            slip.right,
+        )
         return ParsedValue((), (slip_problem(explained, value, 0),))
     return _read_text(value)
 
@@ -69,13 +75,13 @@ def _refuse_near_miss(word: str) -> None:
     if len(word) > MAX_NAME or word.startswith(("${", "$<", "$[")):
         return
     if built_in := nearest(word.strip("${}()"), BUILT_INS):
-        raise Slip("This is nearly a built-in.", word, built_in)
+        raise Slip(_("This is nearly a built-in."), word, built_in)
     if shifted := shifted_built_in(word.lstrip("$")):
         raise Slip(shifted.cause, word, shifted.right)
     if word in FUNCTIONS and "_day_of_" in word:
-        raise Slip("A function needs brackets.", word, word + "()")
+        raise Slip(_("A function needs brackets."), word, word + "()")
     if word.startswith("$") and (call := CALL.match(word, 1)) and call[1] in FUNCTIONS:
-        raise Slip("A function takes no $.", word, word[1:])
+        raise Slip(_("A function takes no $."), word, word[1:])
 
 
 def _read_text(value: str) -> ParsedValue:

@@ -4,6 +4,8 @@ import math
 import re
 from datetime import date
 
+from django.utils.translation import gettext_noop
+
 from apps.params.parameter import ValueType
 
 _NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -12,24 +14,29 @@ _TIME = r"(?:[01][0-9]|2[0-3])(?P<colon>:?)[0-5][0-9](?:(?P=colon)[0-5][0-9](?:\
 _ZONE = r"(?:Z|[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)?"
 INTEGER = re.compile(r"[+-]?[0-9]+")
 _SHAPES = {
-    ValueType.INTEGER: (INTEGER, "a whole number from -2147483648 to 2147483647"),
-    ValueType.LONG: (INTEGER, "a whole number that fits 64 bits"),
-    ValueType.FLOAT: (re.compile(_NUMBER), "a number within ±3.4e38"),
-    ValueType.DOUBLE: (re.compile(_NUMBER), "a number within ±1.8e308"),
-    ValueType.DATE: (re.compile(_DATE), "a real date as yyyy-MM-dd, yyyy/MM/dd or yyyyMMdd"),
-    ValueType.TIME: (re.compile(_TIME + _ZONE), "a time as HH:mm:ss or HHmmss"),
+    ValueType.INTEGER: (INTEGER, gettext_noop("a whole number from -2147483648 to 2147483647")),
+    ValueType.LONG: (INTEGER, gettext_noop("a whole number that fits 64 bits")),
+    ValueType.FLOAT: (re.compile(_NUMBER), gettext_noop("a number within ±3.4e38")),
+    ValueType.DOUBLE: (re.compile(_NUMBER), gettext_noop("a number within ±1.8e308")),
+    ValueType.DATE: (
+        re.compile(_DATE),
+        gettext_noop("a real date as yyyy-MM-dd, yyyy/MM/dd or yyyyMMdd"),
+    ),
+    ValueType.TIME: (re.compile(_TIME + _ZONE), gettext_noop("a time as HH:mm:ss or HHmmss")),
     ValueType.TIMESTAMP: (
         re.compile(f"{_DATE}[ T]?{_TIME}{_ZONE}"),
-        "a real time as yyyy-MM-dd HH:mm:ss or yyyyMMddHHmmss",
+        gettext_noop("a real time as yyyy-MM-dd HH:mm:ss or yyyyMMddHHmmss"),
     ),
-    ValueType.BOOLEAN: (re.compile("true|false", re.I | re.A), "true or false"),
+    ValueType.BOOLEAN: (re.compile("true|false", re.I | re.A), gettext_noop("true or false")),
 }
 _PLAIN = re.compile(
     rf"{_NUMBER}(?: *, *{_NUMBER})*|[^\W\d]\w*(?:\.\w+)*"
     rf"|{_DATE}(?:[ T][0-9]{{2}}(?::[0-9]{{2}}){{0,2}}(?:\.[0-9]+)?{_ZONE})?"
     rf"|[0-9]{{4}}-[0-9]{{2}}|{_TIME}{_ZONE}"
 )
-PLAIN_WORDS = "a number, a date or time, a plain or dotted name, or a comma list of numbers"
+PLAIN_WORDS = gettext_noop(
+    "a number, a date or time, a plain or dotted name, or a comma list of numbers"
+)
 
 
 def is_plain(text: str) -> bool:

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem, Refused
 from apps.params.built_ins import BuiltIn
 from apps.params.context import Context
@@ -31,16 +33,16 @@ def evaluate(value: str, context: Context) -> str:
 
 def describe(parameter: Parameter) -> Description:
     if parameter.secret_id is not None:
-        return Description("constant", "a secret", [])
+        return Description("constant", _("a secret"), [])
     if parameter.value is None:
-        return Description("constant", "no value yet", [])
+        return Description("constant", _("no value yet"), [])
     parsed = _parse(parameter)
     problems = _value_problems(parameter, parsed)
     if any(not problem.warning for problem in parsed.problems):
         return Description("expression", "", problems)
     if parsed.is_fixed:
-        return Description("constant", "as typed" if parameter.value else "empty", problems)
-    words = "; then ".join(_words(part) for part in parsed.parts)
+        return Description("constant", _("as typed") if parameter.value else _("empty"), problems)
+    words = _("; then ").join(_words(part) for part in parsed.parts)
     is_built_in = isinstance(parsed.parts[0].computed, BuiltIn)
     return Description("built-in" if is_built_in else "expression", words, problems)
 
@@ -54,10 +56,10 @@ def check_parameter(parameter: Parameter) -> list[Problem]:
         found.name == name for found in scan(name, malformed=True)
     )
     if not is_name(name) and not is_named_by_text:
-        message = (
-            f"{quoted(name)} is not a parameter name. Use up to {MAX_NAME} letters, digits "
-            "and _, with no digit first and dots only between parts."
-        )
+        message = _(
+            "{name} is not a parameter name. Use up to {most} letters, digits and _, with"
+            " no digit first and dots only between parts."
+        ).format(name=quoted(name), most=MAX_NAME)
         problems.append(Problem(message, name=name))
     if _has_own_text(parameter):
         problems += check_storable(parameter) or _value_problems(parameter, _parse(parameter))
@@ -67,7 +69,7 @@ def check_parameter(parameter: Parameter) -> list[Problem]:
 def check_storable(parameter: Parameter) -> list[Problem]:
     """Even a draft, which keeps bad values, cannot keep these."""
     if UNSTORABLE.search(parameter.name + (parameter.value or "")):
-        message = "This parameter holds a NUL or half a character. Type it again."
+        message = _("This parameter holds a NUL or half a character. Type it again.")
         return [Problem(message, name=parameter.name)]
     return []
 
@@ -99,4 +101,8 @@ def _value_problems(parameter: Parameter, parsed: ParsedValue) -> list[Problem]:
 def _words(part: Part) -> str:
     if part.computed:
         return part.computed.words
-    return f"the value of {part.reference}" if part.reference else quoted(part.text)
+    return (
+        _("the value of {reference}").format(reference=part.reference)
+        if part.reference
+        else quoted(part.text)
+    )

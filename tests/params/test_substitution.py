@@ -209,7 +209,5 @@ def test_limits_are_refused():
 
 
 def test_rendering_loads_no_lexer():
-    code = (
-        "import sys, apps.params.rows; print({'sqlglot', 'tree_sitter', 'django'} & {*sys.modules})"
-    )
+    code = "import sys, apps.params.rows; print({'sqlglot', 'tree_sitter'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

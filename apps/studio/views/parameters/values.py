@@ -5,6 +5,7 @@ from dataclasses import asdict
 from django.http import HttpRequest, JsonResponse
 from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
 from apps.errors import Refused
@@ -27,7 +28,7 @@ def read_values(request: HttpRequest, project: str) -> JsonResponse:
     if request.method == "GET":
         context = Context(timezone.now(), _zone(request.GET.get("zone", ""), found))
         dates = [
-            {"name": name, "insert": value, "help": evaluate(value, context)}
+            {"name": _(name), "insert": value, "help": evaluate(value, context)}
             for name, value in COMMON_DATES
         ]
         return JsonResponse({"completions": [asdict(c) for c in completions()], "dates": dates})
