@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.browser.ide import Studio
 from tests.engine import flow, shell, sql
 
 
@@ -90,11 +91,77 @@ def test_an_error_comes_first_and_a_large_result_is_drawn_in_part(page, server, 
 
     pane.get_by_role("button", name="rows").click()
     expect(pane).to_contain_text("Only the first 10,000 rows are kept.")
-    pane.get_by_role("region", name="Rows").evaluate("box => box.scrollTo(1e6, 1e6)")
-    expect(pane.get_by_role("cell", name="10038", exact=True)).to_be_in_viewport()
-    assert pane.locator("result-sets td").count() < 3000
+    pane.get_by_role("grid", name="Rows").evaluate("box => box.scrollTo(1e6, 1e6)")
+    expect(pane.get_by_role("gridcell", name="10038", exact=True)).to_be_in_viewport()
+    assert pane.get_by_role("gridcell").count() < 1000
     pane.get_by_role("tab", name="Result 1").click()
-    expect(pane.get_by_role("cell")).to_have_text(["NULL", "", "<i>c</i>"])
+    expect(pane.get_by_role("gridcell")).to_have_text(["NULL", "", "<i>c</i>"])
+
+
+ORDERS = """select * from (values
+  ('Lhasa', 9007199254740993, 10.10, '=1+1', '{"id":12345678901234567890}'),
+  ('Xian', 9007199254740992, 9.25, '007', null),
+  ('Lhasa', 10000000000000000, -3.00, '', null)
+) t(city, order_id, amount, note, extra)"""
+COPIED = """() => addEventListener("copy", ({ clipboardData: data }) => {
+    window.copied = [data.getData("text/plain"), data.getData("text/html")];
+})"""
+CHARTED = """async (canvas) => {
+    const entry = document.querySelector("script[src*='history/index']").src;
+    const { Chart } = await import(new URL("../../vendor/chart.js", entry));
+    const { config, data } = Chart.getChart(canvas);
+    return [config.type, data.labels, data.datasets.map((series) => series.data)];
+}"""
+
+
+def test_run_sort_chart_and_export(page, server, name):
+    server.apply(name, flow("sales", sql("orders", ORDERS)))
+    studio = Studio(page, name).open("orders")
+    studio.press("Run")
+    pane, press = studio.output, page.keyboard.press
+    ids = pane.locator("[role=gridcell][data-column='1']")
+    pane.get_by_role("columnheader", name="order_id").click()
+    expect(ids).to_have_text(["9007199254740992", "9007199254740993", "10000000000000000"])
+
+    page.evaluate(COPIED)
+    for key in (
+        "ArrowDown",
+        "Shift+ArrowDown",
+        "Shift+ArrowRight",
+        "Shift+ArrowRight",
+        "Control+c",
+    ):
+        press(key)
+    plain, marked = page.evaluate("copied")
+    assert plain == "9007199254740992\t9.25\t007\n9007199254740993\t10.10\t'=1+1"
+    assert "<td>9.25</td>" in marked
+    assert marked.count("mso-number-format") == 4
+    details = pane.get_by_role("region", name="Details")
+    press("End")
+    press("Enter")
+    expect(details).to_contain_text('"id": 12345678901234567890')
+    for key in ("Home", "ArrowRight", "i"):
+        press(key)
+    expect(details).to_contain_text("Sum28014398509481985")
+    press("/")
+    page.keyboard.type("order_id > 9007199254740992 and note != ''")
+    expect(ids).to_have_text(["9007199254740993"])
+    pane.get_by_label("Filter the rows").clear()
+    expect(ids).to_have_count(3)
+
+    assert not page.evaluate("performance.getEntries().some((e) => e.name.includes('or/chart.js'))")
+    pane.get_by_role("button", name="Chart").click()
+    chart = pane.get_by_role("img", name="Chart of amount by city")
+    assert chart.evaluate(CHARTED) == ["bar", ["Xian", "Lhasa"], [[9.25, 7.1]]]
+    expect(pane).to_contain_text("Rows with the same city are added up.")
+    pane.get_by_role("button", name="Pie").click()
+    assert chart.evaluate(CHARTED)[0] == "pie"
+
+    pane.get_by_role("button", name="Export").click()
+    with page.expect_download() as download:
+        pane.get_by_role("button", name="CSV").click()
+    assert re.fullmatch(r"orders-run-\d+\.csv", download.value.suggested_filename)
+    assert "Lhasa,9007199254740993,10.10,'=1+1," in download.value.path().read_text()
 
 
 def test_a_log_that_grows_out_of_sight_draws_only_a_screenful(page, name):

@@ -93,3 +93,16 @@ def test_a_result_is_served_only_with_its_own_attempt(engine, visit):
     served = client.get(f"/p/shop/attempts/{own.pk}/results/{result}/").json()
     assert (served["columns"], served["rows"]) == (["a", "b", "c"], [[None, "", 2]])
     assert client.get(f"/p/shop/attempts/{other.pk}/results/{result}/").status_code == 404
+
+
+def test_only_a_small_result_comes_with_the_pane(engine, visit):
+    small, large = (
+        sql("few", "select 'one <b>' as a"),
+        sql("many", "select 'one', * from range(9000)"),
+    )
+    engine.apply(flow("small", small), flow("large", large))
+    client = visit("viewer")
+    assert (
+        "one &lt;b&gt;&quot;]]" in client.get(f"/p/shop/runs/{engine.run('small').pk}/output/").text
+    )
+    assert 'data-last=""' in client.get(f"/p/shop/runs/{engine.run('large').pk}/output/").text

@@ -1,19 +1,27 @@
 """The IDE's lower pane."""
 
+import time
+from datetime import timedelta
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
+from apps import statements
 from apps.projects.access import signed_in
 from apps.projects.models import Role
-from apps.runs.models import ENDED, Instance, State
+from apps.runs.models import ENDED, Instance, Run, State, Trigger
 from apps.runs.repair import Action, act
 from apps.runs.views.history.live import is_unchanged, revision_of
 from apps.runs.views.history.loading import load_run, number_in
 from apps.runs.views.history.record import Record
 
 LISTED_TASKS = 200
+YOUNG = timedelta(seconds=1)
+HOLD_SECONDS = 0.25
+LOOK_SECONDS = 0.005
 _URGENCY: dict[str, int] = {State.FAILED: 0, State.RUNNING: 1, State.STOPPED: 2, State.SUCCEEDED: 3}
 
 
@@ -30,9 +38,22 @@ def _first_tab(record: Record | None) -> str:
     return "log"
 
 
+def _await_quick_end(run: Run) -> None:
+    """Most queries end within moments, and then the first answer holds their rows."""
+    if run.trigger != Trigger.TEMPORARY or timezone.now() - run.created_at > YOUNG:
+        return
+    deadline = time.monotonic() + HOLD_SECONDS
+    while run.state not in ENDED and time.monotonic() < deadline:
+        time.sleep(LOOK_SECONDS)
+        [[run.state]] = statements.values(Run, ("state",), {"id": run.pk})
+    if run.state in ENDED and not run.finished_at:
+        run.refresh_from_db(fields=["finished_at"])
+
+
 @require_GET
 def run_output(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     run = load_run(request, project, pk)
+    _await_quick_end(run)
     revision = revision_of(run)
     if is_unchanged(request, revision):
         return HttpResponse(status=204)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from django.db.models import TextField
+from django.db.models.functions import Cast, Left
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
@@ -11,6 +13,8 @@ from apps.runs.models import Attempt
 from apps.runs.views.history.stories import Story
 from apps.studio.plans import Node, load_plan
 from apps.studio.specs import Kind
+
+SMALL_RESULT_CHARACTERS = 50_000
 
 
 @dataclass
@@ -32,6 +36,14 @@ class Record:
     @cached_property
     def result_ids(self) -> list[int]:
         return list(self.attempt.results.order_by("pk").values_list("pk", flat=True))
+
+    @property
+    def small_result(self) -> str:
+        """The last result as JSON, if it is small enough to come with the page."""
+        start = Left(Cast("data", TextField()), SMALL_RESULT_CHARACTERS)
+        last = self.attempt.results.filter(pk=self.result_ids[-1])
+        text: str = last.values_list(start, flat=True).first() or ""
+        return text if len(text) < SMALL_RESULT_CHARACTERS else ""
 
     @cached_property
     def lines(self) -> list[Line]:

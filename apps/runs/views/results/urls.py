@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from apps.runs.views.results import export
+
+urlpatterns = [
+    path("attempts/<int:pk>/results/<int:result_id>/export/", export.export, name="export_result"),
+]

@@ -1,0 +1,1 @@
+"""Rows as CSV, Excel and Parquet files, written piece by piece. It runs without Django."""

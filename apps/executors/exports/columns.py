@@ -1,0 +1,75 @@
+"""What a column holds, and its cells as text."""
+
+import re
+from enum import Enum
+
+import pyarrow
+from pyarrow import compute, types
+
+from apps.sources.drivers.support.cells import as_text
+
+
+class Kind(Enum):
+    """Each is a pattern for the names that databases give to such types."""
+
+    INTEGER = r"U?(TINY|SMALL|MEDIUM|BIG|HUGE)?INT(EGER|\d+)?( UNSIGNED)?|BIGNUM"
+    DECIMAL = r"(DECIMAL\d*|NUMERIC|NUMBER)( UNSIGNED)?"
+    FLOAT = r"FLOAT\d*|REAL|DOUBLE( PRECISION)?"
+    BOOLEAN = r"BOOL(EAN)?"
+    DATE = r"DATE(32)?"
+    ZONED = r"TIMESTAMP(TZ| WITH TIME ZONE)"
+    TIMESTAMP = r"DATETIME|TIMESTAMP(_N?M?S| WITHOUT TIME ZONE)?"
+    TIME = r"TIME( WITHOUT TIME ZONE)?"
+    BINARY = r"(TINY|MEDIUM|LONG)?BLOB|BYTEA|(VAR)?BINARY"
+    TEXT = r"(?s:.*)"
+
+
+NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
+
+
+def kind_of(type_name: str) -> Kind:
+    bare = re.sub(r"\([\d, ]*\)", "", type_name).upper()
+    return next(kind for kind in Kind if re.fullmatch(kind.value, bare))
+
+
+def is_text(arrow_type: pyarrow.DataType) -> bool:
+    return bool(types.is_string(arrow_type) or types.is_large_string(arrow_type))
+
+
+def texts_of(column: pyarrow.Array) -> pyarrow.Array:
+    """Exactly, with NULL left as it is."""
+    kind = column.type
+    if types.is_interval(kind):
+        return pyarrow.array([span and _interval(*span) for span in column.to_pylist()], "string")
+    if types.is_timestamp(kind):
+        # Arrow writes .000000 after a whole second, and an offset as +0800 or Z.
+        trimmed = compute.replace_substring_regex(column.cast("string"), r"\.0+($|[+Z-])", r"\1")
+        return compute.replace_substring_regex(trimmed, r"([+-]\d\d)(\d\d)$", r"\1:\2")
+    if types.is_decimal(kind) and kind.scale > 6:
+        return _through_python(column)  # Arrow would write 1E-7.
+    if (
+        is_text(kind)
+        or types.is_decimal(kind)
+        or types.is_dictionary(kind)
+        or (types.is_primitive(kind) and not types.is_duration(kind))
+    ):
+        return column.cast("string")
+    return _through_python(column)
+
+
+def _through_python(column: pyarrow.Array) -> pyarrow.Array:
+    values = column.to_pylist()
+    return pyarrow.array([None if value is None else as_text(value) for value in values], "string")
+
+
+def _interval(months: int, days: int, nanoseconds: int) -> str:
+    minutes, microseconds = divmod(abs(nanoseconds) // 1000, 60_000_000)
+    seconds = f"{microseconds / 1e6:09.6f}".rstrip("0").rstrip(".")
+    clock = f"{'-' * (nanoseconds < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds}"
+    parts = [
+        f"{count} {unit}{'s' * (abs(count) != 1)}"
+        for count, unit in ((months, "month"), (days, "day"))
+        if count
+    ]
+    return " ".join([*parts, clock] if nanoseconds or not parts else parts)
