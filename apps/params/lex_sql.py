@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Literal
 
 from sqlglot.dialects.dialect import Dialect
 
@@ -15,12 +16,13 @@ from apps.params.lexing import Lexed, Located, masked
 from apps.params.placeholder import BARE, Place
 from apps.params.scanner import Found
 
-_MYSQL_FAMILY = ("mysql", "doris", "starrocks")
+MYSQL_FAMILY = ("mysql", "doris", "starrocks")
 _DOLLAR_QUOTE = r"(?<![\w$])\$(?:[^\W\d]\w*)?\$"
 _BEFORE_A_BODY = re.compile(r"\b(?:do|as|do\s+language\s+\w+)\s*$", re.I)
 _HINT = Place(forbidden=("*/",))
 # Start, end, and the place; None is a comment.
 Region = tuple[int, int, Place | None]
+Quoted = Literal["literal", "comment", "code"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,23 @@ def lex(script: str, found: list[Found], dialect: str) -> Lexed:
         if place:
             lexed.placeholders.append(Located(*item, place))
     return lexed
+
+
+def skip_quoted(text: str, position: int, dialect: str) -> tuple[Quoted, int] | None:
+    """What opens just here, if anything, and the offset after it."""
+    syntax = _syntax(dialect)
+    if not (match := syntax.opening.match(text, position)):
+        return None
+    opening, start, stop = match[0], match.end(), len(text)
+    if literal := syntax.literals.get(opening.lower()):
+        contents = literal[1].match(text, start)
+        return "literal", min(stop, (contents.end() if contents else stop) + len(literal[0].quote))
+    if opening[0] == "$":
+        return "literal", min(stop, _find(text, opening, start, stop) + len(opening))
+    if "!" in opening:
+        # MySQL runs what such a comment holds, so only its opening is skipped.
+        return "code", start
+    return "comment", _comment_end(text, syntax, opening.rstrip("+"), start, stop)
 
 
 def _pairs(entries: list) -> list[tuple[str, str]]:
@@ -75,8 +94,8 @@ def _syntax(dialect: str) -> _Syntax:
         + (r"(?!\S)" if start == "--" and dialect == "mysql" else "")
         for start in sorted([*places, *comments], key=len, reverse=True)
     ]
-    if dialect in _MYSQL_FAMILY:
-        openings.insert(0, r"/\*!")
+    if dialect in MYSQL_FAMILY:
+        openings.insert(0, r"/\*M?!\d*")
     if rules.HEREDOC_STRINGS:
         openings.append(_DOLLAR_QUOTE)
     firsts = re.escape("".join({start[0] for start in [*places, *comments, "$"]}))

@@ -1,6 +1,6 @@
 """What a driver provides. Drivers are loaded without Django, in the process that runs SQL."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -104,21 +104,26 @@ class Location:
     memory_mb: int
     file: str = WAREHOUSE_FILE
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
-
-    @property
-    def staging(self) -> Path:
-        """Where files on their way in or out are kept. DuckDB may use it too."""
-        return self.folder / "staging"
+    # A private folder for files on their way in or out, which DuckDB may use too.
+    staging: Path | None = None
 
 
 class Session(Protocol):
     """One connection, in autocommit until `begin`. Failures raise QueryError."""
 
+    # Lines for the log, which the caller clears.
+    notices: list[str]
+
     def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply:
         """The rows stream, and may be left unread. The next call on the session ends them."""
 
-    def batches(self, statement: Statement) -> "RecordBatchReader":
-        """All of a query's rows, streamed. What Arrow cannot hold exactly arrives as text."""
+    def batches(
+        self, statement: Statement, values: Sequence[Any] | None = None
+    ) -> "RecordBatchReader":
+        """All of a query's rows, streamed. What Arrow cannot hold exactly arrives as text.
+
+        Each of the values is bound to a `?`.
+        """
 
     def load(self, schema: str, table: str, reader: "RecordBatchReader", mode: LoadMode) -> int:
         """Write all rows or none, and count them. Call it with no transaction open.

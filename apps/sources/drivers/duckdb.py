@@ -2,10 +2,10 @@
 
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from apps.sources.drivers.support.cells import cell_reader
 from apps.sources.drivers.support.files import FILES_ONLY, database_file
@@ -98,7 +98,8 @@ class Driver:
                     "python_enable_replacements": False,
                 },
             )
-            folders = ", ".join(literal(str(path)) for path in (location.files, location.staging))
+            allowed = filter(None, (location.files, location.staging))
+            folders = ", ".join(literal(str(path)) for path in allowed)
             self._database.execute(f"set allowed_directories = [{folders}]")
             [(self._name,)] = self._database.execute("select current_database()").fetchall()
             self._database.execute(
@@ -157,6 +158,7 @@ class Session:
         self.connection = connection
         self._database = database
         self._attached = False
+        self.notices: list[str] = []
 
     def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply:
         self._attached |= statement.text[:6].lower() == "attach"
@@ -178,17 +180,19 @@ class Session:
             rows = _cells(self._fetch(relation, max_rows, texts), types)
             return Reply(relation.columns, types, [_value_type(name) for name in types], rows)
 
-    def _relation(self, statement: Statement) -> "DuckDBPyRelation | None":
+    def _relation(
+        self, statement: Statement, values: Sequence[Any] | None = None
+    ) -> "DuckDBPyRelation | None":
         """A query is only bound here; any other statement runs."""
         import duckdb
 
         try:
-            return self.connection.sql(statement.text)
+            return self.connection.sql(statement.text, params=values or None)
         except (duckdb.BinderException, duckdb.CatalogException) as error:
             if statement.effect is Effect.READ and not QUOTED_LINE.search(str(error)):
                 # Sent plainly, the query fails in the same way, but with its line.
                 with suppress(duckdb.TransactionException, duckdb.InvalidInputException):
-                    self.connection.execute(statement.text)
+                    self.connection.execute(statement.text, values)
             raise
 
     def _fetch(self, relation: "DuckDBPyRelation", max_rows: int, columns: str) -> Iterator[tuple]:
@@ -203,11 +207,13 @@ class Session:
             while batch := self.connection.fetchmany(64):
                 yield from batch
 
-    def batches(self, statement: Statement) -> "RecordBatchReader":
+    def batches(
+        self, statement: Statement, values: Sequence[Any] | None = None
+    ) -> "RecordBatchReader":
         import pyarrow
 
         with _translated_errors():
-            relation = self._relation(statement)
+            relation = self._relation(statement, values)
             if relation is None:
                 return pyarrow.RecordBatchReader.from_batches(pyarrow.schema([]), [])
             columns = ", ".join(

@@ -1,0 +1,42 @@
+"""Gives a MySQL session the escaping and the time zone that scripts rely on."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta, tzinfo
+from datetime import timezone as fixed_zone
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from apps.sources.drivers.support.tables import literal
+from apps.sources.session import QueryError
+
+
+def set_up_session(run: Callable[[str], list[Any]], timezone: str, notices: list[str]) -> tzinfo:
+    """Return the zone that the session really has."""
+    modes = str(run("select @@sql_mode")[0][0]).split(",")
+    if "NO_BACKSLASH_ESCAPES" in modes:
+        modes.remove("NO_BACKSLASH_ESCAPES")
+        run(f"set sql_mode = {literal(','.join(modes))}")
+    zone = ZoneInfo(timezone)
+    try:
+        run(f"set time_zone = {literal(timezone)}")
+    except QueryError:
+        return _set_offset(run, zone, notices)
+    return zone
+
+
+def _set_offset(run: Callable[[str], list[Any]], zone: ZoneInfo, notices: list[str]) -> tzinfo:
+    """A server knows zones by name only once its admin has loaded their tables."""
+    now = datetime.now(zone)
+    offset = now.isoformat()[-6:]
+    advice = "Have its time zone tables loaded, with mysql_tzinfo_to_sql."
+    try:
+        run(f"set time_zone = '{offset}'")
+    except QueryError as error:
+        raise QueryError(f"The server cannot use {zone.key} ({error}). {advice}") from None
+    months = (now - timedelta(days=30 * number) for number in range(1, 13))
+    if any(moment.utcoffset() != now.utcoffset() for moment in months):
+        notices.append(
+            f"Warning: the server does not know {zone.key}, so this session uses {offset}. "
+            f"TIMESTAMP values from the other side of a clock change are off by it. {advice}"
+        )
+    return fixed_zone(now.utcoffset() or timedelta())
