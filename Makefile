@@ -32,8 +32,11 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache
 
 bench: .venv/installed-dev
-	$(BIN)/python -m benchmarks.engine
-	$(BIN)/python -m benchmarks.backfill
+	DATABASE_URL= REDIS_URL= $(BIN)/python -m benchmarks.peers $(PEERS)
+ifneq ($(and $(DATABASE_URL),$(REDIS_URL)),)
+	@echo "On PostgreSQL and Redis:"
+	$(BIN)/python -m benchmarks.peers $(PEERS)
+endif
 
 chromium: .venv/installed-dev
 	@[ -n "$$CHROMIUM" ] || command -v chromium google-chrome >/dev/null \

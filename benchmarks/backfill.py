@@ -11,9 +11,9 @@ from typing import Any
 
 import psutil
 
-from benchmarks.dialog import Browser
 from benchmarks.engine import POLL_SECONDS, Figures, fan_of, main, task
 from tests.server import ENDED, Server, eventually
+from tests.visitor import Browser
 
 FIRST = date(2024, 1, 1)
 
@@ -37,7 +37,7 @@ def stop(server: Server, backfill: int) -> None:
     wait(server, backfill)
 
 
-def month(server: Server) -> Figures:
+def seconds_for_a_month(server: Server) -> float:
     server.apply("month", {"name": "w", "tasks": [task("a"), task("b", "a"), task("c", "b")]})
 
     def run() -> None:
@@ -45,8 +45,11 @@ def month(server: Server) -> Figures:
         wait(server, made["id"])
         assert server.call(f"/backfills/{made['id']}")["state"] == "succeeded"
 
-    seconds = statistics.median(timed(run)[1] for _ in range(5))
-    yield "30 dates of a chain of 3, in 4 groups", f"{seconds:.2f} s"
+    return statistics.median(timed(run)[1] for _ in range(5))
+
+
+def month(server: Server) -> Figures:
+    yield "30 dates of a chain of 3, in 4 groups", f"{seconds_for_a_month(server):.2f} s"
 
 
 def year(server: Server) -> Figures:

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,10 @@ POLL_SECONDS = 0.005
 
 def task(name: str, *after: str) -> dict[str, Any]:
     return {"name": name, "kind": "shell", "script": "echo ${bizdate}", "after": list(after)}
+
+
+def chain_of(length: int) -> list[dict[str, Any]]:
+    return [task("t0"), *(task(f"t{n}", f"t{n - 1}") for n in range(1, length))]
 
 
 def fan_of(width: int) -> list[dict[str, Any]]:
@@ -57,8 +62,7 @@ def single(server: Server) -> Figures:
 
 
 def chain(server: Server) -> Figures:
-    tasks = [task("t0"), *(task(f"t{n}", f"t{n - 1}") for n in range(1, 40))]
-    yield "chain of 40", f"{seconds_to_run(server, tasks, 5):.2f} s"
+    yield "chain of 40", f"{seconds_to_run(server, chain_of(40), 5):.2f} s"
 
 
 def fan(server: Server) -> Figures:
@@ -97,7 +101,7 @@ def crowd(server: Server) -> Figures:
         yield f"1,000 workflows due at once, all {label}", f"{delay:.2f} s"
 
 
-def start(server: Server) -> Figures:
+def seconds_to_start(server: Server) -> float:
     times = []
     for _ in range(5):
         server.stop()
@@ -105,11 +109,19 @@ def start(server: Server) -> Figures:
         launch(server)
         server.call("/eval", {"value": "bizdate"})
         times.append(time.perf_counter() - began)
-    yield "a second start, until the API answers", f"{statistics.median(times):.2f} s"
+    return statistics.median(times)
+
+
+def idle_mib(server: Server) -> float:
     time.sleep(10)
     tops = [psutil.Process(process.pid) for process in server.processes]
     processes = [each for top in tops for each in (top, *top.children(recursive=True))]
-    yield "idle memory (PSS)", f"{sum(p.memory_full_info().pss for p in processes) / 2**20:.0f} MiB"
+    return sum(process.memory_full_info().pss for process in processes) / 2**20
+
+
+def start(server: Server) -> Figures:
+    yield "a second start, until the API answers", f"{seconds_to_start(server):.2f} s"
+    yield "idle memory (PSS)", f"{idle_mib(server):.0f} MiB"
 
 
 WORKLOADS: list[Callable[[Server], Figures]] = [single, chain, fan, due, crowd, start]
@@ -124,19 +136,25 @@ def launch(server: Server) -> None:
         server.start("--workers", "4")
 
 
-def main(workloads: list[Callable[[Server], Figures]]) -> None:
+@contextmanager
+def launched() -> Iterator[Server]:
     servers = {name: os.environ.get(name, "") for name in ("DATABASE_URL", "REDIS_URL")}
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder) / "home", **servers)
         try:
             server.command("migrate")
             launch(server)
-            for workload in workloads:
-                if workload.__name__ in sys.argv or len(sys.argv) == 1:
-                    for label, figure in workload(server):
-                        print(f"{label:<48}{figure}", flush=True)
+            yield server
         finally:
             server.stop()
+
+
+def main(workloads: list[Callable[[Server], Figures]]) -> None:
+    with launched() as server:
+        for workload in workloads:
+            if workload.__name__ in sys.argv or len(sys.argv) == 1:
+                for label, figure in workload(server):
+                    print(f"{label:<48}{figure}", flush=True)
 
 
 if __name__ == "__main__":
