@@ -49,10 +49,10 @@ class Subject:
             return ""
         return digest_of([self.code, self.source.pk, database_of(self.source), self.values])
 
-    def touches(self, code: Code) -> set[Touch]:
-        if self.source is None or code.template["language"] != "sql":
+    def touches(self, template: Template) -> set[Touch]:
+        if self.source is None or template.language != "sql":
             return set()
-        tables = tables_used(Template.model_validate(code.template))
+        tables = tables_used(template)
         return {
             Touch(self.source.pk, table, is_written)
             for names, is_written in ((tables.read, False), (tables.written, True))
@@ -97,7 +97,10 @@ def _trace(project_id: int, versions: Mapping[int, UUID]) -> None:
     traces = [Trace(pk, versions[pk], subject.digest) for pk, subject in subjects.items()]
     changed = {t.pk: subjects[t.pk] for t in traces if t.digest != known.get(t.pk, "")}
     codes = Code.objects.defer("script").in_bulk({subject.code for subject in changed.values()})
-    touches = {pk: subject.touches(codes[subject.code]) for pk, subject in changed.items()}
+    touches = {
+        pk: subject.touches(Template.model_validate(codes[subject.code].template))
+        for pk, subject in changed.items()
+    }
     _store(project_id, traces, touches, known)
 
 

@@ -15,7 +15,8 @@ from apps.studio.table_reads import names_read
 
 MAX_TABLES = 1_000
 # How far after the last of these words a table's name may end. The rest is not tokenized.
-_REACH = 4_000
+_WRITING_REACH = 4_000
+_USING_REACH = 50_000
 _VERBS = "into|overwrite|create|update|delete|truncate|copy"
 _WRITING = re.compile(rf"\b(?:{_VERBS})\b", re.I)
 _USING = re.compile(rf"\b(?:{_VERBS}|from|join|using|pivot|unpivot)\b", re.I)
@@ -62,14 +63,14 @@ class Tables(NamedTuple):
 
 
 def tables_used(template: Template) -> Tables:
-    script = _Script(template, up_to=_USING)
+    script = _Script(template, _USING, _USING_REACH)
     read = names_read(script.words, script.spelled)
     return Tables(script.lasting(read), script.lasting(script.written))
 
 
 def tables_written(template: Template) -> tuple[str, ...]:
     """In lower case, without quotes, and with placeholders as written. None is temporary."""
-    script = _Script(template, up_to=_WRITING)
+    script = _Script(template, _WRITING, _WRITING_REACH)
     return tuple(dict.fromkeys(map(_plain, script.lasting(script.written))))
 
 
@@ -80,12 +81,12 @@ def _plain(name: Name) -> str:
 class _Script:
     """As plain words. Others stand in for placeholders and quoted names, until the end."""
 
-    def __init__(self, template: Template, up_to: re.Pattern[str]) -> None:
+    def __init__(self, template: Template, up_to: re.Pattern[str], reach: int) -> None:
         self._originals: list[str] = []
         self._quoted: set[str] = set()
         text = self._masked(template)
         last = deque(up_to.finditer(text), 1)
-        tokens = self._words(text[: last[0].end() + _REACH], template.dialect) if last else ()
+        tokens = self._words(text[: last[0].end() + reach], template.dialect) if last else ()
         joined = f"; {' '.join(tokens)} ;"
         self.words = joined.split()
         self.written: list[str] = []

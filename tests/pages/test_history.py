@@ -5,15 +5,12 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
-from hypothesis import given
-from hypothesis import strategies as st
 
 from apps.projects.models import Project
 from apps.runs.models import Run
 from apps.runs.repair import Action, act
 from apps.runs.triggers import run_draft
 from apps.runs.views.history import listing
-from apps.runs.views.history.differences import code_changes
 from tests.engine import flow, instance, noop, shell, sql
 
 PLAN = datetime(2023, 9, 20, 10, tzinfo=UTC)
@@ -275,15 +272,3 @@ def test_compare_tells_code_from_values(engine, visit):
     engine.apply(flow("other", noop("o")))
     foreign = instance(engine.run("other"), "o").attempt_id
     assert client.get(url, {"with": foreign}).status_code == 404
-
-
-@given(*[st.lists(st.sampled_from("aaabc"), min_size=1, max_size=25)] * 2)
-def test_the_changed_lines_turn_one_script_into_the_other(old, new):
-    lines = [line for stretch in code_changes("\n".join(old), "\n".join(new)) for line in stretch]
-    removed = {line.before for line in lines if not line.after}
-    patched = [text for number, text in enumerate(old, 1) if number not in removed]
-    for line in lines:
-        if not line.before:
-            patched.insert(line.after - 1, line.text)
-    assert patched == new
-    assert all(new[line.after - 1] == line.text for line in lines if line.after)

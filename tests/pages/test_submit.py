@@ -126,7 +126,7 @@ def test_the_difference_escapes_html_and_hides_secrets(visit, people, workflow, 
     drafts.change_task_settings(user=user, task=task, changes={"timeout": 300})
 
     text = client.get(url(workflow, "change_difference", task.pk)).text
-    assert all(shown in text for shown in ("echo old", "&lt;b&gt;", "******", "5 min"))
+    assert all(shown in text for shown in ("<mark>old", "&lt;b&gt;", "******", "5 min"))
     assert not any(hidden in text for hidden in ("<b>", "abc1", "hunter2"))
 
 

@@ -17,7 +17,7 @@ from apps.runs.models import Attempt, Slot
 from apps.runs.views.history.differences import setting_changes, value_changes
 from apps.runs.views.history.record import Record
 from apps.studio.schedules.timeline import Tick
-from apps.studio.views.settings.line_difference import changed_lines
+from apps.studio.views.settings.line_difference import side_by_side
 
 T = TypeVar("T")
 # How far a menu reaches on each side of what is chosen.
@@ -90,7 +90,7 @@ def _since_last_run(blueprint: Blueprint, task_id: int, tick: Tick) -> dict[str,
     after = _record(blueprint, task_id, render_ahead(blueprint, task_id, tick.plan_time, variables))
     return {
         "last": last,
-        "difference": {"lines": changed_lines(last.script, after.attempt.script)},
+        "changed_lines": side_by_side(last.script, after.attempt.script),
         "changed_values": [change for change in value_changes(before, after) if change.cause],
         "changed_settings": setting_changes(before, after),
     }

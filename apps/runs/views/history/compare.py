@@ -8,10 +8,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET
 
 from apps.runs.models import Attempt, Instance, State, Trigger
-from apps.runs.views.history.differences import code_changes, setting_changes, value_changes
+from apps.runs.views.history.differences import setting_changes, value_changes
 from apps.runs.views.history.loading import chosen_attempt, load_instance, number_in
 from apps.runs.views.history.record import Record
 from apps.studio.models import Code
+from apps.studio.views.settings.line_difference import side_by_side
 
 NEIGHBOURS = 25
 
@@ -57,7 +58,7 @@ def _differences(before: Record, after: Record) -> dict[str, Any]:
     if before.node.code != after.node.code:
         stored = Code.objects.filter(pk__in=[before.node.code, after.node.code])
         scripts = dict(stored.values_list("pk", "script"))
-        code = code_changes(scripts[before.node.code], scripts[after.node.code])
+        code = side_by_side(scripts[before.node.code], scripts[after.node.code])
     values = value_changes(before, after)
     return {
         "sides": [before.attempt, after.attempt],

@@ -1,11 +1,9 @@
 """What a rerun with the latest version and today's values would do differently."""
 
-import difflib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 from uuid import UUID
 
 from apps.params.parameter import MASK, Parameter
@@ -16,10 +14,10 @@ from apps.runs.models import Instance, Run, Trigger
 from apps.runs.snapshots import load_snapshot
 from apps.studio.models import Code, Version, Workflow
 from apps.studio.plans import Node, Plan, load_plan
+from apps.studio.views.settings.line_difference import changed_lines
 
 # Past these, a change is named without its lines.
 MAX_SCRIPTS = 20
-MAX_SCRIPT_LINES = 5_000
 MAX_DIFF_LINES = 300
 UNSET = "(not set)"
 
@@ -56,12 +54,9 @@ def _parameters(
 
 def _script(subject: str, old: str, new: str) -> Difference:
     scripts = dict(Code.objects.filter(pk__in=(old, new)).values_list("pk", "script"))
-    before, after = scripts[old].splitlines(), scripts[new].splitlines()
-    if max(len(before), len(after)) > MAX_SCRIPT_LINES:
-        return Difference(subject, f"{len(before):,} lines", f"{len(after):,} lines")
-    kinds = {"+": "added", "-": "removed", "@": "gap"}
-    diff = list(islice(difflib.unified_diff(before, after, n=2, lineterm=""), 3, None))
-    lines = [(kinds.get(line[0], ""), "⋯" if line[0] == "@" else line) for line in diff]
+    signs = {"added": "+", "removed": "-", "same": " ", "gap": ""}
+    changed = changed_lines(scripts[old], scripts[new])
+    lines = [(line.mark, signs[line.mark] + line.text) for line in changed]
     if len(lines) > MAX_DIFF_LINES:
         lines[MAX_DIFF_LINES:] = [("gap", f"⋯ and {len(lines) - MAX_DIFF_LINES:,} more lines")]
     return Difference(subject, "as it was", "changed", tuple(lines))

@@ -1,21 +1,23 @@
-"""One change of a draft against production, in words."""
+"""How a task or a workflow's settings differ between two versions or the draft, in words."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from django.utils.translation import gettext as _
 
 from apps.executors.job import OutputSpec
 from apps.params.parameter import MASK, Parameter, ValueType
 from apps.projects.models import User
 from apps.projects.parameters import UNSTAMPED, by_name
 from apps.sources.models import DataSource
-from apps.studio.changes import SETTINGS, specs_of, submitted_settings
+from apps.studio.changes import SETTINGS
 from apps.studio.models import Workflow
-from apps.studio.plans import load_plan
-from apps.studio.specs import Edge, TaskSettings, TaskSpec, WorkflowSettings
+from apps.studio.specs import Edge, TaskOutline, TaskSettings, TaskSpec, WorkflowSettings
 from apps.studio.views.settings.durations import spell_duration
-from apps.studio.views.settings.line_difference import Line, changed_lines
+from apps.studio.views.settings.line_difference import Cell, side_by_side
 from apps.studio.views.settings.upstreams import full_name, readable_tasks
+from apps.studio.views.versions.sides import Side, draft_side, production_side
 
 
 class Row(NamedTuple):
@@ -26,7 +28,9 @@ class Row(NamedTuple):
 
 @dataclass
 class Difference:
-    lines: list[Line]
+    before: str
+    after: str
+    lines: list[tuple[Cell | None, Cell | None]]
     parameters: list[Row]
     settings: list[Row]
 
@@ -37,22 +41,40 @@ class Difference:
 
 
 def difference(user: User, workflow: Workflow, key: str) -> Difference:
+    """Of the draft against production."""
+    return difference_between(user, production_side(workflow), draft_side(workflow), key)
+
+
+def difference_between(user: User, before: Side, after: Side, key: str) -> Difference:
+    workflow = before.workflow
+    # A value that was made secret is still plain in older versions, and is masked there too.
+    sides = [before, after, production_side(workflow), draft_side(workflow)]
     if key == SETTINGS:
-        was, now = submitted_settings(workflow), workflow.settings
-        settings = _rows(_workflow_facts(was), _workflow_facts(now))
-        return Difference([], _parameter_rows(was.params, now.params), settings)
-    task_id = int(key)
-    node = load_plan(workflow.version_id).nodes.get(task_id) if workflow.version_id else None
-    task = workflow.tasks.filter(pk=task_id, deleted_at=None).first()
-    old, new = specs_of({task_id: node})[task_id] if node else None, task.spec if task else None
+        was, now = before.settings, after.settings
+        secrets = _secret_names(side.settings for side in sides)
+        settings = _rows(_workflow_facts(was, secrets), _workflow_facts(now, secrets))
+        rows = _parameter_rows(was.params, now.params, secrets, before, after)
+        return Difference(before.label, after.label, [], rows, settings)
+    old, new, *current = (side.spec(int(key)) for side in sides)
+    moved = workflow.project.tasks.filter(pk=key).exclude(workflow=workflow).defer("script")
+    secrets = _secret_names(filter(None, [old, new, *current, *(task.outline for task in moved)]))
     facts = [_task_facts(user, workflow, spec) if spec else {} for spec in (old, new)]
     if old and new:
         facts = [{"Name": old.name} | facts[0], {"Name": new.name} | facts[1]]
+        facts = [facts[0] | {_("Kind"): old.kind.value}, facts[1] | {_("Kind"): new.kind.value}]
     return Difference(
-        changed_lines(old.script if old else "", new.script if new else ""),
-        _parameter_rows(old.params if old else (), new.params if new else ()),
+        before.label,
+        after.label,
+        side_by_side(old.script if old else "", new.script if new else ""),
+        _parameter_rows(
+            old.params if old else (), new.params if new else (), secrets, before, after
+        ),
         _rows(*facts),
     )
+
+
+def _secret_names(holders: Iterable[TaskOutline | WorkflowSettings]) -> set[str]:
+    return {row.name for holder in holders for row in holder.params if row.secret_id}
 
 
 def _rows(old: Mapping[str, str], new: Mapping[str, str]) -> list[Row]:
@@ -60,24 +82,30 @@ def _rows(old: Mapping[str, str], new: Mapping[str, str]) -> list[Row]:
     return [row for row in rows if row.before != row.after]
 
 
-def _parameter_rows(before: Iterable[Parameter], after: Iterable[Parameter]) -> list[Row]:
-    old, new = by_name(p.model_copy(update=UNSTAMPED) for p in before), by_name(after)
+def _parameter_rows(
+    before: Iterable[Parameter],
+    after: Iterable[Parameter],
+    secrets: Collection[str],
+    *sides: Side,
+) -> list[Row]:
+    old, new = (by_name(p.model_copy(update=UNSTAMPED) for p in each) for each in (before, after))
     rows = []
     for name in old | new:
         was, now = old.get(name), new.get(name)
-        if was == (now and now.model_copy(update=UNSTAMPED)):
+        if was == now:
             continue
-        # A value that has just been made secret is still plain in production.
-        hide_old = bool(now and now.secret_id)
-        replaced = was and now and was.secret_id and now.secret_id not in (None, was.secret_id)
-        note = ", a new value" if replaced else ""
-        after_words = f"{_parameter_words(now)}{note}" if now else None
-        rows.append(Row(name, _parameter_words(was, hide_old) if was else None, after_words))
+        old_words, new_words = (
+            _parameter_words(row, name in secrets and not side.is_draft) if row else None
+            for row, side in zip((was, now), sides, strict=True)
+        )
+        if was and now and was.secret_id and now.secret_id not in (None, was.secret_id):
+            new_words = f"{new_words}, a new value"
+        rows.append(Row(name, old_words, new_words))
     return rows
 
 
-def _parameter_words(parameter: Parameter, hide: bool = False) -> str:
-    if parameter.secret_id or hide:
+def _parameter_words(parameter: Parameter, hide: bool) -> str:
+    if parameter.secret_id or (hide and parameter.value):
         value = MASK
     elif parameter.inherited:
         value = "inherited"
@@ -94,10 +122,9 @@ def _parameter_words(parameter: Parameter, hide: bool = False) -> str:
     return f"{value} ({said})" if said else value
 
 
-def _workflow_facts(settings: WorkflowSettings) -> dict[str, str]:
+def _workflow_facts(settings: WorkflowSettings, secrets: Collection[str]) -> dict[str, str]:
     schedule = settings.schedule
     values = schedule.values if schedule else {}
-    secrets = {parameter.name for parameter in settings.params if parameter.secret_id}
     return {
         "Schedule": schedule.words if schedule else "None",
         "Time zone": settings.timezone,

@@ -1,8 +1,9 @@
 """The lines of a script that changed, with a few round them."""
 
+import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import islice
+from itertools import groupby, islice, zip_longest
 from typing import Literal, NamedTuple
 
 CONTEXT = 3
@@ -10,6 +11,7 @@ MOST_SHOWN = 1_000
 WIDEST = 2_000
 # Matching is quadratic at worst, so a longer stretch shows as replaced whole.
 MOST_MATCHED = 3_000
+_WORDS = re.compile(r"\w+|.")
 
 
 class Line(NamedTuple):
@@ -20,9 +22,11 @@ class Line(NamedTuple):
 
 
 def changed_lines(before: str, after: str) -> list[Line]:
-    if before == after:
+    # The editor saves plain newlines, which would make every line of an imported script differ.
+    old, new = (re.split(r"\r?\n", text) if text else [] for text in (before, after))
+    if old == new:
         return []
-    found = _lines(before.split("\n") if before else [], after.split("\n") if after else [])
+    found = _lines(old, new)
     lines = [
         line._replace(text=f"{line.text[:WIDEST]}…") if len(line.text) > WIDEST else line
         for line in islice(found, MOST_SHOWN)
@@ -37,9 +41,13 @@ def _same_start(old: list[str], new: list[str]) -> int:
     return next(differing, min(len(old), len(new)))
 
 
-def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
+def _same_ends(old: list[str], new: list[str]) -> tuple[int, int]:
     head = _same_start(old, new)
-    tail = _same_start(old[head:][::-1], new[head:][::-1])
+    return head, _same_start(old[head:][::-1], new[head:][::-1])
+
+
+def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
+    head, tail = _same_ends(old, new)
     start, cut = max(head - CONTEXT, 0), max(tail - CONTEXT, 0)
     old, new = old[start : len(old) - cut], new[start : len(new) - cut]
     if max(len(old), len(new)) > MOST_MATCHED:
@@ -60,3 +68,39 @@ def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
                 yield from (
                     Line("added", new[at], new=start + at + 1) for at in range(new_from, new_to)
                 )
+
+
+class Cell(NamedTuple):
+    """One side of a row. `differing` is the stretch that the other side has otherwise."""
+
+    mark: str
+    number: int | None
+    head: str
+    differing: str = ""
+    tail: str = ""
+
+
+def side_by_side(before: str, after: str) -> list[tuple[Cell | None, Cell | None]]:
+    """Removed lines face the lines that were added in their place."""
+    rows: list[tuple[Cell | None, Cell | None]] = []
+    lines = changed_lines(before, after)
+    for is_change, stretch in groupby(lines, lambda line: line.mark in ("added", "removed")):
+        found = list(stretch)
+        if is_change:
+            old, new = [line for line in found if line.old], [line for line in found if line.new]
+            rows += [(_cell(was, now), _cell(now, was)) for was, now in zip_longest(old, new)]
+        else:
+            rows += [(Cell(x.mark, x.old, x.text), Cell(x.mark, x.new, x.text)) for x in found]
+    return rows
+
+
+def _cell(line: Line | None, facing: Line | None) -> Cell | None:
+    if line is None:
+        return None
+    words, others = _WORDS.findall(line.text), _WORDS.findall(facing.text if facing else "")
+    head, tail = _same_ends(words, others)
+    if not head and not tail:
+        return Cell(line.mark, line.old or line.new, line.text)
+    end = len(words) - tail
+    pieces = ("".join(piece) for piece in (words[:head], words[head:end], words[end:]))
+    return Cell(line.mark, line.old or line.new, *pieces)

@@ -51,7 +51,8 @@ def submit_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse
 def review_submit(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     workflow = load_workflow(request, project, pk, Role.DEVELOPER)
     ticked = _ticks(request).keys() & {change.key for change in list_changes(workflow)}
-    context = {"workflow": workflow, "verdict": verdict_on(workflow, ticked) if ticked else None}
+    verdict = verdict_on(signed_in(request), workflow, ticked) if ticked else None
+    context = {"workflow": workflow, "verdict": verdict}
     return render(request, "settings/_verdict.html", context)
 
 
@@ -59,7 +60,7 @@ def review_submit(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 def mend_submit(
     request: HttpRequest, project: str, pk: int, reader: int, producer: int
 ) -> HttpResponse:
-    """Add the edge that a reader of a variable lacks, and show the dialog again."""
+    """Add the edge that a reader of a variable or a table lacks, and show the dialog again."""
     workflow, user = load_workflow(request, project, pk, Role.DEVELOPER), signed_in(request)
     task = get_object_or_404(workflow.tasks, pk=reader, deleted_at=None)
     ticked = _still_ticked(user, list_changes(workflow), _ticks(request))
@@ -104,7 +105,7 @@ def _dialog(
 ) -> HttpResponse:
     user = signed_in(request)
     ticked = {change.key for change in changes if change.key in ticked}
-    verdict = verdict_on(workflow, ticked) if ticked else None
+    verdict = verdict_on(user, workflow, ticked) if ticked else None
     found = [finding.problem for finding in verdict.errors] if verdict else []
     overflowed = verdict is not None and verdict.left_out > 0
     context = {

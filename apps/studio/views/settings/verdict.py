@@ -2,11 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import islice
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused
-from apps.studio.changes import propose
+from apps.lineage.offers import missing_edges
+from apps.projects.models import User
+from apps.studio.changes import SETTINGS, propose
 from apps.studio.models import Workflow
 from apps.studio.schedules.timeline import Tick
 from apps.studio.specs import WorkflowSettings
@@ -14,12 +18,13 @@ from apps.studio.submit import Review, review, with_moves
 from apps.studio.views.settings.upstreams import timeline_if_submitted
 
 MOST_SHOWN = 50
+MOST_OFFERED = 20
 
 
 @dataclass(frozen=True)
 class Finding:
     problem: Problem
-    # The producer whose edge would mend it.
+    # The producer or writer whose edge would mend it.
     producer_id: int | None = None
     producer_name: str = ""
 
@@ -33,7 +38,7 @@ class Verdict:
     left_out: int = 0
 
 
-def verdict_on(workflow: Workflow, keys: Collection[str]) -> Verdict:
+def verdict_on(user: User, workflow: Workflow, keys: Collection[str]) -> Verdict:
     now, proposal = timezone.now(), propose(workflow, keys)
     timeline = timeline_if_submitted(workflow, proposal.settings)
     verdict = Verdict(proposal.settings, timeline.next_after(now))
@@ -48,7 +53,17 @@ def verdict_on(workflow: Workflow, keys: Collection[str]) -> Verdict:
             _finding(problem, reviewed)
         )
     verdict.left_out = len(problems[MOST_SHOWN:])
+    verdict.warnings[:0] = _offers(user, reviewed, {int(key) for key in keys if key != SETTINGS})
     return verdict
+
+
+def _offers(user: User, reviewed: Review, changed: Collection[int]) -> list[Finding]:
+    nodes, findings = reviewed.compiled[0][1].nodes, []
+    message = _("{reader} reads {table}, which {writer} writes, but does not wait for it.")
+    for reader, writer, name, table in islice(missing_edges(user, reviewed, changed), MOST_OFFERED):
+        words = message.format(reader=nodes[reader].name, table=table, writer=name)
+        findings.append(Finding(Problem(words, warning=True, task_id=reader), writer, name))
+    return findings
 
 
 def _finding(problem: Problem, reviewed: Review) -> Finding:
