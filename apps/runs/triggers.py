@@ -16,6 +16,7 @@ from apps.runs.models import Run, Trigger
 from apps.runs.snapshots import take_snapshot
 from apps.studio.compiler import Compiler
 from apps.studio.models import Workflow
+from apps.studio.parts import part_of
 from apps.studio.plans import load_plan
 from apps.studio.scoping import Scoping
 from apps.studio.usage import given_parameters
@@ -90,7 +91,7 @@ def run_draft(
         if len(specs) > 1:
             raise Refused("Selected text can be run for one task only. Choose that task.")
         [(task_id, spec)] = specs.items()
-        specs = {task_id: spec.model_copy(update={"script": script})}
+        specs = {task_id: part_of(spec, script)}
     scoping = Scoping(draft_outline(workflow))
     secret_names = {
         parameter.name

@@ -38,3 +38,10 @@ export async function fill(pane) {
 export function ask(verb, path, values, source = root) {
   return htmx.ajax(verb, address(path), { source, target: "#modal", swap: "innerHTML", values }).catch(() => {});
 }
+
+/** Show a dialog's markup that was fetched in another way. */
+export function showInModal(html) {
+  const modal = document.getElementById("modal");
+  htmx.swap(modal, html, { swapStyle: "innerHTML" });
+  if (!modal.open) modal.showModal();
+}

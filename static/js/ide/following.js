@@ -6,7 +6,7 @@ const PAUSE = 60;
  * Returns a function to call on each edit. One request is out at a time, and an answer
  * is shown only if nothing was edited meanwhile.
  */
-export function following(url, body, show, fail = () => {}) {
+export function following(url, body, show, fail = () => {}, pause = PAUSE) {
   let timer;
   let isOut = false;
   let isStale = false;
@@ -26,7 +26,7 @@ export function following(url, body, show, fail = () => {}) {
   function follow() {
     isStale = true;
     clearTimeout(timer);
-    timer = setTimeout(send, PAUSE);
+    timer = setTimeout(send, pause);
   }
   return follow;
 }

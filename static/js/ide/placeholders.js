@@ -46,10 +46,11 @@ const hover = view.hoverTooltip(
 
 export const placeholders = [marksField, hover, view.tooltips({ parent: document.body })];
 
-/** `names()` gives [name, source, a word about it] for each name in scope. */
-export function completion(names) {
+/** `names()` gives [name, source, a word about it] for each name in scope. `code` completes all else. */
+export function completion(names, code) {
   async function complete(context) {
     const opening = context.matchBefore(/\$[{<][\p{L}\p{N}_.]*$/u);
+    if (!opening && code) return code(context);
     if (!opening) return context.explicit ? autocomplete.completeAnyWord(context) : null;
     const closer = opening.text[1] === "{" ? "}" : ">";
     const apply = (editor, chosen, from, to) => {
@@ -65,5 +66,5 @@ export function completion(names) {
     const options = (await names()).map(([label, detail, info]) => ({ label, detail, info, apply, boost: detail === "built-in" ? 0 : 1 }));
     return { from: opening.from + 2, options };
   }
-  return autocomplete.autocompletion({ override: [complete], icons: false });
+  return autocomplete.autocompletion({ override: [complete], icons: false, activateOnTypingDelay: 0 });
 }

@@ -31,6 +31,12 @@ export function markProblems(editor, problems, key) {
   if (!problems.length) lint.closeLintPanel(editor);
 }
 
+/** Move problems along with an edit. One whose text was touched waits for the next check. */
+export function followEdit(problems, changes) {
+  const untouched = problems.filter(({ range }) => !range || !changes.touchesRange(...range));
+  return untouched.map((problem) => ({ ...problem, range: problem.range?.map((at) => changes.mapPos(at)) }));
+}
+
 export function countProblems(button, problems) {
   const hasErrors = problems.some(({ warning }) => !warning);
   const words = `${problems.length} ${hasErrors ? "problem" : "warning"}${problems.length === 1 ? "" : "s"}`;

@@ -1,19 +1,23 @@
 // A task's editor, joined to its draft, its analysis, time travel and Run.
 import { commands, state, view } from "../../vendor/codemirror.js";
 import { toast } from "../toast.js";
+import "../writing/run-watch.js";
+import { SqlTools } from "../writing/sql-tools.js";
 import { showConflict } from "./conflict.js";
 import { address, ask, canDevelop, forget, recall, remember } from "./context.js";
 import { Draft } from "./draft.js";
 import { readOnly, reading, replaceText, writing } from "./editor.js";
 import { following } from "./following.js";
 import { completion, marking, placeholders } from "./placeholders.js";
-import { countProblems, markProblems, problemMarks, toggleProblemList } from "./problems.js";
+import { countProblems, followEdit, markProblems, problemMarks, toggleProblemList } from "./problems.js";
 import { showSaveStatus } from "./save-status.js";
 import { TimeTravel } from "./time-travel.js";
 
 const FIELDS = { history: commands.historyField };
 const DIALOG_WAIT = 3_000;
 const TAB_WAIT = 2_000;
+// Long enough that a word is seldom marked while it is being typed.
+const SYNTAX_PAUSE = 500;
 const wrapping = new state.Compartment();
 const EXAMPLES = {
   sql: "SELECT * FROM orders WHERE day = '${sys_biz_day}'",
@@ -26,6 +30,7 @@ export class Script {
   #firstNames;
   #names = new Promise((resolve) => (this.#firstNames = resolve));
   #travel = null;
+  #problems = { values: [], syntax: [] };
   #askedToRunAt = 0;
   #hasOfferedConflict = false;
 
@@ -33,7 +38,11 @@ export class Script {
     this.tab = tab;
     const stored = JSON.parse(tab.find(".ide-work > script").textContent);
     this.draft = new Draft(tab.item.id, stored, this);
-    this.analyse = following(address(`${tab.key}/analysis/`), () => ({ script: this.draft.text }), (answer) => this.#mark(answer));
+    const body = () => ({ script: this.draft.text });
+    this.analyse = following(address(`${tab.key}/analysis/`), body, (answer) => this.#mark(answer));
+    const checked = ({ problems = [] }) => this.#showProblems({ syntax: problems });
+    this.checkSyntax = following(address(`${tab.key}/syntax/`), body, checked, checked, SYNTAX_PAUSE);
+    this.sql = tab.item.kind === "sql" ? new SqlTools(this) : null;
     this.view = new view.EditorView({ parent: tab.find(".ide-code > .ide-editor"), state: this.#firstState() });
     tab.find("[data-run]")?.addEventListener("click", () => this.run());
     tab.find("[data-problems]").addEventListener("click", () => toggleProblemList(this.view));
@@ -52,6 +61,7 @@ export class Script {
   /** Read the script again, after a change to it or to what it depends on. */
   refresh() {
     this.analyse();
+    if (canDevelop) this.checkSyntax();
     if (this.#travel?.isOpen) this.#travel.follow();
   }
 
@@ -62,6 +72,11 @@ export class Script {
 
   replace(text, options) {
     replaceText(this.view, text, options);
+  }
+
+  insert(text) {
+    this.view.dispatch(this.view.state.replaceSelection(text), { scrollIntoView: true, userEvent: "input.paste" });
+    this.view.focus();
   }
 
   showStatus() {
@@ -92,7 +107,10 @@ export class Script {
     if (!canDevelop) return;
     const { doc, selection } = this.view.state;
     const selected = attempt ? "" : this.#selectedText();
-    const values = { selection: selected, first_line: doc.lineAt(selection.main.from).number, attempt };
+    this.openDialog({ selection: selected, first_line: doc.lineAt(selection.main.from).number, attempt });
+  }
+
+  openDialog(values) {
     this.#askedToRunAt = Date.now();
     ask("post", `${this.tab.key}/run-dialog/`, values, this.tab.panel);
   }
@@ -106,6 +124,7 @@ export class Script {
   async close() {
     this.park();
     this.view.destroy();
+    this.sql?.close();
     this.#travel?.view.destroy();
     if (await this.draft.close()) return;
     toast(`${this.tab.item.name} is not saved yet. Your typing comes back when you open it in this browser.`, { kind: "warning" });
@@ -122,9 +141,10 @@ export class Script {
     const extensions = [
       wrapping.of([]),
       problemMarks,
+      this.sql?.extensions ?? [],
       reading(kind, "Script"),
       placeholders,
-      canDevelop ? [writing(kind), completion(() => this.#names), view.placeholder(EXAMPLES[kind])] : readOnly,
+      canDevelop ? [writing(kind), completion(() => this.#names, this.sql?.complete), view.placeholder(EXAMPLES[kind])] : readOnly,
       state.Prec.highest(view.keymap.of(keys)),
       view.EditorView.domEventHandlers({ blur: () => void (this.#askedToRunAt = 0) }),
       // Tab leaves the editor after any Escape, even one that a completion in the making takes.
@@ -136,10 +156,11 @@ export class Script {
     return parked ? EditorState.fromJSON(parked, { extensions }, FIELDS) : EditorState.create({ doc: this.draft.text, extensions });
   }
 
-  #updated({ docChanged, selectionSet }) {
+  #updated({ docChanged, selectionSet, changes }) {
     if (docChanged) this.#askedToRunAt = 0;
     if (canDevelop && (docChanged || selectionSet)) this.#labelRun();
     if (!docChanged) return;
+    for (const [sort, problems] of Object.entries(this.#problems)) this.#problems[sort] = followEdit(problems, changes);
     this.draft.edited(this.view.state.doc.toString());
     this.refresh();
     this.tellParameters();
@@ -163,8 +184,15 @@ export class Script {
     this.#firstNames(answer.names);
     this.#names = answer.names;
     this.view.dispatch({ effects: marking(answer) });
-    markProblems(this.view, answer.problems, this.tab.key);
-    countProblems(this.tab.find("[data-problems]"), answer.problems);
+    this.sql?.follow(answer);
+    this.#showProblems({ values: answer.problems });
+  }
+
+  #showProblems(found) {
+    if (!this.view.dom.isConnected) return;
+    const { values, syntax } = Object.assign(this.#problems, found);
+    markProblems(this.view, [...values, ...syntax], this.tab.key);
+    countProblems(this.tab.find("[data-problems]"), [...values, ...syntax]);
   }
 
   #toggleTravel(button) {

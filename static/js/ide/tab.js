@@ -13,6 +13,7 @@ export class Tab {
   script = null;
   #loading = null;
   #isClosed = false;
+  #goToLine = ({ detail: { id, line } }) => this.key === `task/${id}` && this.script?.goToLine(line);
 
   constructor(item) {
     this.key = item.key;
@@ -23,6 +24,7 @@ export class Tab {
       if (target.closest(".toolbar > [data-home]")) announce("open-workflow", { id: this.item.workflow.id });
       if (target.closest(".toolbar > [data-side]")) this.panel.classList.toggle("no-side");
     });
+    document.addEventListener("go-to-line", this.#goToLine);
   }
 
   get workflowId() {
@@ -89,6 +91,7 @@ export class Tab {
 
   async close() {
     this.#isClosed = true;
+    document.removeEventListener("go-to-line", this.#goToLine);
     const closed = this.script?.close();
     htmx.swap(this.panel, "", { swapStyle: "outerHTML" });
     await closed;

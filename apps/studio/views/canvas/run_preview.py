@@ -12,6 +12,7 @@ from apps.studio.scoping import Scoping, outer_names
 from apps.studio.specs import Mode
 from apps.studio.usage import settable
 from apps.studio.views.canvas.drawing import KINDS, MODES
+from apps.studio.views.writing.connections import connections_of
 from apps.studio.world import draft_outline
 
 
@@ -33,6 +34,7 @@ class RunPreview:
         self.problems: list[Problem] = []
 
         drafts = workflow.tasks.filter(deleted_at=None).in_bulk(self.task_ids)
+        self.connections = connections_of(workflow.project_id, [t.outline for t in drafts.values()])
         compiler = Compiler(Scoping(outline), now)
         try:
             plan = compiler.plan({pk: task.spec for pk, task in drafts.items()})

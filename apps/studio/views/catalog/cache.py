@@ -4,13 +4,11 @@ import threading
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from apps.documents import digest_of
+from apps.executors import asking
 from apps.sources.models import DataSource
-
-if TYPE_CHECKING:
-    from apps.sources.session import TableInfo
+from apps.sources.session import TableInfo
 
 FRESH_SECONDS = 60
 MOST_SOURCES = 16
@@ -21,7 +19,7 @@ class _Entry:
     # Of the connection's settings, so that a source that was pointed elsewhere is read again.
     connection: str
     asked_at: float
-    tables: "list[TableInfo]"
+    tables: list[TableInfo]
 
 
 _entries: dict[int, _Entry] = {}
@@ -29,16 +27,14 @@ _keeping = threading.Lock()
 _reading: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
 
-def known_tables(source: DataSource) -> "list[TableInfo]":
+def known_tables(source: DataSource) -> list[TableInfo]:
     """What is cached, however old. It never asks the source."""
     entry = _entries.get(source.pk)
     return entry.tables if entry and entry.connection == _connection(source) else []
 
 
-def read_tables(source: DataSource, *, max_age: float = FRESH_SECONDS) -> "list[TableInfo]":
+def read_tables(source: DataSource, *, max_age: float = FRESH_SECONDS) -> list[TableInfo]:
     """Through the connection that Run uses. Callers that come together share one reading."""
-    from apps.executors import asking
-
     oldest, connection = time.monotonic() - max_age, _connection(source)
     with _reading[source.pk]:
         entry = _entries.get(source.pk)

@@ -22,6 +22,7 @@ from apps.studio.drafts import check_script_text
 from apps.studio.models import Task
 from apps.studio.views.ide.loading import body_of, load_task, refusing
 from apps.studio.views.ide.reading import Reading, chosen_time, spell_time, utf16_offsets
+from apps.studio.views.writing.connections import listed_sources
 
 LONGEST_SHOWN = 300
 MOST_PROBLEMS = 200
@@ -53,6 +54,8 @@ def analysis(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     return JsonResponse(
         {
             "marks": marks,
+            "sourceId": reading.task.settings.source_id,
+            "sources": listed_sources(reading.sources.values()),
             "values": list(values.values()),
             "problems": [_problem(p, reading, at) for p in problems],
             "names": [

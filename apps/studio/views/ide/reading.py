@@ -15,6 +15,7 @@ from apps.params.scanner import is_name
 from apps.params.times import parse_plan_time
 from apps.studio.compiler import Compiler
 from apps.studio.models import Task
+from apps.studio.parts import part_of
 from apps.studio.scoping import Scoping
 from apps.studio.world import draft_outline
 
@@ -26,13 +27,17 @@ class Reading:
         script: str,
         plan_time: datetime | None = None,
         prompts: Mapping[str, Parameter] | None = None,
+        *,
+        is_part: bool = False,
     ) -> None:
         self.task = task
         self.scoping = Scoping(draft_outline(task.workflow))
         plan_time = plan_time or timezone.now().replace(microsecond=0)
         compiler = Compiler(self.scoping, plan_time, prompts or {})
+        self.sources = compiler.sources
         self.context = compiler.context(task.pk, task.name, task.owner.username)
-        self.compiled = compiler.task(task.pk, task.spec.model_copy(update={"script": script}))
+        whole = task.spec.model_copy(update={"script": script})
+        self.compiled = compiler.task(task.pk, part_of(whole, script) if is_part else whole)
 
     @cached_property
     def rendered(self) -> Rendered:

@@ -1,7 +1,9 @@
 """Run: its dialog, the dialog's live results, and the start of the temporary run."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
@@ -18,13 +20,19 @@ from apps.runs.models import Attempt
 from apps.runs.triggers import run_draft
 from apps.studio.drafts import check_script_text
 from apps.studio.models import Task
+from apps.studio.specs import Kind
 from apps.studio.views.ide.analysis import shortened
 from apps.studio.views.ide.loading import body_of, listed, load_task, refusing
 from apps.studio.views.ide.prompts import Answer, Question, prompts_from, questions, selected_script
 from apps.studio.views.ide.reading import Reading, chosen_time, spell_time
+from apps.studio.views.writing.connections import connections_of
 
 # Not a parameter's name, so a problem about it belongs to no row.
 PLAN_TIME = "plan time"
+# Found anywhere, even in a string: reading the catalog once too often does no harm.
+_CHANGES_TABLES = re.compile(
+    r"\b(?:create|drop|alter|rename|comment|into|import|copy|call|do|execute)\b|^\s*\$", re.I | re.M
+)
 
 
 class Wanted(BaseModel):
@@ -50,7 +58,7 @@ class Proposal:
         self.script = self.selection or task.script
         attempts = Attempt.objects.filter(instance__task=task).select_related("instance__run")
         self.attempt = get_object_or_404(attempts, pk=wanted.attempt) if wanted.attempt else None
-        self.questions: list[Question] = questions(Reading(task, self.script), self.attempt)
+        self.questions: list[Question] = questions(self._reading(), self.attempt)
         self.prompts: dict[str, Parameter] = prompts_from(self.questions, wanted.values)
 
     def plan_time(self) -> datetime | None:
@@ -60,7 +68,12 @@ class Proposal:
             raise Refused(Problem(str(refusal), name=PLAN_TIME)) from None
 
     def read(self) -> Reading:
-        return Reading(self.task, self.script, self.plan_time(), self.prompts)
+        return self._reading(self.plan_time(), self.prompts)
+
+    def _reading(
+        self, plan_time: datetime | None = None, prompts: dict[str, Parameter] | None = None
+    ) -> Reading:
+        return Reading(self.task, self.script, plan_time, prompts, is_part=bool(self.selection))
 
     def problems(self, reading: Reading) -> list[Problem]:
         if not self.script.strip():
@@ -93,6 +106,7 @@ def run_dialog(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         "wanted": wanted.model_dump_json(include={"selection", "first_line", "attempt"}),
         "last_line": wanted.first_line + wanted.selection.rstrip().count("\n"),
         "run": run,
+        "connections": connections_of(task.project_id, [task.outline]),
         "plan_time": spell_time(run.plan_time, zone) if run else "",
     }
     return render(request, "ide/_run_dialog.html", context)
@@ -118,7 +132,11 @@ def run_preview(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 @refusing
 def start_run(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     task = load_task(request, project, pk, Role.DEVELOPER)
-    proposal = Proposal(task, body_of(request, Wanted))
+    return JsonResponse(start(request, Proposal(task, body_of(request, Wanted))))
+
+
+def start(request: HttpRequest, proposal: Proposal) -> dict[str, Any]:
+    task = proposal.task
     refuse_errors(proposal.problems(proposal.read()))
     run = run_draft(
         user=signed_in(request),
@@ -128,4 +146,8 @@ def start_run(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         prompts=list(proposal.prompts.values()),
         script=proposal.selection,
     )
-    return JsonResponse({"id": run.pk, "url": reverse("run_output", args=[project, run.pk])})
+    return {
+        "id": run.pk,
+        "url": reverse("run_output", args=[task.project.name, run.pk]),
+        "keepsTables": task.kind == Kind.SQL and not _CHANGES_TABLES.search(proposal.script),
+    }
