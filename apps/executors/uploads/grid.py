@@ -1,0 +1,230 @@
+"""Finding the table among the rows of a sheet or a delimited file."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+
+from apps.executors.failure import Failure
+from apps.executors.uploads import moments, numbers
+from apps.executors.uploads.options import Options
+from apps.executors.uploads.source import SAMPLE_ROWS, Row, Source, sample_size, shown, take
+from apps.executors.uploads.spelling import Misfit
+
+HEAD_ROWS = 60
+MAX_FOOTER = 8
+_TOTAL = re.compile(
+    r"((grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale|итого|[合总總小共] ?[计計])"
+    r"\W*(\(.*\)|[\d,]+ \w+)?",
+    re.IGNORECASE,
+)
+_NOTE = re.compile(
+    r"```|[*#] |\(?[\d,]+ (rows?|records?)\b|(source|notes?|注|备注|说明|(数据)?来源) ?[:\uff1a]"
+    r"|(generated|exported|printed) (on|at|by)\b",
+    re.IGNORECASE,
+)
+
+
+class Grid(Source):
+    """Rows of cells with, perhaps, a title above the table and totals or notes below it."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__()
+        self.options = options
+        head = take(self._filled(), HEAD_ROWS)
+        if not head:
+            raise Failure("The file is empty. Choose one that has rows.")
+        header = self._header(head)
+        self.header_line = header.line if header else 0
+        start = header.line if header else self._first_line(head)
+        self._leave_out([row for row in head if row.line < start], "above the table")
+        self._after = start if header else start - 1
+        self._leave_out(list(islice(self._below(), options.skip)), "below the header")
+
+        body = self._body()
+        rows = take(body, sample_size(max(len(row.cells) for row in head)))
+        self.whole = next(body, None) is None
+        names = [cell or "" for cell in header.cells] if header else []
+        self.width = len(names) or (len(rows[0].cells) if rows else 0)
+        self.footer = self._footer(rows[-SAMPLE_ROWS:] if self.whole else self.last_rows(), rows)
+        if self.whole and self.footer:
+            rows = rows[: -len(self.footer)]
+        self._leave_out(self.footer, "at the end")
+        # A column with neither a name nor a value is only a margin.
+        self.places = [
+            place
+            for place in range(self.width)
+            if (names and names[place].strip()) or any(_cell(row, place) for row in rows)
+        ]
+        self._margins = sorted(set(range(self.width)) - set(self.places))
+        self.headings = [names[place] if names else "" for place in self.places]
+        self.sample = [self._fitted(row) for row in rows]
+        self.found |= {"header": self.header_line, "footer": len(self.footer)}
+
+    def records(self) -> Iterator[Row]:
+        raise NotImplementedError
+
+    def last_rows(self) -> list[Row]:
+        """Some rows from the end. Their lines are 0 where they are not known."""
+        return list(deque(self._body(), HEAD_ROWS))
+
+    def rows(self) -> Iterator[Row]:
+        held: deque[Row] = deque()
+        count = len(self.footer) if self.options.footer is None else self.options.footer
+        for row in self._body():
+            held.append(row)
+            if len(held) > count:
+                yield self._fitted(held.popleft())
+        if self.options.footer is None and [r.cells for r in held] != [
+            r.cells for r in self.footer
+        ]:
+            yield from map(self._fitted, held)
+
+    def _filled(self) -> Iterator[Row]:
+        return (row for row in self.records() if not is_blank(row))
+
+    def _below(self) -> Iterator[Row]:
+        return (row for row in self._filled() if row.line > self._after)
+
+    def _body(self) -> Iterator[Row]:
+        return islice(self._below(), self.options.skip, None)
+
+    def _header(self, head: list[Row]) -> Row | None:
+        line = self.options.header
+        if line is None:
+            header = find_header(head)
+            if not header:
+                self.notes.append("No line looks like a header. If one is, give it as Header line.")
+            return header
+        if line == 0:
+            return None
+        row = next((row for row in self._filled() if row.line >= line), None)
+        if not row or row.line != line:
+            raise Failure(f"{self.unit} {line:,} is empty. Give another Header line.")
+        return row
+
+    def _first_line(self, head: list[Row]) -> int:
+        return head[0].line if self.options.header == 0 else head[_top(head)].line
+
+    def _footer(self, last: list[Row], rows: list[Row]) -> list[Row]:
+        if self.options.footer is not None:
+            return last[-self.options.footer :] if self.options.footer else []
+        count = 0
+        while count < min(MAX_FOOTER, len(last) - 1) and self._is_remark(last[-count - 1], rows):
+            count += 1
+        return last[len(last) - count :]
+
+    def _is_remark(self, row: Row, rows: list[Row]) -> bool:
+        first, *others = _texts(row)
+        if _TOTAL.fullmatch(first):
+            # Where rows higher up say so too, it is one of the column's values.
+            repeated = any(_texts(above)[0] == first for above in rows[:-MAX_FOOTER])
+            return bool(others) and all(map(is_value, others)) and not repeated
+        if others or not _cell(row, 0) or is_value(first):
+            return False
+        if self.width == 1:
+            return first == "```"
+        under_values = all(is_value(_cell(above, 0)) for above in rows[: len(rows) // 2][:20])
+        return bool(_NOTE.match(first)) or (" " in first and (under_values or len(row.cells) == 1))
+
+    def _leave_out(self, rows: list[Row], where: str) -> None:
+        for row in rows[:MAX_FOOTER]:
+            line = f"{self.unit} {row.line:,}" if row.line else f"A {self.unit.lower()}"
+            self.notes.append(f"{line}, {where}, is left out: {shown(' '.join(_texts(row)))}.")
+        if len(rows) > MAX_FOOTER:
+            self.notes.append(f"So are {len(rows) - MAX_FOOTER:,} more {where}.")
+
+    def _fitted(self, row: Row) -> Row:
+        cells = row.cells
+        if len(cells) != self.width:
+            short = len(cells) <= max(self.places, default=0) and not self.options.pad
+            if short or any(_cell(row, place) for place in range(self.width, len(cells))):
+                fix = (
+                    "tick Fill short rows"
+                    if short
+                    else "put quotes round a value that has a separator"
+                )
+                raise Failure(
+                    f"{self.unit} {row.line:,} has {len(cells)} values where the table has "
+                    f"{self.width}: {shown(' | '.join(_texts(row)))}. Correct it, {fix}, "
+                    "or choose another Separator or Header line."
+                )
+            cells = [*cells, *[None] * (self.width - len(cells))]
+        for place in self._margins:
+            if value := _cell(row, place):
+                raise Failure(
+                    f"{self.unit} {row.line:,} has {shown(value)} in column {place + 1}, which has "
+                    "no name. Name the column in the file, or remove the value."
+                )
+        blank = " " if self.options.tidy else ""
+        kept = map(cells.__getitem__, self.places)
+        return Row(row.line, [cell if cell and cell.strip(blank) else None for cell in kept])
+
+
+def is_blank(row: Row) -> bool:
+    return not any(cell and cell.strip(" \t") for cell in row.cells)
+
+
+def is_value(text: str) -> bool:
+    """Whether it is a number or a date."""
+    try:
+        return bool(numbers.readings(text) or moments.readings(text))
+    except Misfit:
+        return True
+
+
+def find_header(head: list[Row]) -> Row | None:
+    top = _top(head)
+    if _is_names(head[top]):
+        return head[top]
+    # A header with few names is not among the full rows.
+    above = head[top - 1] if top else None
+    if above and len(above.cells) == len(head[top].cells) and _is_names(above):
+        adjoins = above.line + 1 == head[top].line
+        return above if adjoins or len(_texts(above)) > 1 else None
+    # Dates or numbers as names, as in a pivot table: the other columns hold values below a word.
+    pairs = zip(head[top].cells, *(row.cells for row in head[top + 1 : top + 4]), strict=False)
+    for name, *below in pairs:
+        if name and below and not is_value(name) and all(cell and is_value(cell) for cell in below):
+            return head[top]
+    return None
+
+
+def _top(head: list[Row]) -> int:
+    """The first row that is part of the table, and no title, export detail or group of names."""
+    counts = [len(_texts(row)) for row in head]
+    wordy = [_is_names(row) for row in head]
+    # Under names, a fuller row of words is data only if the whole table is words.
+    has_values = sum(wordy) * 2 <= len(wordy) + 2 and not wordy[-1]
+    usual = sorted(counts)[len(counts) // 2]
+    for index, count in enumerate(counts):
+        fuller = next((i for i in range(index + 1, len(head)) if wordy[i] and counts[i] > count), 0)
+        if fuller:
+            apart = head[fuller].line - head[index].line > fuller - index
+            narrower = len(head[index].cells) < len(head[fuller].cells) and counts[fuller] <= usual
+            follows_data = any(
+                c >= usual and not w
+                for c, w in zip(counts[index:fuller], wordy[index:fuller], strict=True)
+            )
+            lone = count == 1 and usual > 2
+            if (
+                (has_values or apart or narrower or lone)
+                and fuller - index < 20
+                and not follows_data
+            ):
+                continue
+        if count * 2 > usual:
+            return index
+    return 0
+
+
+def _is_names(row: Row) -> bool:
+    return all(re.fullmatch(r"(19|20)\d\d", text) or not is_value(text) for text in _texts(row))
+
+
+def _texts(row: Row) -> list[str]:
+    return [cell.strip(" \t") for cell in row.cells if cell and cell.strip(" \t")]
+
+
+def _cell(row: Row, place: int) -> str:
+    return (row.cells[place] or "").strip() if place < len(row.cells) else ""

@@ -1,0 +1,51 @@
+"""An upload's file in the source's staging folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from apps.executors.failure import Failure
+from apps.executors.gateway.call import Call
+from apps.executors.uploads.options import Options
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+    from apps.executors.uploads.plan import Plan
+
+GONE = "The file is no longer on the server. Choose it again."
+
+
+def staged_path(call: Call) -> Path:
+    return call.staging / f"upload-{int(call.arguments['id'], 16):x}"
+
+
+@contextmanager
+def planned(call: Call) -> Iterator[tuple["Plan", "DuckDBPyConnection"]]:
+    """The plan, and a DuckDB of the upload's own to read the file with."""
+    import duckdb
+
+    from apps.executors.uploads.destination import find_destination
+    from apps.executors.uploads.plan import Plan, open_source
+    from apps.executors.uploads.shortcuts import literal
+
+    path = staged_path(call)
+    if not path.exists() or path.stat().st_size != call.arguments["size"]:
+        raise Failure(GONE)
+    path.touch()  # In use, so not to be swept.
+    options = Options.from_json(call.arguments["options"])
+    destination = find_destination(call, **call.arguments["destination"])
+    config: dict[str, str | bool | int | float | list[str]] = {
+        "memory_limit": "512MiB",
+        "threads": 2,
+        "temp_directory": "",
+        "autoinstall_known_extensions": False,
+        "python_enable_replacements": False,
+    }
+    with duckdb.connect(config=config) as scratch, call.interruptible(scratch.interrupt):
+        scratch.execute(f"set global TimeZone = {literal(call.timezone)}")
+        yield (
+            Plan(open_source(path, options, scratch), options, destination, call.timezone),
+            scratch,
+        )

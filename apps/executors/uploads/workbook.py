@@ -1,0 +1,70 @@
+"""Excel and OpenDocument sheets."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from apps.executors.failure import Failure
+from apps.executors.uploads.grid import Grid
+from apps.executors.uploads.options import Options
+from apps.executors.uploads.source import Row, require_small, shown
+from apps.executors.uploads.spelling import NATIVE
+
+
+class Sheet(Grid):
+    def __init__(self, book: CalamineWorkbook, names: list[str], options: Options) -> None:
+        self.sheet = _choose(book, names, options.sheet)
+        super().__init__(options)
+        self.found |= {"sheet": self.sheet.name, "sheets": names}
+        self.expected = self.sheet.height
+
+    def records(self) -> Iterator[Row]:
+        self.unit = "Row"
+        if self.sheet.start:
+            for line, cells in enumerate(self.sheet.iter_rows(preserve_errors=True), 1):
+                yield Row(line, [_text(cell) for cell in cells])
+
+
+def open_sheet(path: Path, options: Options) -> Sheet:
+    require_small(path, "A workbook", "CSV")
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        sheets.sort(key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)
+        return Sheet(book, [sheet.name for sheet in sheets], options)
+    except CalamineError as error:
+        raise Failure(
+            f"The file cannot be read as a workbook ({error}). Save it again, without a password."
+        ) from None
+
+
+def _choose(book: CalamineWorkbook, names: list[str], wanted: str) -> CalamineSheet:
+    """Unless one is wanted, the first that holds a table rather than notes."""
+    if wanted and wanted not in names:
+        raise Failure(f"The workbook has no sheet {shown(wanted)}. Choose another.")
+    first = None
+    for name in [wanted] if wanted else names:
+        sheet = book.get_sheet_by_name(name)
+        if sheet.width > 1 and sheet.height > 1:
+            return sheet
+        first = first or (sheet if sheet.start else None)
+    if not first:
+        raise Failure("The sheet is empty. Choose one that has rows.")
+    return first
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e16 else f"{NATIVE}{cell!r}"
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return cell.value if isinstance(cell, CellError) else str(cell)
