@@ -12,3 +12,5 @@ for name in ("DATABASE_URL", "REDIS_URL"):
 from config.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Tests call pages with no worker running. tests/deployed covers the relay.
+RELAY_ERRANDS = False
