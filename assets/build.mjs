@@ -9,7 +9,7 @@ const read = (path) => fs.readFileSync(path, "utf8");
 
 async function bundleScripts() {
   const { metafile } = await build({
-    entryPoints: ["chart.js", "codemirror.js", "dagre.js", "sql-formatter.js", "virtual.js"],
+    entryPoints: ["chart.js", "codemirror.js", "dagre.js", "virtual.js"],
     outdir: OUT,
     bundle: true,
     minify: true,

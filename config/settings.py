@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "ninja",
     "apps.projects",
     "apps.sources",
+    "apps.executors",
     "apps.tables",
     "apps.studio",
     "apps.lineage",

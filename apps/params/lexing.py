@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from apps.params.placeholder import Place
-from apps.params.scanner import Found
+
+
+class Found(NamedTuple):
+    kind: Literal["name", "time", "malformed"]
+    # A name, or for the other kinds the whole text.
+    name: str
+    start: int
+    end: int
 
 
 class Located(NamedTuple):

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
 
 from django.utils.translation import gettext as _
 
@@ -12,6 +11,7 @@ from apps.languages import cached_by_language
 from apps.params.built_ins import BUILT_INS
 from apps.params.expression import Expression
 from apps.params.grammar import is_time_like, parse_expression
+from apps.params.lexing import Found
 from apps.params.limits import MAX_EXPRESSION, MAX_NAME
 from apps.params.slips import Slip
 from apps.params.wording import nearest, quoted
@@ -23,14 +23,6 @@ _ANGLED = re.compile(rf"\$<([^<>\n]{{1,{MAX_NAME}}})>")
 _BRACKETED = re.compile(rf"\$\[([^\]\n]{{0,{MAX_EXPRESSION}}})(\]?)")
 _UNCLOSED = re.compile(rf"\$[{{\[][\w.:,+/-]{{0,{MAX_EXPRESSION}}}")
 _SHIFTED = re.compile(r"([a-z_.]+)\s*,?\s*([+-])\s*([0-9]{1,4})\s*(?:d|days?)?")
-
-
-class Found(NamedTuple):
-    kind: Literal["name", "time", "malformed"]
-    # A name, or for the other kinds the whole text.
-    name: str
-    start: int
-    end: int
 
 
 def is_name(text: str) -> bool:
