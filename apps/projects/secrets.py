@@ -7,12 +7,12 @@ from apps.errors import Refused
 from apps.projects.models import Secret
 
 
-def _cipher() -> MultiFernet:
+def cipher() -> MultiFernet:
     return MultiFernet(Fernet(key) for key in settings.ENCRYPTION_KEYS)
 
 
 def store_secret(project_id: int, text: str, *, replacing: int | None = None) -> int:
-    ciphertext = _cipher().encrypt(text.encode()).decode()
+    ciphertext = cipher().encrypt(text.encode()).decode()
     secrets = Secret.objects.filter(project=project_id)
     if replacing and secrets.filter(pk=replacing).update(ciphertext=ciphertext):
         return replacing
@@ -24,7 +24,7 @@ def reveal_secret(project_id: int, secret_id: int) -> str:
     if secret is None:
         raise Refused("This secret has been removed. Set it again, then use the latest values.")
     try:
-        return _cipher().decrypt(secret.ciphertext).decode()
+        return cipher().decrypt(secret.ciphertext).decode()
     except InvalidToken:
         raise Refused(
             "This secret was encrypted with another key. Restore the encryption key, or set the "

@@ -1,6 +1,6 @@
 """What a driver provides. Drivers are loaded without Django, in the process that runs SQL."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -104,8 +104,11 @@ class Location:
     memory_mb: int
     file: str = WAREHOUSE_FILE
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
-    # A private folder for files on their way in or out, which DuckDB may use too.
-    staging: Path | None = None
+
+    @property
+    def staging(self) -> Path:
+        """A private folder for files on their way in or out, which DuckDB may use too."""
+        return self.folder / "staging"
 
 
 class Session(Protocol):
@@ -117,13 +120,8 @@ class Session(Protocol):
     def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply:
         """The rows stream, and may be left unread. The next call on the session ends them."""
 
-    def batches(
-        self, statement: Statement, values: Sequence[Any] | None = None
-    ) -> "RecordBatchReader":
-        """All of a query's rows, streamed. What Arrow cannot hold exactly arrives as text.
-
-        Each of the values is bound to a `?`.
-        """
+    def batches(self, statement: Statement) -> "RecordBatchReader":
+        """All of a query's rows, streamed. What Arrow cannot hold exactly arrives as text."""
 
     def load(self, schema: str, table: str, reader: "RecordBatchReader", mode: LoadMode) -> int:
         """Write all rows or none, and count them. Call it with no transaction open.

@@ -2,7 +2,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from apps.params.escaping import write_sql
-from apps.params.template import parse_template
+from apps.params.template import compile_script
 from tests.databases import SERVERS, open_driver, scratch_database, scratch_driver
 
 # The generic driver, on the real servers.
@@ -34,6 +34,6 @@ def run(driver, session, script, max_rows=100, max_characters=1000):
 
 def rendered(script, value, dialect):
     text = script
-    for found in reversed(parse_template(script, "sql", dialect).placeholders):
+    for found in reversed(compile_script(script, "sql", dialect).placeholders):
         text = text[: found.start] + write_sql(value, found, script) + text[found.end :]
     return text

@@ -33,7 +33,7 @@ def driver(request, tmp_path_factory):
 def session(driver):
     with closing(driver.connect("Asia/Shanghai")) as session:
         session.run = lambda script, **options: run(driver, session, script, **options)
-        session.read = lambda sql, *values: session.batches(driver.split(sql)[0], values).read_all()
+        session.read = lambda sql: session.batches(driver.split(sql)[0]).read_all()
         yield session
 
 
@@ -101,11 +101,6 @@ def test_cancel_ends_a_query(driver, session):
     finally:
         ended.set()
         thread.join()
-
-
-def test_values_are_bound(session):
-    table = session.read("select ? as a, '?:x' as b, ? + 1 as c -- ?", "it's \\ 100%", 2)
-    assert table.to_pylist() == [{"a": "it's \\ 100%", "b": "?:x", "c": 3}]
 
 
 def test_a_load_comes_back_as_it_went(driver, session):

@@ -2,10 +2,10 @@
 
 import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from apps.sources.drivers.support.cells import cell_reader
 from apps.sources.drivers.support.files import FILES_ONLY, database_file
@@ -57,6 +57,12 @@ ALREADY_RUN = "MATERIALIZED_RELATION"
 BATCH_ROWS = 65_536
 # Arrow has no exact form for these.
 TEXT_IN_ARROW = ("UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE")
+INCOMING = "dateloom_incoming"
+EXISTS = """
+    select 1 from duckdb_tables() where database_name = current_database()
+    and lower(schema_name) = lower(coalesce(nullif(?, ''), current_schema()))
+    and lower(table_name) = lower(?)
+"""
 CATALOG = """
     select t.schema_name, t.table_name, t.kind, t.comment, c.column_name, c.data_type, c.comment
     from (
@@ -98,12 +104,13 @@ class Driver:
                     "python_enable_replacements": False,
                 },
             )
-            allowed = filter(None, (location.files, location.staging))
+            allowed = location.files, location.staging
             folders = ", ".join(literal(str(path)) for path in allowed)
             self._database.execute(f"set allowed_directories = [{folders}]")
             [(self._name,)] = self._database.execute("select current_database()").fetchall()
             self._database.execute(
-                "set allowed_configs = ['TimeZone', 'search_path', 'schema'];"
+                "set allowed_configs = ['TimeZone', 'search_path', 'schema',"
+                "'enable_progress_bar', 'enable_progress_bar_print'];"
                 "set enable_external_access = false; set lock_configuration = true"
             )
 
@@ -180,19 +187,17 @@ class Session:
             rows = _cells(self._fetch(relation, max_rows, texts), types)
             return Reply(relation.columns, types, [_value_type(name) for name in types], rows)
 
-    def _relation(
-        self, statement: Statement, values: Sequence[Any] | None = None
-    ) -> "DuckDBPyRelation | None":
+    def _relation(self, statement: Statement) -> "DuckDBPyRelation | None":
         """A query is only bound here; any other statement runs."""
         import duckdb
 
         try:
-            return self.connection.sql(statement.text, params=values or None)
+            return self.connection.sql(statement.text)
         except (duckdb.BinderException, duckdb.CatalogException) as error:
             if statement.effect is Effect.READ and not QUOTED_LINE.search(str(error)):
                 # Sent plainly, the query fails in the same way, but with its line.
                 with suppress(duckdb.TransactionException, duckdb.InvalidInputException):
-                    self.connection.execute(statement.text, values)
+                    self.connection.execute(statement.text)
             raise
 
     def _fetch(self, relation: "DuckDBPyRelation", max_rows: int, columns: str) -> Iterator[tuple]:
@@ -207,13 +212,11 @@ class Session:
             while batch := self.connection.fetchmany(64):
                 yield from batch
 
-    def batches(
-        self, statement: Statement, values: Sequence[Any] | None = None
-    ) -> "RecordBatchReader":
+    def batches(self, statement: Statement) -> "RecordBatchReader":
         import pyarrow
 
         with _translated_errors():
-            relation = self._relation(statement, values)
+            relation = self._relation(statement)
             if relation is None:
                 return pyarrow.RecordBatchReader.from_batches(pyarrow.schema([]), [])
             columns = ", ".join(
@@ -239,27 +242,37 @@ class Session:
                 failures.append(error)
                 raise
 
-        name, rows = qualified(schema, table), "dateloom_incoming"
-        create = {"create": "table", "append": "table if not exists", "replace": "or replace table"}
+        with _translated_errors():
+            self.connection.register(
+                INCOMING, pyarrow.RecordBatchReader.from_batches(reader.schema, watched())
+            )
+        try:
+            return self.load_query(schema, table, f"from {INCOMING}", mode)
+        except QueryError as error:
+            # DuckDB would retell the reader's own error, with a traceback in it.
+            raise (failures[0] if failures else error) from None
+        finally:
+            with suppress(QueryError), _translated_errors():
+                self.connection.unregister(INCOMING)
+
+    def load_query(self, schema: str, table: str, sql: str, mode: LoadMode) -> int:
+        """As `load`, with the rows of a query."""
+        name = qualified(schema, table)
         self.begin()
         try:
             with _translated_errors():
                 if schema:
                     self.connection.execute(f"create schema if not exists {qualified('', schema)}")
-                self.connection.register(rows, reader.schema.empty_table())
-                self.connection.execute(f"create {create[mode]} {name} as from {rows}")
-                self.connection.register(
-                    rows, pyarrow.RecordBatchReader.from_batches(reader.schema, watched())
-                )
-                self.connection.execute(f"insert into {name} by name from {rows}")
-                [(count,)] = self.connection.fetchall()
-                self.connection.unregister(rows)
+                if mode == "append" and self.connection.execute(EXISTS, [schema, table]).fetchall():
+                    command = f"insert into {name} by name"
+                else:
+                    command = f"create {'or replace' * (mode == 'replace')} table {name} as"
+                [(count,)] = self.connection.execute(f"{command} from ({sql}\n)").fetchall()
             self.commit()
-        except QueryError as error:
+        except BaseException:
             with suppress(QueryError):
                 self.rollback()
-            # DuckDB would retell the reader's own error, with a traceback in it.
-            raise (failures[0] if failures else error) from None
+            raise
         return int(count)
 
     def catalog(self) -> list[TableInfo]:

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from apps.params.lex_sql import MYSQL_FAMILY
+from apps.params.sql_syntax import MYSQL_FAMILY
 from apps.sources.drivers.postgresql import session_setup
-from apps.sources.drivers.sqlite import storable
 from apps.sources.drivers.support import network
 from apps.sources.drivers.support.effects import is_query
 from apps.sources.drivers.support.mysql_setup import set_up_session
-from apps.sources.drivers.support.splitting import SplitByDialect, fill_markers
+from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Column, Result, StreamingSession
 from apps.sources.drivers.support.tables import gather_tables, literal
 from apps.sources.session import Effect, LoadMode, Location, QueryError, Statement, TableInfo
@@ -58,7 +57,7 @@ class Session(StreamingSession):
         self._is_sqlite = engine.name == "sqlite"
         self._result: CursorResult[Any] | None = None
         self._cursor: Any = None
-        self._in_transaction = self._read_only = self._isolated = False
+        self._in_transaction = self._read_only = self._isolated = self._is_query = False
         self._cancels = network.Throttle()
         with _translated_errors(location, "Cannot connect: "):
             self._connection = engine.connect()
@@ -85,32 +84,24 @@ class Session(StreamingSession):
 
     def _run(self, sql: str) -> list[Any]:
         self._settle()
-        rows = list(self._start(Statement(sql, 1, Effect.WRITE), None).rows)
+        rows = list(self._start(Statement(sql, 1, Effect.WRITE)).rows)
         self._settle()
         return rows
 
-    def _start(self, statement: Statement, values: Sequence[Any] | None) -> Result:
-        from sqlalchemy import text
+    def _start(self, statement: Statement) -> Result:
 
         if statement.effect is Effect.BEGIN:
             self.begin()
             return Result()
         if self._read_only and statement.effect is not Effect.READ:
             raise QueryError("Only a query can run here, because the transaction is read-only.")
-        options = {"stream_results": is_query(statement), "no_parameters": not values}
+        options = {"stream_results": is_query(statement), "no_parameters": True}
         with _translated_errors(self._location):
             if statement.effect is Effect.STANDALONE and self._dialect in ("postgres", "redshift"):
                 self._connection.execution_options(isolation_level="AUTOCOMMIT")
                 self._isolated = True
-            if values:
-                sql = statement.text.replace(":", r"\:")
-                sql = fill_markers(sql, self._dialect, len(values), lambda index: f":v{index} ")
-                bound = map(storable, values) if self._is_sqlite else values
-                named = {f"v{index}": value for index, value in enumerate(bound)}
-                result = self._connection.execute(text(sql), named, execution_options=options)
-            else:
-                result = self._connection.exec_driver_sql(statement.text, None, options)
-            self._result = result
+            result = self._connection.exec_driver_sql(statement.text, None, options)
+            self._result, self._is_query = result, is_query(statement)
             if not result.returns_rows:
                 return Result(changed=result.rowcount if result.rowcount >= 0 else None)
             return Result([*map(Column, result.keys())], self._rows(result), typed=False)
@@ -124,6 +115,7 @@ class Session(StreamingSession):
         result, self._result = self._result, None
         with _translated_errors(self._location):
             if result is not None:
+                self._stop_mysql_query(result)
                 result.close()
             if not self._in_transaction:
                 self._connection.commit()
@@ -131,6 +123,17 @@ class Session(StreamingSession):
                 self._isolated = False
                 level = self._connection.default_isolation_level
                 self._connection.execution_options(isolation_level=level or "READ COMMITTED")
+
+    def _stop_mysql_query(self, result: "CursorResult[Any]") -> None:
+        """Closing a MySQL cursor reads all its rows."""
+        from sqlalchemy.exc import DBAPIError
+
+        unread = self._is_query and result.returns_rows and not result.closed
+        if unread and hasattr(self._raw, "thread_id") and result.fetchmany(FETCH_ROWS):
+            self._interrupt()
+            with suppress(DBAPIError):
+                while result.fetchmany(FETCH_ROWS):
+                    pass
 
     def _load(self, schema: str, table: str, reader: "RecordBatchReader", mode: LoadMode) -> int:
         from apps.sources.drivers.support.engines import load_table
@@ -189,9 +192,11 @@ class Session(StreamingSession):
             self._connection.rollback()
 
     def cancel(self) -> None:
+        if self._cancels.allows():
+            self._interrupt()
+
+    def _interrupt(self) -> None:
         """DB-API has no cancel, so these are the ways that drivers have chosen."""
-        if not self._cancels.allows():
-            return
         with suppress(Exception):
             if hasattr(self._raw, "thread_id"):
                 with self._connection.engine.connect() as other:

@@ -13,7 +13,7 @@ from apps.sources.drivers.support import network
 from apps.sources.drivers.support.effects import called_names, is_query
 from apps.sources.drivers.support.mysql_columns import LOAD_TYPES, describe
 from apps.sources.drivers.support.mysql_setup import set_up_session
-from apps.sources.drivers.support.splitting import SplitByDialect, fill_markers
+from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Result, StreamingSession
 from apps.sources.drivers.support.tables import gather_tables, qualified
 from apps.sources.session import LoadMode, Location, QueryError, Statement, TableInfo
@@ -123,12 +123,8 @@ class Session(StreamingSession):
             cursor.execute(sql, values)
             return list(cursor.fetchall())
 
-    def _start(self, statement: Statement, values: Sequence[Any] | None) -> Result:
+    def _start(self, statement: Statement) -> Result:
         sql = statement.text
-        if bound := values:
-            escape = self._connection.escape
-            with self._translated_errors():
-                sql = fill_markers(sql, "mysql", len(bound), lambda index: escape(bound[index]))
         with self._translated_errors():
             self._connection.query(sql, unbuffered=True)
         self._running, result = statement, self._connection._result

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from apps.sources.drivers.support import network
 from apps.sources.drivers.support.effects import called_names, is_query
-from apps.sources.drivers.support.splitting import SplitByDialect, fill_markers
+from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Column, Result, StreamingSession
 from apps.sources.drivers.support.tables import gather_tables, literal, qualified
 from apps.sources.session import LoadMode, Location, QueryError, Statement, TableInfo
@@ -153,8 +153,8 @@ class Session(StreamingSession):
             cursor = self._connection.execute(sql, values)
             return cursor.fetchall() if cursor.description is not None else []
 
-    def _start(self, statement: Statement, values: Sequence[Any] | None) -> Result:
-        from psycopg import adapt, generators, pq
+    def _start(self, statement: Statement) -> Result:
+        from psycopg import generators, pq
 
         called = called_names(statement) if is_query(statement) else []
         self._stoppable = is_query(statement) and not (called and self._run(MAY_WRITE, [called]))
@@ -163,16 +163,10 @@ class Session(StreamingSession):
             # Stopping a query is an error, which would take the transaction with it.
             self._run("savepoint dateloom_query")
             self._has_savepoint = True
-        sql, transformer = statement.text, adapt.Transformer(self._connection)
-        if "\0" in sql:
+        if "\0" in statement.text:
             raise QueryError("The statement holds a NUL character. Remove it.")
-        if values:
-            sql = fill_markers(sql, "postgres", len(values), lambda index: f"${index + 1}")
         with self._translated_errors():
-            bound = transformer.dump_sequence(
-                values or [], [adapt.PyFormat.TEXT] * len(values or [])
-            )
-            wire.send_query_params(sql.encode(), bound, transformer.types)
+            wire.send_query_params(statement.text.encode(), None)
             wire.set_chunked_rows_mode(CHUNK_ROWS)
             self._running = statement
             self._connection.wait(generators.send(wire))

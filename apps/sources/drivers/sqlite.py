@@ -106,9 +106,9 @@ class Session(StreamingSession):
         with _translated_errors():
             return self._connection.execute(sql, values).fetchall()
 
-    def _start(self, statement: Statement, values: Sequence[Any] | None) -> Result:
+    def _start(self, statement: Statement) -> Result:
         with _translated_errors():
-            cursor = self._connection.execute(statement.text, [*map(storable, values or [])])
+            cursor = self._connection.execute(statement.text)
         self._cursor = cursor
         if not cursor.description:
             return Result(changed=cursor.rowcount if cursor.rowcount >= 0 else None)

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from apps.params.lex_sql import MYSQL_FAMILY
+from apps.params.sql_syntax import MYSQL_FAMILY
 from apps.sources.session import Effect, Statement
 
 MYSQL_COMMITS = (

@@ -1,10 +1,10 @@
 """Cuts a script into statements, by the same quotes and comments as its placeholders."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from apps.params.lex_sql import MYSQL_FAMILY, skip_quoted
+from apps.params.sql_syntax import MYSQL_FAMILY, skip_quoted
 from apps.sources.drivers.support.effects import effect_of
 from apps.sources.session import QueryError, Statement
 
@@ -106,19 +106,6 @@ def _refuse_unclosed(script: str, start: int, end: int) -> None:
     if script.startswith("/*", start) and not script[start + 2 : end].rstrip().endswith("*/"):
         line = script.count("\n", 0, start) + 1
         raise QueryError(f"The comment on line {line} is never closed. Add */.", line=line)
-
-
-def fill_markers(sql: str, dialect: str, count: int, fill: Callable[[int], str]) -> str:
-    """Replace each `?` outside quotes and comments with `fill` of its index."""
-    pieces, kept, position = [], 0, 0
-    while token := TOKEN.search(sql, position):
-        _, position = skip_quoted(sql, token.start(), dialect) or ("word", token.end())
-        if token[0] == "?":
-            pieces.append(sql[kept : token.start()])
-            kept = position
-    if len(pieces) != count:
-        raise QueryError(f"The query has {len(pieces)} ? markers, but {count} values were given.")
-    return "".join(piece + fill(index) for index, piece in enumerate(pieces)) + sql[kept:]
 
 
 class SplitByDialect:

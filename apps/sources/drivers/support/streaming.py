@@ -59,7 +59,7 @@ class StreamingSession(ABC):
         self.notices: list[str] = []
 
     @abstractmethod
-    def _start(self, statement: Statement, values: Sequence[Any] | None) -> Result: ...
+    def _start(self, statement: Statement) -> Result: ...
 
     @abstractmethod
     def _settle(self) -> None:
@@ -80,7 +80,7 @@ class StreamingSession(ABC):
 
     def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply:
         self._settle()
-        result = self._start(statement, None)
+        result = self._start(statement)
         columns, rows = result.columns, result.rows
         if not columns:
             self._settle()
@@ -110,13 +110,11 @@ class StreamingSession(ABC):
             yield [None if v is None else read(v) for read, v in zip(readers, row, strict=True)]
         self._settle()
 
-    def batches(
-        self, statement: Statement, values: Sequence[Any] | None = None
-    ) -> "RecordBatchReader":
+    def batches(self, statement: Statement) -> "RecordBatchReader":
         from apps.sources.drivers.support import arrow
 
         self._settle()
-        result = self._start(statement, values or None)
+        result = self._start(statement)
 
         def rows() -> Iterator[Sequence[Any]]:
             yield from result.rows
