@@ -1,9 +1,9 @@
 """How a page asks a data source for something, on whichever host the page is served."""
 
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused
@@ -82,11 +82,14 @@ def _answers(target: Target, errand: Errand) -> list[dict[str, Any]]:
 
 def _ask(target: Target, errand: Errand, body: Iterable[bytes]) -> Generator[Item, None, None]:
     try:
-        with (
-            halting(StopSignal(), errand.timeout) as halt,
-            closing(perform(target, errand, body, halt)) as items,
-        ):
-            yield from items
+        if settings.RELAY_ERRANDS:
+            # Here, so that an embedded server never loads Redis's client.
+            from apps.executors.relay import caller
+
+            yield from caller.perform(target, errand, body)
+        else:
+            with halting(StopSignal(), errand.timeout) as halt:
+                yield from perform(target, errand, body, halt)
     except TimedOut:
         message = _("{source} did not finish within {seconds} s. Ask for less, or try again.")
         raise Refused(message.format(source=target.name, seconds=f"{errand.timeout:g}")) from None

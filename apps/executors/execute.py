@@ -49,7 +49,7 @@ def _run(job: Job, outcome: Outcome, log: Log, masker: Masker, stop: StopSignal)
     try:
         with halting(stop, job.timeout) as halt:
             halt.check()
-            RUNNERS[job.kind](job, outcome, log, masker, halt)
+            (job.runner or RUNNERS[job.kind])(job, outcome, log, masker, halt)
         outcome.state = "succeeded"
     except Stopped:
         outcome.state = "stopped"

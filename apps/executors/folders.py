@@ -5,7 +5,9 @@ from pathlib import Path
 
 from django.conf import settings
 
+from apps.executors.removal import remove_tree
 from apps.sources.session import WAREHOUSE_FILE, Target
+from config.home import stored_key
 
 
 def _made(*parts: str | int) -> Path:
@@ -43,6 +45,16 @@ def gateway(target: Target) -> Path:
     else:
         name = f"{target.source_id}{'d' if target.development else ''}"
     return _made("gateways", target.project_id, f"{target.kind}-{name}")
+
+
+def remove_project(project_id: int) -> None:
+    for kind in ("files", "warehouses", "gateways"):
+        remove_tree(Path(settings.DATELOOM_HOME, kind, str(project_id)))
+
+
+def home_id() -> str:
+    """The same for all processes that share this DATELOOM_HOME, and for no others."""
+    return stored_key(leases() / "home")
 
 
 def leases() -> Path:

@@ -12,6 +12,9 @@ from apps.executors.limits import RESULT_ROWS, TEMPORARY_RESULT_ROWS
 from apps.params.parameter import ValueType
 
 if TYPE_CHECKING:
+    from apps.executors.halt import Halt
+    from apps.executors.log import Log
+    from apps.executors.masking import Masker
     from apps.sources.models import DataSource
 
 
@@ -51,6 +54,10 @@ class Job:
     temporary: bool = False
     # Python: each parameter's value and type, for the helper module.
     values: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
+    # Stands in for its kind's runner: a logical table readies its physical table first.
+    runner: "Callable[[Job, Outcome, Log, Masker, Halt], None] | None" = field(
+        default=None, repr=False
+    )
 
     @property
     def max_rows(self) -> int:
@@ -68,6 +75,8 @@ class ResultSet:
     statement: int = 0
     # A picture that a Python task showed, as a data: URL.
     figure: str = ""
+    # Whether it came from its source's development connection.
+    development: bool = False
 
 
 @dataclass(frozen=True, slots=True)

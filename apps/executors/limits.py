@@ -16,6 +16,7 @@ LARGE_RESULT_CHARACTERS = 20_000_000
 ALL_LARGE_RESULTS_CHARACTERS = 32_000_000
 # For a cell and for a variable's value.
 VALUE_CHARACTERS = 50_000
+FIGURE_BYTES = 3_000_000
 OUTPUT_FILE_BYTES = 1_000_000
 
 # From TERM to KILL, and from cancelling a query to ending its gateway.

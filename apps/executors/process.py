@@ -8,13 +8,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from apps.executors import folders, lifecycle, process_tree
 from apps.executors.failure import Failure
 from apps.executors.halt import Halt
+from apps.executors.helper.desk import Desk
 from apps.executors.interpreter import task_interpreter, user_packages
 from apps.executors.job import Job, Outcome
 from apps.executors.limits import OUTPUT_FILE_BYTES, PROCESS_GRACE_SECONDS
@@ -58,6 +59,8 @@ class Exit:
 class Language:
     prepare: Callable[[Job, Path], Launch]
     explain: Callable[[Job, Exit], Failure]
+    # Whether its scripts can call the worker.
+    has_desk: bool = False
 
     def run(self, job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
         worker = lifecycle.worker()
@@ -66,13 +69,15 @@ class Language:
         folder.mkdir()
         log.reword({f"{folder}/script.": "script.", **job.stand_ins})
         try:
-            code = _run_tree(job, self.prepare(job, folder), folder, mark, log, halt)
+            with closing(Desk(job, outcome, masker)) if self.has_desk else nullcontext() as desk:
+                code = _run_tree(job, self.prepare(job, folder), folder, mark, log, halt, desk)
             log.close()
             if code:
                 raise self._failure(job, code, folder, log, halt)
             if job.outputs:
                 content = _read_back(folder / "output", OUTPUT_FILE_BYTES + 1)
-                outcome.outputs = read_outputs(content, job.outputs, masker)
+                given = desk.outputs if desk else {}
+                outcome.outputs = read_outputs(content, job.outputs, masker, given)
         finally:
             remove_tree(folder)
 
@@ -95,10 +100,12 @@ def write_script(path: Path, text: str) -> str:
     return str(path)
 
 
-def _run_tree(job: Job, launch: Launch, folder: Path, mark: int, log: Log, halt: Halt) -> int:
+def _run_tree(
+    job: Job, launch: Launch, folder: Path, mark: int, log: Log, halt: Halt, desk: Desk | None
+) -> int:
     """Return the script's exit code, once none of its processes is left."""
     with ExitStack() as cleanup:
-        process = cleanup.enter_context(_start(job, launch, folder, mark))
+        process = cleanup.enter_context(_start(job, launch, folder, mark, desk))
         assert process.stdin and process.stdout
         cleanup.callback(process.kill)
         output = process.stdout.fileno()
@@ -113,7 +120,7 @@ def _run_tree(job: Job, launch: Launch, folder: Path, mark: int, log: Log, halt:
         process.stdin.close()
 
         watched = [exited, output]
-        while exited not in (ready := halt.wait(watched)):
+        while exited not in (ready := desk.wait(halt, watched) if desk else halt.wait(watched)):
             if reason := halt.due():
                 raise reason
             if output in ready:
@@ -127,7 +134,9 @@ def _run_tree(job: Job, launch: Launch, folder: Path, mark: int, log: Log, halt:
         return process.wait()
 
 
-def _start(job: Job, launch: Launch, folder: Path, mark: int) -> subprocess.Popen[bytes]:
+def _start(
+    job: Job, launch: Launch, folder: Path, mark: int, desk: Desk | None
+) -> subprocess.Popen[bytes]:
     interpreter = task_interpreter()
     scratch = folder / "scratch"
     scratch.mkdir()
@@ -144,6 +153,7 @@ def _start(job: Job, launch: Launch, folder: Path, mark: int) -> subprocess.Pope
         **({"DATELOOM_FILES": str(files)} if files else {}),
         **user_packages(),
         **launch.environment,
+        **(desk.environment if desk else {}),
     }
     return start_confined(
         launch.command,
@@ -152,6 +162,7 @@ def _start(job: Job, launch: Launch, folder: Path, mark: int) -> subprocess.Pope
         write=[folder, files] if files else [folder],
         cwd=scratch,
         env=environment,
+        pass_fds=[desk.rope.fileno()] if desk else [],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -8,12 +8,19 @@ from apps.executors.job import Job
 from apps.executors.process import Exit, Language, Launch, write_script
 
 RUNNER = Path(__file__).with_name("python_runner.py")
+MODULES = Path(__file__).parent / "helper" / "path"
 
 
 def prepare(job: Job, folder: Path) -> Launch:
     script = write_script(folder / "script.py", job.script)
-    command = [task_interpreter().executable, str(RUNNER), script, str(folder / "report")]
-    return Launch(command, environment={}, read=[RUNNER])
+    command = [
+        task_interpreter().executable,
+        str(RUNNER),
+        script,
+        str(folder / "report"),
+        str(MODULES),
+    ]
+    return Launch(command, environment={}, read=[RUNNER, MODULES])
 
 
 def explain(job: Job, ended: Exit) -> Failure:
@@ -23,4 +30,4 @@ def explain(job: Job, ended: Exit) -> Failure:
     return Failure(message, int(line) or None)
 
 
-run = Language(prepare, explain).run
+run = Language(prepare, explain, has_desk=True).run

@@ -26,7 +26,7 @@ def report(error: BaseException, script: str, path: str) -> None:
 
 
 def main() -> None:
-    _, script, report_path = sys.argv
+    _, script, report_path, modules = sys.argv
     # The worker sends a line once it is able to end us.
     if not os.read(0, 1):
         sys.exit(1)
@@ -40,6 +40,7 @@ def main() -> None:
     sys.modules["__main__"] = module
     sys.argv = [script]
     sys.path[0] = os.getcwd()
+    sys.path.append(modules)
     try:
         with open(script, encoding="utf-8-sig") as file:
             source = file.read()

@@ -11,20 +11,22 @@ from apps.executors.failure import Failure
 from apps.executors.gateway.client import submit
 from apps.executors.gateway.wire import Channel, Script
 from apps.executors.halt import Halt
-from apps.executors.job import Job, Outcome, Output, ResultSet
+from apps.executors.job import Job, Outcome, ResultSet
 from apps.executors.limits import QUERY_GRACE_SECONDS
 from apps.executors.log import Log
 from apps.executors.masking import Masker, storable
-from apps.executors.targets import target_for
+from apps.executors.output_file import typed_output
+from apps.executors.targets import connection_line, target_for
 from apps.executors.waiting import readable
-from apps.params.parameter import ValueType
-from apps.params.value_types import type_needs
 
 
 def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
     if job.source is None:
         raise Failure("This SQL task has no data source. Choose one.")
-    target = target_for(job, job.source, log)
+    target = target_for(job, job.source)
+    # A job's own runner may send several scripts.
+    if (line := connection_line(target)) not in log.recent:
+        log.write(f"{line}\n".encode())
     script = Script(
         text=storable(job.script),
         timezone=job.timezone,
@@ -35,10 +37,10 @@ def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> Non
     )
     channel, owner = submit(target, script, halt)
     with channel.socket:
-        end = _follow(channel, owner, outcome, log, halt)
+        end = _follow(channel, owner, target.development, outcome, log, halt)
     # A script that committed before the stop reached it has succeeded.
     if end and "outputs" in end:
-        outcome.outputs = [_output(*variable) for variable in end["outputs"]]
+        outcome.outputs = [typed_output(*variable) for variable in end["outputs"]]
         return
     if end and "error" in end:
         raise Failure(end["error"], end["line"])
@@ -49,14 +51,8 @@ def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> Non
     )
 
 
-def _output(name: str, value: str, type_name: str) -> Output:
-    # A default such as "none", or a sum past 64 bits, is text rather than a reader's failure.
-    value_type = ValueType(type_name)
-    return Output(name, value, ValueType.VARCHAR if type_needs(value, value_type) else value_type)
-
-
 def _follow(
-    channel: Channel, owner: int | None, outcome: Outcome, log: Log, halt: Halt
+    channel: Channel, owner: int | None, development: bool, outcome: Outcome, log: Log, halt: Halt
 ) -> dict[str, Any] | None:
     """Return the last message, or None if the gateway hung up without one."""
     descriptor = channel.socket.fileno()
@@ -66,7 +62,7 @@ def _follow(
             if "log" in message:
                 log.write(message["log"].encode())
             elif "result" in message:
-                outcome.results.append(ResultSet(**message["result"]))
+                outcome.results.append(ResultSet(**message["result"], development=development))
             else:
                 return message
         if patience is None and halt.due():

@@ -7,15 +7,14 @@ from django.db import connection
 from apps.errors import Refused
 from apps.executors.failure import Failure
 from apps.executors.job import Job
-from apps.executors.log import Log
 from apps.sources.session import Target
 
 if TYPE_CHECKING:
     from apps.sources.models import DataSource
 
 
-def target_for(job: Job, source: "DataSource", log: Log) -> Target:
-    """Choose, and say so in the log. Call this in the job's thread."""
+def target_for(job: Job, source: "DataSource") -> Target:
+    """Call this in one of the job's own threads."""
     try:
         target = source.target(job.temporary)
     except Refused as refusal:
@@ -25,6 +24,9 @@ def target_for(job: Job, source: "DataSource", log: Log) -> Target:
         connection.close()
     if target.file and not job.has_files:
         raise Failure(f"{target.name} is a file on the default queue. Move this task there.")
-    which = "development" if target.development else "production"
-    log.write(f"Using the {which} connection of {target.name}.\n".encode())
     return target
+
+
+def connection_line(target: Target) -> str:
+    which = "development" if target.development else "production"
+    return f"Using the {which} connection of {target.name}."

@@ -32,5 +32,6 @@ class Placeholder:
     line: int
     # "read" is a form of Shell's own that needs a value (${dt:0:6}); "optional" is one that
     # can do without ($dt, ${dt:-x}). Both stay in the script, and get a shell variable.
+    # In Python they are the names in params["dt"] and params.get("dt").
     kind: Literal["name", "time", "malformed", "read", "optional"] = "name"
     place: Place = BARE

@@ -77,7 +77,7 @@ class Rendering:
     def finish(self) -> Rendered:
         executed, shown = self._substitute()
         may_run = all(problem.warning for problem in self._problems)
-        script = self.template.script
+        script, is_python = self.template.script, self.template.language == "python"
         return Rendered(
             script=_splice(script, sorted([*executed, *self.template.edits])) if may_run else "",
             prelude=self._shell.prelude if may_run else "",
@@ -86,6 +86,11 @@ class Rendering:
             secrets=sorted(self._secrets, key=len, reverse=True),
             problems=self._problems,
             stand_ins=self._shell.stand_ins,
+            values={
+                name: (value.text, value.type.value)
+                for name, value in self.values.items()
+                if is_python and may_run
+            },
         )
 
     def _row_problems(self) -> Iterable[Problem]:
@@ -149,6 +154,8 @@ class Rendering:
                 raise Unwritable("is not valid Unicode text. Type it again")
             if template.language == "shell":
                 return self._shell.write(placeholder, value)
+            if placeholder.kind in ("read", "optional"):
+                return None
             if value.raw or value.unknown:
                 return value.text
             if value.untrusted:

@@ -67,12 +67,12 @@ def _lex(script: str, language: Language, dialect: str) -> Lexed:
         from apps.params import lex_shell
 
         return lex_shell.lex(script, found)
-    if not found:
-        return Lexed()
-    if language == "python":
+    if language == "python" and (found or "dateloom" in script):
         from apps.params import lex_python
 
         return lex_python.lex(script, found)
+    if not found:
+        return Lexed()
     from apps.params import lex_sql
 
     return lex_sql.lex(script, found, dialect)

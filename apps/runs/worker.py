@@ -9,6 +9,7 @@ from functools import partial
 
 from celery.app.trace import setup_worker_optimizations
 from celery.worker import WorkController
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
 from apps import statements
@@ -23,6 +24,7 @@ from apps.runs.models import Attempt, Instance
 from apps.runs.places import Place, Places
 from apps.runs.scheduler import Repeater
 from apps.runs.sweeps import fail_as_lost
+from apps.studio.specs import DEFAULT_QUEUE
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +53,11 @@ class Worker:
             leases.vouched_for.add(self.process.pk)
             Repeater(self.trust_from_now, leases.RENEW_SECONDS, self._closed).start()
         Repeater(self.pass_on_stops, STOP_CHECK_SECONDS, self._closed).start()
+
+        if settings.RELAY_ERRANDS and DEFAULT_QUEUE in self.queues:
+            from apps.executors.relay import host
+
+            host.start(self._closed)
 
         @broker.app.task(name=broker.WAKE, shared=False)
         def wake(queue: str, hops: int) -> None:

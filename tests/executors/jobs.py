@@ -64,5 +64,10 @@ def alive(pid):
 
 
 def warehouse_process(project_id=PROJECT):
-    folder = str(folders.warehouse(project_id))
-    return next(p for p in psutil.Process().children() if alive(p.pid) and folder in p.cmdline())
+    return gateway_process(folders.warehouse(project_id))
+
+
+def gateway_process(folder):
+    return next(
+        p for p in psutil.Process().children() if alive(p.pid) and str(folder) in p.cmdline()[4:5]
+    )

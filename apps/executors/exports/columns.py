@@ -42,10 +42,8 @@ def texts_of(column: pyarrow.Array) -> pyarrow.Array:
     kind = column.type
     if types.is_interval(kind):
         return pyarrow.array([span and _interval(*span) for span in column.to_pylist()], "string")
-    if types.is_timestamp(kind):
-        # Arrow writes .000000 after a whole second, and an offset as +0800 or Z.
-        trimmed = compute.replace_substring_regex(column.cast("string"), r"\.0+($|[+Z-])", r"\1")
-        return compute.replace_substring_regex(trimmed, r"([+-]\d\d)(\d\d)$", r"\1:\2")
+    if types.is_timestamp(kind) or types.is_date(kind) or types.is_time(kind):
+        return _moments(column)
     if types.is_decimal(kind) and kind.scale > 6:
         return _through_python(column)  # Arrow would write 1E-7.
     if (
@@ -56,6 +54,20 @@ def texts_of(column: pyarrow.Array) -> pyarrow.Array:
     ):
         return column.cast("string")
     return _through_python(column)
+
+
+def _moments(column: pyarrow.Array) -> pyarrow.Array:
+    bits = column.type.bit_width
+    ticks = column.view(f"int{bits}")
+    # DuckDB's infinity is the largest count there is.
+    endless = compute.equal(compute.abs(ticks), 2 ** (bits - 1) - 1)
+    texts = compute.if_else(endless, None, column).cast("string")
+    if not types.is_date(column.type):
+        # Arrow writes .000000 after a whole second, and an offset as +0800 or Z.
+        texts = compute.replace_substring_regex(texts, r"\.0+($|[+Z-])", r"\1")
+        texts = compute.replace_substring_regex(texts, r"([+-]\d\d)(\d\d)$", r"\1:\2")
+    words = compute.if_else(compute.less(ticks, 0), "-infinity", "infinity")
+    return compute.if_else(endless, words, texts)
 
 
 def _through_python(column: pyarrow.Array) -> pyarrow.Array:

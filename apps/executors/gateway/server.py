@@ -10,6 +10,7 @@ import threading
 import time
 import traceback
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +35,9 @@ SWEEP_SECONDS = 600
 class Server:
     def __init__(self, folder: Path, location: Location) -> None:
         self._token = (folder / "token").read_bytes()
-        self._staging = location.staging
+        self._staging = folder / "staging"
         self._staging.mkdir(exist_ok=True)
-        self._drivers = Drivers(location)
+        self._drivers = Drivers(replace(location, staging=self._staging))
         # The engine's own limit does not count everything, such as one huge string.
         self._most_bytes = (2 * location.memory_mb + 512) * 2**20
         self._turns = WriteTurns()

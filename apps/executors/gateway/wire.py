@@ -6,11 +6,13 @@ and "result" messages, and an Errand "item" and "bytes". The last message is "ou
 """
 
 import json
+import math
 import os
 import socket
 from dataclasses import dataclass, field
 from typing import Any
 
+from apps.executors.failure import Failure
 from apps.sources.session import Target
 
 Item = dict[str, Any] | bytes
@@ -62,7 +64,8 @@ def pid_namespace() -> int:
 
 
 class Channel:
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: socket.socket, *, most_bytes: float = math.inf) -> None:
+        self._most_bytes = most_bytes
         self.socket = connection
         self._buffer = bytearray()
         self._searched = 0
@@ -80,6 +83,8 @@ class Channel:
         except ConnectionError:
             return False
         self._buffer += data
+        if len(self._buffer) > self._most_bytes:
+            raise Failure(f"One message is larger than {self._most_bytes:,} bytes. Send less.")
         return bool(data)
 
     def take(self) -> dict[str, Any] | None:
