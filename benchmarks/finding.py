@@ -11,6 +11,7 @@ import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from unittest.mock import patch
 
 import django
 
@@ -61,10 +62,14 @@ def fill(tasks: int, instances: int) -> Any:
     ]
     for number, task in enumerate(drafts):
         task.spec = TaskSpec(name=f"load_{number}", kind=Kind.SQL, script=script_of(number))
+        task.submitted_in, task.submitted_digest = task.workflow, task.digest
     Task.objects.bulk_create(drafts, batch_size=500)
+    version = Version.objects.create(workflow=workflows[0], plan={}, created_by=user)
+    project.workflows.update(version=version)
+    add_tables(project, drafts, version)
     shared = {
         "project": project,
-        "version": Version.objects.create(workflow=workflows[0], plan={}, created_by=user),
+        "version": version,
         "snapshot": Snapshot.objects.create(digest="none", content={}),
         "timezone": "Asia/Shanghai",
         "state": "succeeded",
@@ -90,6 +95,24 @@ def fill(tasks: int, instances: int) -> Any:
         if connection.vendor == "postgresql":
             cursor.execute("vacuum analyze")
     return user
+
+
+def add_tables(project: Any, tasks: list[Any], version: Any) -> None:
+    """Each task writes a table and reads another, and half as many are in a cached catalog."""
+    from apps.lineage.models import Trace, Use
+    from apps.sources.session import TableInfo
+    from apps.studio.views.catalog.cache import read_tables
+
+    source = project.sources.get()
+    Trace.objects.bulk_create(Trace(task=task, version_id=version.pk) for task in tasks)
+    Use.objects.bulk_create(
+        Use(task=task, source=source, table=f"sales_{n if writes else n // 2}", writes=writes)
+        for n, task in enumerate(tasks)
+        for writes in (True, False)
+    )
+    tables = [TableInfo("main", f"sales_{n}", "table", "销售") for n in range(len(tasks) // 2)]
+    with patch("apps.executors.asking.catalog", return_value=tables):
+        read_tables(source)
 
 
 def timed(client: Any, path: str, text: str) -> tuple[float, float]:

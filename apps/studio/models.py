@@ -115,10 +115,11 @@ class Task(models.Model):
             models.UniqueConstraint(fields=["workflow", "name"], condition=KEPT, name="task_name")
         ]
         indexes = [
-            # Lets a search see which drafts changed without reading past their scripts.
+            # These let a search go through a project's tasks without reading past their scripts.
             models.Index(
                 fields=["project", "deleted_at", "workflow", "digest", "id"], name="task_digests"
-            )
+            ),
+            models.Index(fields=["project", "submitted_in"], name="task_production"),
         ]
 
     def __str__(self) -> str:

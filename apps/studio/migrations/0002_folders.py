@@ -27,6 +27,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="task",
+            index=models.Index(fields=["project", "submitted_in"], name="task_production"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
             index=models.Index(
                 fields=["project", "deleted_at", "workflow", "digest", "id"], name="task_digests"
             ),

@@ -17,10 +17,6 @@ SHOWN, LEAD = 160, 30
 
 
 def find_tasks(project: Project, contents: Contents, words: Sequence[str], limit: int) -> list[Hit]:
-    named = (
-        (draft.folded_name, f"{home.folded_path}.{draft.folded_name}", (pk, draft, home))
-        for pk, draft, home in contents.tasks
-    )
     studio = reverse("studio", args=[project.name])
     return [
         Hit(
@@ -31,7 +27,7 @@ def find_tasks(project: Project, contents: Contents, words: Sequence[str], limit
             event="open-task",
             arguments={"id": pk},
         )
-        for pk, draft, home in best(words, named, limit)
+        for pk, draft, home in best(words, contents.tasks, limit)
     ]
 
 
@@ -81,7 +77,9 @@ def find_lines(project: Project, contents: Contents, phrase: str, limit: int) ->
 
 
 def _matching_lines(contents: Contents, phrase: bytes) -> Iterator[tuple[int, Draft, Home, int]]:
-    for pk, draft, home in contents.tasks:
+    for _name, _path, (pk, draft, home) in contents.tasks:
+        if phrase not in draft.folded_script:
+            continue
         script, start = draft.folded_script, 0
         for _ in range(LINES_A_TASK):
             if (at := script.find(phrase, start)) < 0:

@@ -37,16 +37,62 @@ class Home(NamedTuple):
     folded_path: str
 
 
+class Entry(NamedTuple):
+    pk: int
+    draft: Draft
+    home: Home
+
+
 @dataclass(frozen=True)
 class Contents:
     homes: list[Home]
-    tasks: list[tuple[int, Draft, Home]]
+    # Each with its folded name and path.
+    tasks: list[tuple[str, str, Entry]]
 
 
 class _Index:
     def __init__(self) -> None:
-        self.drafts: dict[int, Draft] = {}
-        self.turn = threading.Lock()
+        self._turn = threading.Lock()
+        self._rows: object = None
+        self._drafts: dict[int, Draft] = {}
+        self._contents = Contents([], [])
+
+    def current(self, project: Project) -> Contents:
+        kept = project.workflows.filter(deleted_at=None)
+        workflows = list(kept.values_list("pk", "name", "solo", "folder__path"))
+        tasks = list(project.tasks.filter(deleted_at=None).values_list("pk", "workflow", "digest"))
+        with self._turn:
+            if (workflows, tasks) != self._rows:
+                homes = {row[0]: _home(*row) for row in workflows}
+                self._read({pk: digest for pk, home, digest in tasks if home in homes})
+                entries = (
+                    Entry(pk, self._drafts[pk], homes[home])
+                    for pk, home, _ in tasks
+                    if pk in self._drafts
+                )
+                self._contents = Contents(list(homes.values()), [_named(e) for e in entries])
+                self._rows = (workflows, tasks)
+            return self._contents
+
+    def _read(self, digests: dict[int, str]) -> None:
+        drafts = {pk: old for pk, old in self._drafts.items() if digests.get(pk) == old.digest}
+        missing = [pk for pk in digests if pk not in drafts]
+        for start in range(0, len(missing), BATCH):
+            batch = Task.objects.filter(pk__in=missing[start : start + BATCH])
+            rows = batch.values_list("pk", "digest", "name", "kind", "script")
+            for pk, digest, name, kind, script in rows:
+                drafts[pk] = Draft(digest, name, kind, fold(name), fold(script).encode())
+        self._drafts = drafts
+
+
+def _home(pk: int, name: str, solo: bool, folder: str | None) -> Home:
+    path = f"{folder}/{name}" if folder else name
+    return Home(pk, name, solo, folder or "", fold(name), fold(path))
+
+
+def _named(entry: Entry) -> tuple[str, str, Entry]:
+    name = entry.draft.folded_name
+    return name, f"{entry.home.folded_path}.{name}", entry
 
 
 @lru_cache(maxsize=MOST_PROJECTS)
@@ -55,27 +101,4 @@ def _index_of(project_id: int) -> _Index:
 
 
 def contents_of(project: Project) -> Contents:
-    kept = project.workflows.filter(deleted_at=None)
-    homes = {}
-    for pk, name, solo, folder in kept.values_list("pk", "name", "solo", "folder__path"):
-        path = f"{folder}/{name}" if folder else name
-        homes[pk] = Home(pk, name, solo, folder or "", fold(name), fold(path))
-    rows = project.tasks.filter(deleted_at=None).values_list("pk", "workflow", "digest")
-    living = [row for row in rows if row[1] in homes]
-    drafts = _caught_up(project, {pk: digest for pk, _, digest in living})
-    tasks = [(pk, drafts[pk], homes[home]) for pk, home, _ in living if pk in drafts]
-    return Contents(list(homes.values()), tasks)
-
-
-def _caught_up(project: Project, digests: dict[int, str]) -> dict[int, Draft]:
-    index = _index_of(project.pk)
-    with index.turn:
-        drafts = {pk: old for pk, old in index.drafts.items() if digests.get(pk) == old.digest}
-        missing = [pk for pk in digests if pk not in drafts]
-        for start in range(0, len(missing), BATCH):
-            batch = Task.objects.filter(pk__in=missing[start : start + BATCH])
-            rows = batch.values_list("pk", "digest", "name", "kind", "script")
-            for pk, digest, name, kind, script in rows:
-                drafts[pk] = Draft(digest, name, kind, fold(name), fold(script).encode())
-        index.drafts = drafts
-        return drafts
+    return _index_of(project.pk).current(project)

@@ -1,5 +1,7 @@
 """The dialog that makes tasks of script files."""
 
+from textwrap import shorten
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -68,4 +70,6 @@ def _outcome(scripts: list[Script], tasks: list[Task]) -> str:
     ]
     if len(renamed) > MOST_NAMED:
         renamed = [_("{count} names were taken, so each got a number.").format(count=len(renamed))]
+    if empty := [task.name for task in tasks if not task.script.strip()]:
+        lines.append(_("These were empty: {names}.").format(names=shorten(", ".join(empty), 200)))
     return "\n".join(lines + renamed)
