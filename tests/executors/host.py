@@ -12,8 +12,12 @@ from apps.executors import lifecycle  # noqa: E402
 from tests.executors.jobs import ENDLESS_QUERY, run  # noqa: E402
 
 
+def relay(text):
+    sys.stdout.write(text.removeprefix("Using the production connection of warehouse.\n"))
+
+
 def work(kind, script):
-    outcome = run(kind, script, write_log=sys.stdout.write)
+    outcome = run(kind, script, write_log=relay)
     sys.stdout.write(f"{outcome.state}: {outcome.error}\n")
 
 

@@ -157,9 +157,11 @@ show(Figure(figsize=(1, 1)))
 def test_a_temporary_run_binds_and_writes_on_the_development_connection(own, kind):
     script = r"""
 words = ["it's", "back\\", "\\'; --", "? :w %s", "中\n文"]
-write("words", [{"w": w, "n": n, "d": date(2026, 1, n + 1)} for n, w in enumerate(words)], source="sales")
+rows = [{"w": w, "n": n, "d": date(2026, 1, n + 1)} for n, w in enumerate(words)]
+write("words", rows, source="sales")
 for n, w in enumerate(words):
-    found = query("select n, '?' as q /* ? */ from words where w=? and n=0-?", [w, -n], source="sales")
+    sql = "select n, '?' as q /* ? */ from words where w=? and n=0-?"
+    found = query(sql, [w, -n], source="sales")
     assert found.to_pylist() == [{"n": n, "q": "?"}], found
 values = {"all": words[:3], "d": date(2026, 1, 2), "unused": None}
 print(query("select n from words where w in :all and d > :d", values, source="sales").to_pylist())

@@ -103,7 +103,7 @@ def _start_owner(target: Target, folder: Path) -> bool:
             cwd=files,
             env={
                 "HOME": str(folder),
-                "TMPDIR": str(folder / "staging"),
+                "TMPDIR": str(data / "staging"),
                 "TZ": "UTC",
                 "PYTHONUTF8": "1",
                 **user_packages(),

@@ -10,7 +10,7 @@ from apps.executors.failure import Failure
 from apps.executors.gateway.results import Results, count_rows
 from apps.executors.gateway.turns import Cancelled, Ticket, WriteTurns
 from apps.executors.gateway.wire import Channel, Script
-from apps.executors.masking import Masker
+from apps.executors.masking import Masker, storable
 from apps.sources.session import Driver, Effect, QueryError, Session, Statement
 
 COMMITS_PART_WAY = {Effect.BEGIN, Effect.COMMIT, Effect.ROLLBACK, Effect.STANDALONE}
@@ -103,6 +103,7 @@ class ScriptRun:
             self.connecting = False
             self._session = session
             try:
+                self._log_notices(session)
                 for number, statement in enumerate(statements, 1):
                     self._check_cancelled()
                     self._run_statement(session, number, statement)
@@ -130,6 +131,8 @@ class ScriptRun:
             excerpt = " ".join(self._masker.shorten(statement.text, EXCERPT_CHARACTERS).split())
             kind = Conflict if error.conflict else Failure
             raise kind(f"Line {line}, statement {number} ({excerpt}): {error}", line) from None
+        finally:
+            self._log_notices(session)
         milliseconds = 1000 * (time.monotonic() - started)
         self._log(f"Statement {number}, line {statement.line}: {summary} in {milliseconds:,.0f} ms")
 
@@ -164,6 +167,11 @@ class ScriptRun:
     def _check_cancelled(self) -> None:
         if self._cancelled.is_set():
             raise Cancelled
+
+    def _log_notices(self, session: Session) -> None:
+        for notice in session.notices:
+            self._log(storable(notice))
+        session.notices.clear()
 
     def _log(self, line: str) -> None:
         self._channel.send(log=line + "\n")

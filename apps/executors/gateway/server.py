@@ -10,7 +10,6 @@ import threading
 import time
 import traceback
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ from apps.executors.lease_file import seconds_left
 from apps.executors.limits import ERROR_CHARACTERS
 from apps.executors.masking import Masker
 from apps.executors.waiting import readable
-from apps.sources.session import Driver, Location, QueryError
+from apps.sources.session import Driver, Location
 
 IDLE_SECONDS = 600
 LOOK_SECONDS = 0.25
@@ -35,9 +34,9 @@ SWEEP_SECONDS = 600
 class Server:
     def __init__(self, folder: Path, location: Location) -> None:
         self._token = (folder / "token").read_bytes()
-        self._staging = folder / "staging"
+        self._staging = location.staging
         self._staging.mkdir(exist_ok=True)
-        self._drivers = Drivers(replace(location, staging=self._staging))
+        self._drivers = Drivers(location)
         # The engine's own limit does not count everything, such as one huge string.
         self._most_bytes = (2 * location.memory_mb + 512) * 2**20
         self._turns = WriteTurns()
@@ -89,7 +88,8 @@ class Server:
             channel.send(accepted=self._identity)
             try:
                 driver = held.enter_context(self._drivers.using(request.target))
-            except QueryError as error:
+            # Whatever a driver's library raises here, the caller is owed the cause.
+            except Exception as error:
                 trouble = f"{request.target.name} cannot be opened: {error}"
                 channel.send(error=_masked(trouble, request), line=None)
                 return

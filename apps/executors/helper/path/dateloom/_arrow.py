@@ -54,7 +54,8 @@ def as_arrow(data: Any) -> pyarrow.Table:
         table = pyarrow.table(data)
     else:
         raise DateloomError(
-            f"A {type(data).__name__} is not a table. Give Arrow, pandas, Polars or a list of dicts."
+            f"A {type(data).__name__} is not a table. "
+            "Give Arrow, pandas, Polars or a list of dicts."
         )
     return pyarrow.table([_ordinary(column) for column in table.columns], table.column_names)
 
