@@ -60,11 +60,11 @@ def prepare(server: Server, tables: int) -> None:
     script = "".join(f"create table table_{n} ({columns});\n" for n in range(tables))
     tasks = {"job": "select 1", "tables": script}
     workflows = [
-        {"name": name, "tasks": [{"name": name, "kind": "sql", "script": text}]}
+        {"name": f"{name}_flow", "tasks": [{"name": name, "kind": "sql", "script": text}]}
         for name, text in tasks.items()
     ]
     server.apply("bench", *workflows)
-    assert server.wait(server.trigger("bench", "tables"), seconds=900)["state"] == "succeeded"
+    assert server.wait(server.trigger("bench", "tables_flow"), seconds=900)["state"] == "succeeded"
 
 
 def measure(page: Page, server: Server) -> bool:

@@ -11,7 +11,7 @@ comment on column dw."Order Lines".amount is 'In cents';"""
 
 def test_browse_complete_format_and_run(page, server, name):
     task = {"name": "job", "kind": "sql", "script": TABLES}
-    server.apply(name, {"name": "job", "tasks": [task]})
+    server.apply(name, {"name": "daily", "tasks": [task]})
     studio = Studio(page, name).open("job")
     keys, options = page.keyboard, page.get_by_role("listbox").get_by_role("option")
     catalog = page.get_by_role("tree", name="Tables")

@@ -29,7 +29,7 @@ def test_browse_sample_and_explain_on_the_development_connection(kind, engine, p
         name = "`odd name`" if source.dialect == "mysql" else '"odd name"'
         engine.apply(flow("w", sql("t", "select 1", source="sales")))
         url, client = f"/p/shop/ide/catalog/{source.pk}/", visit("developer")
-        assert client.get(url).json()["tables"] == []
+        assert client.get(url).json().get("tables") == [], client.get(url).text
         made = f"|create table {name} (id int); insert into {name} values (7)|"
         started = ask("statement", made, shown=[source.pk, True]).json()["run"]
         engine.work()

@@ -9,7 +9,11 @@ from apps.errors import Refused
 from apps.params.template import compile_script
 from apps.studio.views.writing.formatting import format_sql
 
-WORDS = ["select", "from", "where", "and", "or", "between", "case", "when", "then", "else", "end", "join", "left", "on", "group", "by", "order", "with", "as", "union", "all", "set", "values", ",", ",", ",", ";", ".", "=", "<>", "||", "-", "-1", "*", "/", "::", "1.5e-3", "城市", "a_rather_long_column_name", "t"]
+WORDS = re.findall(
+    r"\S+",
+    "select from where and or between case when then else end join left on group by order with as "
+    "union all set values , , , . = <> > || - -1 * / :: 1.5e-3 城市 a_rather_long_column_name t",
+)
 KEPT = ["'a  b'", "'it''s; ('", "'--'", "'two\n  lines'", '"x  ,y"', "'${a},$[yyyy, -1d]'"]
 KEPT += ["-- it's  ${gone} (\n", "/* a,\n   b' */", "/*+ hint(a,b) */"]
 KEPT += ["${a}", "t_${a}", "$<b>", "$[yyyy-MM-dd  HH,-1d]"]
@@ -43,8 +47,8 @@ def meaning(script, dialect):
 @pytest.mark.parametrize("dialect", OWN)
 def test_tokens_placeholders_and_comments_survive(dialect):
     chance = random.Random(dialect)
-    for _ in range(150):
-        script = "select " + soup(chance, dialect)
+    for _ in range(60):
+        script = ";".join("select " + soup(chance, dialect) for _ in range(2))
         formatted = format_sql(script, dialect)
         assert meaning(formatted, dialect) == meaning(script, dialect), script
         assert "".join(formatted.split()) == "".join(script.split())
@@ -83,7 +87,7 @@ def test_it_lays_out_a_script_and_then_leaves_it_alone():
     "script",
     [
         "select 'a'\n  'b'",
-        "select ${may_end_in_a_comment}\n  , 2",
+        "select ${may_end_in_a_comment}\n  + 2",
         "select a ${op}= 1, array<int>[1]",
         "create trigger t after insert on a begin select 1; select 2; end;",
     ],

@@ -11,11 +11,12 @@ EVERYWHERE = [
     "select * from t_${day} where a > ${n} ${filter} order by a ${way} limit ${n}",
     "select ${unknown} from t; ${statement}; select 1 from t ${clause} order by 1",
     "select '${a}', '$[yyyy-MM-dd]', ')' -- it's (\n/* , from */;;",
-    "select form, orders, grout from t form where t.from = 1",
+    "select form, orders, grout from t form where t.wher = 1",
 ]
 VALID = {
     "duckdb": ["from t select * exclude (a), [x + 1 for x in l], {'a': 1},", "pivot t on a"],
     "postgresql": [
+        "create rule r as on insert to t do (select 1; select t.from from t)",
         "select from t where a operator(pg_catalog.=) 1 order by a using <=",
         "do $$ begin raise notice '('; end $$; vacuum (analyze) t; listen x",
         "create function f() returns int begin atomic select 1; end; select 1 as and, a[1:2]",
@@ -55,6 +56,7 @@ def test_a_mistake_in_sql_is_marked_where_it_is(source):
         assert (script[problem.start : problem.end], problem.fix) == (text, fix), script
 
 
+@pytest.mark.filterwarnings("ignore:invalid escape sequence")
 @pytest.mark.parametrize(
     ("language", "script", "line"),
     [

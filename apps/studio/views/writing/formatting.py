@@ -30,6 +30,8 @@ _HEADINGS = {"by", "distinct", "all", "recursive"}
 _COMPARISONS = {"=", "<>", "!=", "<=", ">=", "||"}
 # These also bracket the types of some dialects: array<int>.
 _ANGLES = {"<", ">"}
+_SEPARATORS = set("()[]{},;")
+_CLOSERS = set(")]}")
 _CLOSING = {"(": ")", "[": "]", "{": "}", "case": "end"}
 
 
@@ -192,9 +194,11 @@ class _Layout:
         token = _first(part)
         at = self.index[token.start]
         is_trailing = token.sort is Sort.COMMENT and "\n" not in self.gaps[at]
-        touches_value = not self.gaps[at] and self.tokens[at - 1].sort is Sort.PLACEHOLDER
-        joins_strings = token.sort is Sort.QUOTED is self.tokens[at - 1].sort
-        if not (is_trailing or joins_strings or (touches_value and token.sort is not Sort.MARK)):
+        before = self.tokens[at - 1]
+        # Tokens that touch may be one to the database: 1.5e-3, x'00', @from.
+        touches = not self.gaps[at] and not (before.key in _SEPARATORS or token.key in _CLOSERS)
+        joins_strings = token.sort is before.sort is Sort.QUOTED
+        if not (is_trailing or touches or joins_strings):
             self.gaps[at] = "\n" + INDENT * level
 
     def _fits(self, parts: list[_Part], level: int) -> bool:

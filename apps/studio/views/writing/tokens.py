@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import islice
 from typing import NamedTuple
 
 from apps.params.lexing import masked
 from apps.params.scanner import scan
+from apps.params.sql_syntax import comment_end, syntax_of
 
 # Stands for each character of a placeholder, which so joins the word that it touches.
 _HOLE = "\ue000"
@@ -15,7 +17,7 @@ _PLAIN = re.compile(
     r"(?P<word>[\w$\x80-\U0010ffff]+)|(?P<mark>[()\[\]{},;.])"
     r"|[^\w$\x80-\U0010ffff()\[\]{},;. \t-\r]+"
 )
-_ROUTINES = {"procedure", "function", "trigger", "event"}
+_ROUTINES = {"procedure", "function", "trigger", "event", "rule"}
 _NOT_ROUTINES = {"table", "view", "index", "schema", "as", "("}
 
 
@@ -68,10 +70,7 @@ def _plain(script: str, match: re.Match[str], *, after_dot: bool) -> Token:
 
 
 def _enclosed(text: str, dialect: str) -> Iterator[tuple[Sort, int, int]]:
-    # It loads sqlglot, which a server that edits no SQL never needs.
-    from apps.params.lex_sql import _comment_end, _syntax
-
-    syntax, position = _syntax(dialect), 0
+    syntax, position = syntax_of(dialect), 0
     while match := syntax.opening.search(text, position):
         opening, inside = match[0], match.end()
         if literal := syntax.literals.get(opening.lower()):
@@ -82,7 +81,7 @@ def _enclosed(text: str, dialect: str) -> Iterator[tuple[Sort, int, int]]:
         elif opening in syntax.comments:
             sort, position = (
                 Sort.COMMENT,
-                _comment_end(text, syntax, opening, inside, len(text) + 1),
+                comment_end(text, syntax, opening, inside, len(text) + 1),
             )
             if syntax.comments[opening] == "\n":
                 position = match.start() + len(text[match.start() : position].rstrip(_SPACE))
@@ -113,6 +112,8 @@ def split(tokens: list[Token]) -> list[list[Token]]:
             blocks -= 1
         elif previous == "end" and key in ("if", "loop", "while", "repeat", "for"):
             blocks += is_routine(statement)
+        elif key in ("(", ")") and _makes(statement) == "rule":
+            blocks += 1 if key == "(" else -1
         elif key == ";" and not blocks:
             statements.append([])
         previous = key
@@ -121,9 +122,14 @@ def split(tokens: list[Token]) -> list[list[Token]]:
 
 def is_routine(statement: list[Token]) -> bool:
     """Whether it makes something whose body has semicolons of its own."""
-    keys = [token.key for token in code_of(statement[:200])]
-    telling = next((key for key in keys if key in _ROUTINES or key in _NOT_ROUTINES), "")
-    return keys[:1] == ["create"] and telling in _ROUTINES
+    return _makes(statement) in _ROUTINES
+
+
+def _makes(statement: list[Token]) -> str:
+    keys = (token.key for token in islice(statement, 1_000) if token.sort is not Sort.COMMENT)
+    if next(keys, "") != "create":
+        return ""
+    return next((key for key in islice(keys, 20) if key in _ROUTINES or key in _NOT_ROUTINES), "")
 
 
 def statements_in(script: str, dialect: str) -> list[list[Token]]:
@@ -141,6 +147,6 @@ def statement_at(script: str, dialect: str, cursor: int) -> tuple[int, int] | No
         return before or after
     if "\n" not in script[before[1] : cursor]:
         return before
-    line = script[script.rfind("\n", 0, cursor) + 1 : script.find("\n", cursor)]
+    line = script[script.rfind("\n", 0, cursor) + 1 :].partition("\n")[0]
     # A blank line ends the statement above it; a comment introduces the one below.
     return after if line.strip() else before
