@@ -67,6 +67,7 @@ class Column:
     tidy: bool = True
     missing: tuple[str, ...] = ()
     timezone: str = "UTC"
+    keeps_nan: bool = True
 
     def value(self, text: str) -> object:
         """Raises Misfit rather than round, cut or guess."""
@@ -94,6 +95,8 @@ class Column:
     def _number(self, text: str, kind: Type) -> object:
         floating = kind.name in ("DOUBLE", "FLOAT")
         if floating and _ENDLESS.fullmatch(plain(text)):
+            if not self.keeps_nan:
+                raise Misfit("is not a number that this database keeps")
             return float(plain(text))
         number = the_reading(numbers.readings(text), self.spelling, "a number")
         if not self.chosen and numbers.is_code(text):

@@ -45,7 +45,7 @@ class Converter:
     def convert(self, batch: Batch) -> pa.RecordBatch:
         self.scratch.register("batch", batch.table)
         arrays = [
-            c.combine_chunks() for c in self.scratch.execute(self._query).to_arrow_table().columns
+            c.combine_chunks() for c in self.scratch.sql(self._query).to_arrow_table().columns
         ]
         texts = iter(arrays[len(self.columns) :])
         values = [

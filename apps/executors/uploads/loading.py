@@ -67,9 +67,7 @@ class Load:
 
     def _read(self, query: str) -> Generator[pa.RecordBatch, None, None]:
         try:
-            reader = self.scratch.execute(query).to_arrow_reader(
-                BATCH_CELLS // len(self.plan.columns)
-            )
+            reader = self.scratch.sql(query).to_arrow_reader(BATCH_CELLS // len(self.plan.columns))
             yield pa.RecordBatch.from_pylist([], reader.schema)
             yield from reader
         except (duckdb.Error, OSError, pa.ArrowException):

@@ -45,6 +45,10 @@ def is_code(text: str) -> bool:
     return bool(_CODE.fullmatch(plain(text)))
 
 
+def is_amount(text: str) -> bool:
+    return bool(readings(text)) and not is_code(text)
+
+
 def places(number: Decimal) -> int:
     """The digits after the point that are needed."""
     return len(f"{number:f}".partition(".")[2].rstrip("0"))

@@ -36,13 +36,13 @@ class Parquet(Source):
     def batches(self, scratch: duckdb.DuckDBPyConnection) -> Iterator[Batch]:
         line = 1
         with scratch.cursor() as cursor:
-            reader = cursor.execute(self._query).to_arrow_reader(BATCH_CELLS // len(self.headings))
+            reader = cursor.sql(self._query).to_arrow_reader(BATCH_CELLS // len(self.headings))
             for batch in reader:
                 yield Batch(range(line, line + len(batch)), pa.Table.from_batches([batch]))
                 line += len(batch)
 
     def sample_batch(self, count: int) -> Batch:
-        table = self.scratch.execute(f"{self._query} limit {count}").to_arrow_table()
+        table = self.scratch.sql(f"{self._query} limit {count}").to_arrow_table()
         return Batch(range(1, len(table) + 1), table)
 
     def query(self, scratch: duckdb.DuckDBPyConnection) -> str:

@@ -51,6 +51,7 @@ class Plan:
         self._check_destination()
         names = inference.distinct_names(self.source.headings)
         self.columns = self._spelt([self._column(*pair) for pair in enumerate(names)])
+        self.columns = [self._narrowed(column) for column in self.columns]
         self._check_names()
         for column in self.loaded:
             self._check_values(column)
@@ -105,6 +106,7 @@ class Plan:
             tidy=self.options.tidy and not own,
             missing=tuple(self.options.missing),
             timezone=self.timezone,
+            keeps_nan=self.destination.dialect not in ("sqlite", "mysql"),
         )
         if edit.left_out:
             return replace(column, type=None if own else Type(TEXT))
@@ -137,6 +139,11 @@ class Plan:
             self.notes.append(
                 f"{column.name} is text, because {shown(guess.obstacle)} in "
                 f"{self.source.unit.lower()} {line:,} {guess.cause}. {fix}"
+            )
+        elif column.place in self.source.quoted and lines and all(map(numbers.is_amount, lines)):
+            self.notes.append(
+                f"{column.name} is text, because its numbers are in quotes. To load numbers, "
+                "choose a type for it."
             )
         elif guess.type.name == TEXT and lines and all(map(numbers.has_unit, lines)):
             self.notes.append(
@@ -195,6 +202,22 @@ class Plan:
             chosen = self.edit(column.place).spelling
             spelt.append(replace(column, spelling=chosen if chosen in allowed else spelling))
         return spelt
+
+    def _narrowed(self, column: Column) -> Column:
+        """Only its spelling tells whether 1,200 is a whole number."""
+        if column.chosen or column.type != Type("DOUBLE"):
+            return column
+        # Programs write 12.0 for a whole number, but rows past the sample may go on with 12.5.
+        exponents = (0, -1) if self.source.whole else (0,)
+        for text in self._lines[column.place]:
+            number = numbers.readings(text).get(column.spelling)
+            if (
+                number is None
+                or numbers.places(number)
+                or number.as_tuple().exponent not in exponents
+            ):
+                return column
+        return replace(column, type=Type("BIGINT"))
 
     def _check_names(self) -> None:
         counts = Counter(column.name.lower() for column in self.loaded)

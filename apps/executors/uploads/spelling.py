@@ -18,7 +18,9 @@ class Misfit(Exception):
 
 class Ambiguous(Misfit):
     def __init__(self, readings: Mapping[str, object]) -> None:
-        self.readings = {spelling: str(value) for spelling, value in readings.items()}
+        self.readings = {
+            name: str(value).removesuffix(" 00:00:00") for name, value in readings.items()
+        }
         super().__init__(f"could be {' or '.join(dict.fromkeys(self.readings.values()))}")
 
 

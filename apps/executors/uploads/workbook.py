@@ -53,7 +53,7 @@ def _choose(book: CalamineWorkbook, names: list[str], wanted: str) -> CalamineSh
         raise Failure(f"The workbook has no sheet {shown(wanted)}. Choose another.")
     first = None
     for name in [wanted] if wanted else names:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.width > 1 and sheet.height > 1:
             return sheet
         first = first or (sheet if sheet.start else None)

@@ -1,0 +1,30 @@
+import pytest
+
+from apps.executors.failure import Failure
+from tests.databases import KINDS, scratch_driver
+from tests.uploads.loader import Loader
+
+ROWS = "Day,ID,price\n" + "2024-01-31,1,2.50\n" * 20
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_create_append_and_replace_are_all_or_nothing(kind, tmp_path, small_sample):
+    with scratch_driver(kind, tmp_path) as driver:
+        loader = Loader(driver, tmp_path)
+        loader.sql("create table t (id integer, price decimal(6,2), day date, note varchar(9))")
+        assert loader.load(ROWS, mode="append") == 20
+        for mode, line, message in [
+            ("append", "2024-01-31,2,2.505", "Line 22: “2.505” in price has more decimal places"),
+            ("replace", "2024-01-31,two,1", "Line 22: “two” in id is not a number"),
+            ("create", "", "t exists already"),
+        ]:
+            with pytest.raises(Failure, match=message):
+                loader.load(f"{ROWS}{line}\n", mode=mode)
+        with pytest.raises(Failure, match="t has no column other"):
+            loader.load("id,other\n1,2\n", mode="append")
+        assert loader.sql("select count(*), min(day), max(note) from t")[2] == [
+            [20, "2024-01-31", None]
+        ]
+        assert loader.table("a,b\n1,北京\n")[2] == [[1, "北京"]]
+        assert loader.load("c\n(1)\n", mode="replace") == 1
+        assert loader.sql("select * from t")[::2] == (["c"], [[-1]])
