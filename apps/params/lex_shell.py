@@ -9,9 +9,8 @@ from typing import Literal
 import tree_sitter_bash
 from tree_sitter import Language, Node, Query, QueryCursor
 
-from apps.params.lexing import Lexed, Located, masked
+from apps.params.lexing import Found, Lexed, Located, masked
 from apps.params.placeholder import Place
-from apps.params.scanner import Found
 from apps.params.shell_names import is_standard
 from apps.params.shell_quoting import QuotedDocument, Quoting
 from apps.params.syntax_trees import Ancestry, parse
