@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "ninja",
     "apps.projects",
     "apps.sources",
+    "apps.environments",
     "apps.executors",
     "apps.tables",
     "apps.studio",
@@ -58,6 +59,7 @@ INSTALLED_APPS = [
     "apps.runs",
     "apps.backfills",
     "apps.alerts",
+    "apps.upkeep",
     "apps.api",
 ]
 
