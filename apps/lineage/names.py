@@ -1,12 +1,13 @@
 """One spelling for each table of a data source, however a script writes it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import PurePath
 
 from apps.lineage.models import LONGEST_NAME
-from apps.params.parameter import Parameter
+from apps.params.value_parts import parse_value
 from apps.sources.models import WAREHOUSE, DataSource
+from apps.studio.plans import Node, Plan
 from apps.studio.tables import Name, Part
 
 _DEFAULT_SCHEMAS = {
@@ -21,11 +22,16 @@ _PLACEHOLDER = re.compile(r"\$\{([^}]*)\}|\$\[[^\]]*\]")
 _PLAIN_VALUE = re.compile(r"[\w.]{1,200}")
 
 
-def fixed_values(rows: Iterable[Parameter], shared: Iterable[Parameter]) -> dict[str, str]:
+def fixed_values(node: Node, plan: Plan) -> dict[str, str]:
     """The parameters that a version sets to a plain name. A secret has no value here."""
-    outer = {parameter.name: parameter for parameter in shared}
-    chosen = (outer.get(row.name) if row.inherited else row for row in rows if not row.ignore)
-    return {p.name: p.value for p in chosen if p and p.value and _PLAIN_VALUE.fullmatch(p.value)}
+    outer = {p.name: p for p in plan.settings.params if p.name not in node.producers}
+    chosen = (outer.get(row.name) if row.inherited else row for row in node.rows if not row.ignore)
+    return {
+        row.name: row.value
+        for row in chosen
+        if row and row.value and _PLAIN_VALUE.fullmatch(row.value)
+        if parse_value(row.value, constant=row.constant).is_fixed
+    }
 
 
 def database_of(source: DataSource) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from apps.errors import Refused
 from apps.lineage.models import Use
 from apps.lineage.tracing import Subject, Touch, catch_up, traced_digests
+from apps.params.template import Template
 from apps.projects.models import Project, User
 from apps.studio.compiler import Compiler
 from apps.studio.graphs import reverse
@@ -68,7 +69,7 @@ def _touches(compiler: Compiler, plan: Plan) -> Iterator[tuple[int, Touch]]:
         if subject.digest == known.get(task_id):
             same.append(task_id)
         elif subject.source:
-            template = compiler.task(task_id, compiler.outline.tasks[task_id]).template
+            template = Template.model_validate(compiler.codes[node.code].template)
             yield from ((task_id, touch) for touch in subject.touches(template))
     for use in Use.objects.filter(task__in=same):
         yield use.task_id, Touch(use.source_id, use.table, use.writes)

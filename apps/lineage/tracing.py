@@ -41,7 +41,7 @@ class Subject:
     @classmethod
     def of(cls, node: Node, plan: Plan, sources: Mapping[int, DataSource]) -> "Subject":
         source = sources.get(node.settings.source_id or 0)
-        return cls(node.code, source, fixed_values(node.rows, plan.settings.params))
+        return cls(node.code, source, fixed_values(node, plan))
 
     @property
     def digest(self) -> str:
@@ -94,7 +94,10 @@ def _trace(project_id: int, versions: Mapping[int, UUID]) -> None:
         for task_id, version_id in versions.items()
         if (node := plans[version_id].nodes.get(task_id))
     }
-    traces = [Trace(pk, versions[pk], subject.digest) for pk, subject in subjects.items()]
+    traces = [
+        Trace(task_id=pk, version_id=versions[pk], digest=subject.digest)
+        for pk, subject in subjects.items()
+    ]
     changed = {t.pk: subjects[t.pk] for t in traces if t.digest != known.get(t.pk, "")}
     codes = Code.objects.defer("script").in_bulk({subject.code for subject in changed.values()})
     touches = {

@@ -73,9 +73,14 @@ def with_moves(proposals: list[Proposal]) -> list[Proposal]:
     return [*proposals, *(propose(old, keys) for old, keys in moved.items())]
 
 
-def review(proposals: list[Proposal], now: datetime, leaving: Collection[Workflow] = ()) -> Review:
-    """The proposals are of one project. A cycle is raised; other problems are returned."""
-    world = World(proposals)
+def review(
+    user: User, proposals: list[Proposal], now: datetime, leaving: Collection[Workflow] = ()
+) -> Review:
+    """The proposals are of one project. A cycle is raised; other problems are returned.
+
+    They name no task that `user` may not read.
+    """
+    world = World(proposals, user)
     refuse_cycles(proposals, world)
     globals_ = global_scope(proposals[0].workflow.project_id)
     compiled = []
@@ -103,7 +108,7 @@ def publish(
     *, user: User, proposals: list[Proposal], note: str = "", leaving: Collection[Workflow] = ()
 ) -> list[Version]:
     """Call with the project locked. `leaving` workflows are about to be deleted."""
-    reviewed = review(proposals, timezone.now(), leaving)
+    reviewed = review(user, proposals, timezone.now(), leaving)
     refuse_errors(reviewed.problems)
     versions = [_release(user, compiler, plan, note) for compiler, plan in reviewed.compiled]
     for compiler, plan in reviewed.compiled:

@@ -44,13 +44,16 @@ def test_it_compares_any_two_and_the_draft(engine, visit, workflow):
     client = visit("viewer")
     latest = page(client, workflow)
     assert changes(latest) == {"c": "added"}
-    assert all(words in latest.text for words in ("admin ·", "Applied", "− b", "+ c"))
+    assert all(words in latest.text for words in ("admin ·", "Applied", "<del>b</del>", "+ c"))
     assert "/restore/" not in latest.text
 
     both = page(client, workflow, **{"from": 3, "to": 1})
     assert changes(both) == {
-        "Workflow settings": "changed", "a": "changed", "last": "changed",
-        "b": "added", "c": "removed",
+        "Workflow settings": "changed",
+        "a": "changed",
+        "last": "changed",
+        "b": "added",
+        "c": "removed",
     }
     assert all(words in both.text for words in ("<mark>two</mark>", "Retries", "03:00"))
 

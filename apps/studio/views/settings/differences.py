@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
+from apps.documents import as_json
 from apps.executors.job import OutputSpec
 from apps.params.parameter import MASK, Parameter, ValueType
 from apps.projects.models import User
@@ -15,7 +16,7 @@ from apps.studio.changes import SETTINGS
 from apps.studio.models import Workflow
 from apps.studio.specs import Edge, TaskOutline, TaskSettings, TaskSpec, WorkflowSettings
 from apps.studio.views.settings.durations import spell_duration
-from apps.studio.views.settings.line_difference import Cell, side_by_side
+from apps.studio.views.settings.line_difference import WIDEST, Cell, side_by_side
 from apps.studio.views.settings.upstreams import full_name, readable_tasks
 from apps.studio.views.versions.sides import Side, draft_side, production_side
 
@@ -65,12 +66,23 @@ def difference_between(user: User, before: Side, after: Side, key: str) -> Diffe
     return Difference(
         before.label,
         after.label,
-        side_by_side(old.script if old else "", new.script if new else ""),
+        side_by_side(_text(old), _text(new)),
         _parameter_rows(
             old.params if old else (), new.params if new else (), secrets, before, after
         ),
         _rows(*facts),
     )
+
+
+def _text(spec: TaskSpec | None) -> str:
+    """Its script, or else its definition and the shared objects that it uses."""
+    if spec is None or not spec.kind.is_defined:
+        return spec.script if spec else ""
+    import yaml
+
+    settings = as_json(spec.settings)
+    defined = {key: settings[key] for key in (spec.kind.value, "library") if key in settings}
+    return yaml.safe_dump(defined, allow_unicode=True, sort_keys=False, width=WIDEST).rstrip()
 
 
 def _secret_names(holders: Iterable[TaskOutline | WorkflowSettings]) -> set[str]:

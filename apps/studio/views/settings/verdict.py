@@ -43,7 +43,7 @@ def verdict_on(user: User, workflow: Workflow, keys: Collection[str]) -> Verdict
     timeline = timeline_if_submitted(workflow, proposal.settings)
     verdict = Verdict(proposal.settings, timeline.next_after(now))
     try:
-        reviewed = review(with_moves([proposal]), now)
+        reviewed = review(user, with_moves([proposal]), now)
     except Refused as refusal:
         verdict.errors = [Finding(problem) for problem in refusal.problems]
         return verdict

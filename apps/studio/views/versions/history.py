@@ -25,11 +25,11 @@ class _DigestOf(Func):
     def __init__(self, task_id: int) -> None:
         super().__init__("plan", task=f"{task_id:d}")
 
-    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         template = """json_extract(%(expressions)s, '$.nodes."%(task)s".digest')"""
         return self.as_sql(compiler, connection, template=template)
 
-    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+    def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         template = "(%(expressions)s #>> '{nodes,%(task)s,digest}')"
         return self.as_sql(compiler, connection, template=template)
 
