@@ -52,11 +52,19 @@ def evaluate_value(request: HttpRequest, body: EvalIn) -> EvalOut:
 
 @router.post("/apply", response=or_errors(Applied), tags=["Projects"])
 def apply(
-    request: HttpRequest, body: ProjectDocument, prune: bool = False, overwrite_drafts: bool = False
+    request: HttpRequest,
+    body: ProjectDocument,
+    prune: bool = False,
+    overwrite_drafts: bool = False,
+    confirm_table_changes: bool = False,
 ) -> Applied:
     """Create or update what the document names, and submit it: all or nothing."""
     return apply_document(
-        user=signed_in(request), document=body, prune=prune, overwrite_drafts=overwrite_drafts
+        user=signed_in(request),
+        document=body,
+        prune=prune,
+        overwrite_drafts=overwrite_drafts,
+        confirm_table_changes=confirm_table_changes,
     )
 
 

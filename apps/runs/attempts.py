@@ -7,10 +7,11 @@ from django.utils import timezone
 
 from apps import statements
 from apps.executors.job import Outcome
-from apps.runs import flow, gates, slots
+from apps.runs import flow, gates, slots, table_jobs
 from apps.runs.broker import wake_on_commit
 from apps.runs.models import Attempt, Hold, Instance, LogChunk, Result, Run, Slot, State
 from apps.runs.signals import instance_failed, run_moved
+from apps.studio.plans import load_plan
 from apps.studio.specs import Kind
 from apps.transactions import writes
 
@@ -82,6 +83,8 @@ def end_attempt(
     else:
         really_succeeded = state is State.SUCCEEDED and not attempt.dry_run
         stored = {"outputs": outputs} if really_succeeded else {}
+        if really_succeeded and _writes_table(attempt):
+            table_jobs.record_partitions(run, attempt, outcome)
         _release_slots(attempt.instance, state=state, **stored)
         _end_instance(run, attempt.instance, state, outcome.error, now, continuing)
     # Last, because a claim locks slots before gates too.
@@ -117,6 +120,10 @@ def _end_instance(
     run_moved.send(Run, run=run)
     if len(queues) > 1 or queues[0] not in continuing:
         wake_on_commit(queues)
+
+
+def _writes_table(attempt: Attempt) -> bool:
+    return load_plan(attempt.version_id).nodes[attempt.instance.task_id].kind is Kind.TABLE
 
 
 def _may_retry(attempt: Attempt) -> bool:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from django.db import DatabaseError
 
@@ -11,16 +12,19 @@ from apps.documents import as_json
 from apps.errors import Refused
 from apps.executors.job import Job, Outcome
 from apps.projects.models import User
-from apps.runs import gates, slots
+from apps.runs import gates, slots, table_jobs
 from apps.runs.attempts import begin_attempt
 from apps.runs.children import start_child
 from apps.runs.creation import BACKFILL_RANKS
+from apps.runs.excerpts import portion_in
 from apps.runs.inputs import gather_inputs, render_error, render_instance
 from apps.runs.models import Attempt, Hold, Instance, Process, Run, State, Trigger
 from apps.sources.models import DataSource
+from apps.sources.sharing import require_usable
 from apps.studio.models import Task
 from apps.studio.plans import load_template
 from apps.studio.specs import DEFAULT_QUEUE, Kind
+from apps.tables.definition import WHOLE
 from apps.transactions import writes
 
 logger = logging.getLogger(__name__)
@@ -69,7 +73,7 @@ def _owner_of(task_id: int) -> str:
 def _claim(worker: Process, run: Run, instance: Instance) -> Claim | None:
     node = run.plan.nodes[instance.task_id]
     source = None
-    if node.kind is Kind.SQL and not instance.dry_run:
+    if node.kind.runs_sql and not instance.dry_run:
         source = next(iter(statements.select(DataSource, {"id": node.settings.source_id})), None)
     limits = gates.limits_of(instance.task_id, node, source)
     own_slots = slots.lock_own_slots(run, instance)
@@ -100,7 +104,11 @@ def _prepare(
     """Fill in the attempt's record, and say what is left to do."""
     node = run.plan.nodes[instance.task_id]
     inputs = gather_inputs(run, instance, node)
-    rendered = render_instance(run, instance.task_id, _owner_of(instance.task_id), inputs)
+    render = partial(render_instance, run, instance.task_id, _owner_of(instance.task_id), inputs)
+    template = None
+    if node.settings.table and (portion := portion_in(run.plan, instance.task_id)) != WHOLE:
+        template = table_jobs.portion_template(run, instance.task_id, portion)
+    rendered = render(template)
     instance.kept_variables = [as_json(variable) for variable in inputs.borrowed]
     attempt.upstream_attempt_ids = inputs.attempt_ids
     attempt.script = rendered.shown
@@ -113,8 +121,10 @@ def _prepare(
     if node.kind is Kind.SUBWORKFLOW:
         start_child(run, instance, rendered.params)
         return None
-    return Job(
-        kind=node.kind.value,  # type: ignore[arg-type]
+    if node.kind.runs_sql:
+        require_usable(source, run.project_id)
+    job = Job(
+        kind="sql" if node.kind.runs_sql else node.kind.value,  # type: ignore[arg-type]
         script=rendered.script,
         prelude=rendered.prelude,
         as_written=load_template(node.code).script,
@@ -130,3 +140,6 @@ def _prepare(
         temporary=run.origin == Trigger.TEMPORARY,
         values=rendered.values,
     )
+    if node.settings.table:
+        return table_jobs.table_job(run, instance.task_id, attempt, job, render)
+    return job

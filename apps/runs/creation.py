@@ -10,10 +10,10 @@ from apps.documents import as_json
 from apps.params.parameter import Parameter
 from apps.runs import flow, slots, turns
 from apps.runs.broker import wake_on_commit
-from apps.runs.excerpts import CutPlan
+from apps.runs.excerpts import CutPlan, covered_ticks
 from apps.runs.models import Hold, Instance, Run, State, Trigger
 from apps.studio.models import Task
-from apps.studio.plans import Node, load_plan
+from apps.studio.plans import load_plan
 from apps.studio.specs import DEFAULT_QUEUE, Mode
 
 # Ranks come in bands, and a task's priority orders it within its band. The first band also holds
@@ -50,15 +50,18 @@ def new_run(
     )
 
 
-def from_node(run: Run, node: Node) -> dict[str, object]:
+def from_node(run: Run, task_id: int) -> dict[str, object]:
     """The fields that an instance copies from its task's version."""
+    plan = run.plan
+    node = plan.nodes[task_id]
+    periods = [tick.period for tick in covered_ticks(plan, task_id)] or [run.period]
     dry_run = node.settings.mode is Mode.DRY_RUN and not _was_chosen(run)
-    executes = node.kind.has_script and not dry_run
+    executes = node.kind.executes and not dry_run
     band = BANDS[Trigger(run.origin)] if executes or run.origin == Trigger.BACKFILL else 0
     leaves_slot = dry_run and run.trigger == Trigger.BACKFILL
     return {
         "name": node.name,
-        "periods": [run.period] if run.period and not leaves_slot else [],
+        "periods": periods if run.period and not leaves_slot else [],
         "dry_run": dry_run,
         "queue": node.settings.queue if executes else DEFAULT_QUEUE,
         "rank": band * BAND - node.settings.priority,
@@ -87,7 +90,7 @@ def new_instance(run: Run, task_id: int, paused: Collection[int]) -> Instance:
         task_id=task_id,
         state=State.PAUSED if is_paused else State.WAITING,
         pending=len(node.parents),
-        **from_node(run, node),
+        **from_node(run, task_id),
     )
 
 

@@ -8,6 +8,7 @@ from apps import statements
 from apps.params.context import Context
 from apps.params.parameter import Parameter, Scopes, Source
 from apps.params.render import Rendered, render
+from apps.params.template import Template
 from apps.projects.parameters import by_name, reveal_for
 from apps.runs import slots
 from apps.runs.models import Attempt, Instance, Run, State
@@ -101,10 +102,13 @@ def run_scopes(run: Run, variables: dict[str, Parameter]) -> Scopes:
     }
 
 
-def render_instance(run: Run, task_id: int, owner: str, inputs: Inputs) -> Rendered:
+def render_instance(
+    run: Run, task_id: int, owner: str, inputs: Inputs, template: Template | None = None
+) -> Rendered:
+    """The task's script, or another with the same parameters."""
     node = run.plan.nodes[task_id]
     return render(
-        load_template(node.code),
+        template or load_template(node.code),
         node.rows,
         run_scopes(run, inputs.variables),
         Context(run.plan_time, run.timezone, task_id, node.name, owner),

@@ -113,7 +113,7 @@ def adopt_version(
     again = {instance.task_id for instance in targets.instances}
     upcoming = _upcoming(instances, again)
     for instance in upcoming:
-        fields = from_node(run, plan.nodes[instance.task_id])
+        fields = from_node(run, instance.task_id)
         Instance.objects.filter(pk=instance.pk).update(kept_variables=[], **fields)
     flow.forget_waits(upcoming)
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import F, Q
 
 from apps import statements
+from apps.runs.excerpts import covered_ticks
 from apps.runs.models import MISSED, STUCK, Attempt, Instance, Run, Slot, State, Trigger, Wait
 from apps.runs.nudges import nudge
 from apps.studio.models import Task, Workflow
@@ -99,8 +100,9 @@ def lock_slots(task_id: int, ticks: Sequence[Tick], workflow: Workflow | None = 
 
 
 def lock_own_slots(run: Run, instance: Instance) -> list[Slot]:
+    ticks = [Tick(run.plan_time, period) for period in instance.periods]
     return lock_slots(
-        instance.task_id, [Tick(run.plan_time, period) for period in instance.periods]
+        instance.task_id, ticks and (covered_ticks(run.plan, instance.task_id) or ticks)
     )
 
 

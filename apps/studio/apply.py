@@ -23,6 +23,8 @@ from apps.projects.services import change_project, create_project
 from apps.sources.models import WAREHOUSE, DataSource
 from apps.studio.changes import list_changes, propose
 from apps.studio.drafts import save_edit, write_settings, write_spec
+from apps.studio.following import bring_in_step
+from apps.studio.library import store_shared
 from apps.studio.live import set_owner
 from apps.studio.models import Task, Workflow
 from apps.studio.project_document import ProjectDocument, TaskDocument, Upstream, WorkflowDocument
@@ -30,7 +32,11 @@ from apps.studio.schedules.schedule import parse_schedule
 from apps.studio.shared import refuse_broken_globals
 from apps.studio.specs import Edge, Execution, Kind, TaskSettings, TaskSpec
 from apps.studio.submit import lock_project, publish, with_moves
+from apps.studio.table_approvals import approve, removed_columns
 from apps.studio.tree import create_workflow, delete_workflows
+from apps.studio.world import World
+from apps.tables.kinds import DEFINED_KINDS
+from apps.tables.logical.changes import ANY_CONVERSION
 from apps.transactions import writes
 
 
@@ -45,7 +51,12 @@ class Applied:
 
 @writes
 def apply_document(
-    *, user: User, document: ProjectDocument, prune: bool = False, overwrite_drafts: bool = False
+    *,
+    user: User,
+    document: ProjectDocument,
+    prune: bool = False,
+    overwrite_drafts: bool = False,
+    confirm_table_changes: bool = False,
 ) -> Applied:
     project = _project_for(user, document)
     globals_before = global_scope(project.pk)
@@ -55,14 +66,22 @@ def apply_document(
     if globals_changed:
         require_role(user, project.pk, Role.ADMIN)
 
+    for shared in document.shared():
+        with _at(shared.name):
+            store_shared(user, project, shared)
+
     writer = _Writer(user, project)
     named = [writer.adopt(described, overwrite_drafts) for described in document.workflows]
     for workflow, described in zip(named, document.workflows, strict=True):
         with _at(workflow.name):
             writer.write(workflow, described)
+    left_out = [w for w in writer.workflows.values() if w not in named]
+    leaving = left_out if prune else []
+    bring_in_step(project.pk, without=[workflow.pk for workflow in leaving])
+    if confirm_table_changes:
+        _confirm_table_changes(user, named)
 
     applied = Applied(project.name)
-    left_out = [w for w in writer.workflows.values() if w not in named]
     proposals = []
     for workflow in named:
         keys = [change.key for change in list_changes(workflow)]
@@ -71,7 +90,6 @@ def apply_document(
         else:
             applied.unchanged.append(workflow.name)
     applied.submitted = [proposal.workflow.name for proposal in proposals]
-    leaving = left_out if prune else []
     if proposals:
         publish(user=user, proposals=with_moves(proposals), note="Applied", leaving=leaving)
     delete_workflows(user=user, workflows=leaving)
@@ -79,6 +97,13 @@ def apply_document(
     if globals_changed:
         refuse_broken_globals(project, globals_before)
     return applied
+
+
+def _confirm_table_changes(user: User, workflows: list[Workflow]) -> None:
+    production = World()
+    for task in Task.objects.filter(workflow__in=workflows, kind=Kind.TABLE, deleted_at=None):
+        drops = removed_columns(task.pk, task.settings, production)
+        approve(user=user, task=task, keys=[ANY_CONVERSION, *(drop.key for drop in drops)])
 
 
 @contextmanager
@@ -139,7 +164,7 @@ class _Writer:
         Task.objects.bulk_create(task for task in tasks.values() if task.pk is None)
         for task in old.values():
             task.deleted_at = timezone.now()
-            save_edit(self.user, task)
+            save_edit(self.user, task, follow=False)
         if workflow.solo and list(tasks) != [workflow.name]:
             workflow.solo = False
             workflow.save(update_fields=["solo"])
@@ -157,7 +182,7 @@ class _Writer:
             "schedule": parse_schedule(described.schedule) if described.schedule else None,
             "params": self._parameters(described.params, workflow.settings.params, in_task=False),
         }
-        write_settings(self.user, workflow, draft)
+        write_settings(self.user, workflow, draft, follow=False)
         for task in described.tasks:
             with _at(task.name):
                 self._write_task(self.tasks[workflow.name][task.name], task, workflow)
@@ -169,8 +194,10 @@ class _Writer:
         if described.workflow and child is None:
             raise Refused(f"There is no workflow named {described.workflow}.")
         settings = TaskSettings(
-            **{name: getattr(described, name) for name in Execution.model_fields},
-            source_id=self.sources[source] if described.kind is Kind.SQL else None,
+            **{
+                name: getattr(described, name) for name in (*Execution.model_fields, *DEFINED_KINDS)
+            },
+            source_id=self.sources[source] if described.kind.runs_sql else None,
             child_id=child.pk if child else None,
             after=tuple(dict.fromkeys(self._edge(up, workflow) for up in described.after)),
         )
@@ -181,7 +208,7 @@ class _Writer:
             params=self._parameters(described.params, task.outline.params, in_task=True),
             settings=settings,
         )
-        write_spec(self.user, task, spec)
+        write_spec(self.user, task, spec, follow=False)
         if described.owner:
             owner = User.objects.filter(username=described.owner).first()
             if owner is None or role_in(owner, self.project.pk) is None:

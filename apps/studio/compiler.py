@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import lru_cache, partial
 
 from django.http import Http404
+from django.utils.translation import gettext as _
 
 from apps.documents import as_json, digest_of
 from apps.errors import Problem, Refused
@@ -21,8 +22,10 @@ from apps.sources.models import DataSource
 from apps.studio.models import Code, Version
 from apps.studio.plans import Node, Plan, load_plan
 from apps.studio.scoping import Scoping, outer_names
-from apps.studio.specs import MAX_TASKS, Kind, TaskSpec
+from apps.studio.specs import MAX_TASKS, Kind, TaskSettings, TaskSpec
 from apps.studio.tables import tables_written
+from apps.tables.definition import Setting
+from apps.tables.names import table_key
 
 
 @dataclass
@@ -41,7 +44,17 @@ class Compiled:
 @lru_cache(maxsize=64)
 def _template(script: str, kind: Kind, dialect: str) -> tuple[Template, str]:
     template = compile_script(script, kind.value if kind.has_script else "sql", dialect)  # type: ignore[arg-type]
-    return template, digest_of(template.model_dump(mode="json"))
+    content = template.model_dump(mode="json")
+    # A definition's Code has no script, so it must differ from that of the same SQL typed by hand.
+    return template, digest_of([kind, content] if kind.is_defined else content)
+
+
+def _defined_script(settings: TaskSettings, dialect: str) -> tuple[str, list[Problem]]:
+    definition, setting = settings.definition, Setting(dialect, settings.library)
+    if definition is None:
+        return "", [Problem(_("This task is not defined yet. Open it, and fill it in."))]
+    problems = definition.problems(setting)
+    return definition.script(setting) if all(p.warning for p in problems) else "", problems
 
 
 @dataclass
@@ -51,7 +64,7 @@ class Compiler:
     # Values typed for a temporary run.
     prompts: Mapping[str, Parameter] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
-    _codes: dict[str, Code] = field(default_factory=dict)
+    codes: dict[str, Code] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.outline = self.scoping.outline
@@ -65,7 +78,11 @@ class Compiler:
         if task_id not in self.outline.tasks:
             raise Http404("The task was moved or deleted a moment ago.")
         source = self.sources.get(spec.settings.source_id)
-        template, code = _template(spec.script, spec.kind, source.dialect if source else "duckdb")
+        dialect = source.dialect if source else "duckdb"
+        script, faults = (
+            _defined_script(spec.settings, dialect) if spec.kind.is_defined else (spec.script, [])
+        )
+        template, code = _template(script, spec.kind, dialect)
         saved = [*self.scoping.ignored_rows(task_id), *spec.params]
         rows = dialog_rows(template, saved, self.scoping.names(task_id))
         scopes = {**self.scoping.scopes(task_id), Source.PROMPT: self.prompts}
@@ -83,9 +100,10 @@ class Compiler:
             else problem
             for problem in check_script(template, saved, scopes, context)
         ]
+        problems += faults
         problems += self._variable_problems(task_id, spec, rows)
         problems += self._secret_problems(spec, rows, scopes, context)
-        if spec.kind is Kind.SQL and source is None:
+        if spec.kind.runs_sql and source is None:
             problems.append(Problem("Choose a data source for this SQL.", name="source_id"))
         problems = [replace(problem, task_id=task_id) for problem in problems]
         return Compiled(template, code, rows, scopes, problems, missing)
@@ -102,7 +120,7 @@ class Compiler:
         return Plan(settings=self.outline.settings, order=order, nodes=nodes)
 
     def freeze(self, plan: Plan, *, user: User, number: int | None, note: str = "") -> Version:
-        Code.objects.bulk_create(self._codes.values(), ignore_conflicts=True)
+        Code.objects.bulk_create(self.codes.values(), ignore_conflicts=True)
         return Version.objects.create(
             workflow=self.workflow, number=number, plan=as_json(plan), note=note, created_by=user
         )
@@ -110,7 +128,7 @@ class Compiler:
     def _node(self, task_id: int, spec: TaskSpec, included: Collection[int]) -> Node:
         compiled = self.task(task_id, spec)
         self.problems += [self._in_task(spec.name, problem) for problem in compiled.problems]
-        self._codes[compiled.code] = Code(
+        self.codes[compiled.code] = Code(
             compiled.code, spec.script, compiled.template.model_dump(mode="json")
         )
         mentioned = outer_names(compiled.rows) | {row.name for row in compiled.rows}
@@ -125,10 +143,12 @@ class Compiler:
             parents=tuple(p for p in self.outline.parents[task_id] if p in included),
             slot_edges=tuple(self.outline.slot_edges(task_id)),
             producers={n: p for n, p in self.scoping.variables(task_id).items() if n in mentioned},
-            tables=self._tables(task_id, compiled) if spec.kind is Kind.SQL else (),
+            tables=self._tables(task_id, spec, compiled) if spec.kind.runs_sql else (),
         )
 
-    def _tables(self, task_id: int, compiled: Compiled) -> tuple[str, ...]:
+    def _tables(self, task_id: int, spec: TaskSpec, compiled: Compiled) -> tuple[str, ...]:
+        if definition := spec.settings.definition:
+            return tuple(map(table_key, definition.writes()))
         version_id = self.workflow.version_id
         old = load_plan(version_id).nodes.get(task_id) if version_id else None
         if old and old.code == compiled.code and old.tables:
@@ -152,7 +172,8 @@ class Compiler:
         self, task_id: int, spec: TaskSpec, rows: list[Parameter]
     ) -> Iterator[Problem]:
         names = [output.name for output in spec.settings.outputs]
-        if names and not spec.kind.has_script:
+        definition = spec.settings.definition
+        if names and not (definition.sets_variables if definition else spec.kind.has_script):
             yield Problem("Only SQL, Python and Shell tasks produce variables.", name="outputs")
         for index, name in enumerate(names):
             yield from check_parameter(Parameter(name=name, value=""))

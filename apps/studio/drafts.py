@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.documents import as_json
 from apps.errors import Problem, Refused, refuse_errors
@@ -14,11 +15,14 @@ from apps.projects.access import role_in
 from apps.projects.models import User
 from apps.projects.parameters import ParameterEntry, by_name, parameter_from
 from apps.sources.models import DataSource
+from apps.studio.following import bring_in_step
 from apps.studio.models import Task, Workflow
 from apps.studio.schedules.schedule import check_fires, parse_schedule
 from apps.studio.specs import MAX_PARAMETERS, Edge, TaskSettings, TaskSpec, WorkflowSettings
 from apps.studio.submit import lock_project
 from apps.studio.world import cycle_refusal
+from apps.tables.definition import Definition
+from apps.tables.kinds import DEFINED_KINDS
 from apps.transactions import writes
 
 MAX_SCRIPT_CHARACTERS = 2_000_000
@@ -38,7 +42,7 @@ def fresh(task: Task) -> Task:
     return task
 
 
-def write_spec(user: User, task: Task, spec: TaskSpec) -> None:
+def write_spec(user: User, task: Task, spec: TaskSpec, *, follow: bool = True) -> None:
     check_script_text(spec.script)
     before, script = task.digest, task.script
     task.spec = spec
@@ -46,18 +50,27 @@ def write_spec(user: User, task: Task, spec: TaskSpec) -> None:
         if task.script != script:
             task.script_revision += 1
             task.script_saved_by = user
-        save_edit(user, task)
+        save_edit(user, task, follow=follow)
 
 
 def change_spec(user: User, task: Task, **changes: object) -> None:
     write_spec(user, task, task.spec.model_copy(update=changes))
 
 
-def save_edit(user: User, task: Task) -> None:
+def save_edit(user: User, task: Task, *, follow: bool = True) -> None:
+    """Whoever saves many with `follow` off brings the definitions in step afterwards."""
     unchanged = task.is_submitted and not task.deleted_at
     task.editor_ids = [] if unchanged else sorted({*task.editor_ids, user.pk})
     task.updated_at = timezone.now()
     task.save()
+    if follow and task.kind in DEFINED_KINDS:
+        follow_definitions(task.project_id)
+        task.refresh_from_db()
+
+
+def follow_definitions(project_id: int) -> None:
+    for task, upstream in bring_in_step(project_id):
+        refuse_draft_cycle(task, upstream)
 
 
 def check_script_text(script: str) -> None:
@@ -75,6 +88,20 @@ def save_script(*, user: User, task: Task, script: str, base_revision: int) -> T
         if task.script_revision != base_revision:
             raise Conflict(task)
         change_spec(user, task, script=script)
+    return task
+
+
+@writes
+def save_definition(
+    *, user: User, task: Task, definition: Definition, base_digest: str | None = None
+) -> Task:
+    """`base_digest` is that of the definition which the editor loaded: empty if there was none."""
+    settings = fresh(task).settings
+    saved = settings.definition
+    if saved != definition:
+        if base_digest not in (None, saved.digest if saved else ""):
+            raise Conflict(task)
+        change_spec(user, task, settings=settings.model_copy(update={task.kind: definition}))
     return task
 
 
@@ -145,12 +172,16 @@ def add_edge(*, user: User, task: Task, edge: Edge) -> None:
     others = _other_edges(fresh(task), edge.task_id, edge.previous)
     if not edge.previous:
         refuse_draft_cycle(task, upstream)
-    write_edges(user, task, [*others, edge])
+    write_edges(user, task, [*others, edge.model_copy(update={"derived": False})])
 
 
 @writes
 def remove_edge(*, user: User, task: Task, upstream_id: int, previous: bool = False) -> None:
-    write_edges(user, task, _other_edges(fresh(task), upstream_id, previous))
+    others = _other_edges(fresh(task), upstream_id, previous)
+    if any(edge.derived and edge not in others for edge in task.settings.after):
+        message = _("This edge follows from what {task} reads. Change its definition instead.")
+        raise Refused(Problem(message.format(task=task.name), name="after"))
+    write_edges(user, task, others)
 
 
 def refuse_draft_cycle(task: Task, upstream: Task) -> None:
@@ -175,15 +206,19 @@ def refuse_draft_cycle(task: Task, upstream: Task) -> None:
         raise cycle_refusal([*names, task.name], task.pk)
 
 
-def write_settings(user: User, workflow: Workflow, draft: Mapping[str, Any]) -> None:
+def write_settings(
+    user: User, workflow: Workflow, draft: Mapping[str, Any], *, follow: bool = True
+) -> None:
     """An empty time zone means the project's."""
     zone = check_timezone(draft["timezone"]) if draft.get("timezone") else None
     stored = as_json(WorkflowSettings.checked({**draft, "timezone": zone or "UTC"}))
     stored = {key: value for key, value in (stored | {"timezone": zone}).items() if value}
     if stored != workflow.draft:
-        workflow.draft = stored
+        had_slots, workflow.draft = "schedule" in workflow.draft, stored
         workflow.editor_ids = sorted({*workflow.editor_ids, user.pk})
         workflow.save(update_fields=["draft", "editor_ids"])
+        if follow and had_slots != ("schedule" in stored):
+            follow_definitions(workflow.project_id)
 
 
 def _fresh_workflow(workflow: Workflow) -> Workflow:

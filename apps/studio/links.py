@@ -8,11 +8,13 @@ from apps.studio.models import Link, Task, Workflow
 from apps.studio.plans import Plan, load_plan
 from apps.studio.sampling import refuse_slot_cycles, sample_window
 from apps.studio.specs import Edge, Kind
+from apps.studio.table_approvals import table_problems
 from apps.studio.world import Outline, World, cycle_refusal
 
 
 def link_problems(outline: Outline, world: World) -> Iterator[Problem]:
     """What stops this workflow's tasks from getting what they need."""
+    yield from table_problems(outline, world)
     for task_id, task in outline.tasks.items():
         causes = [_edge_fault(outline, e, world) for e in outline.slot_edges(task_id)]
         if task.kind is Kind.SUBWORKFLOW and not world.outline(task.settings.child_id):
@@ -30,14 +32,16 @@ def _edge_fault(outline: Outline, edge: Edge, world: World) -> str | None:
     upstream_id = edge.task_id
     home = world.home(upstream_id)
     if home is None:
-        name = Task.objects.filter(pk=upstream_id).values_list("name", flat=True).first()
+        task = Task.objects.filter(pk=upstream_id).only("name", "project").first()
+        name = task.name if task and world.may_read(task.project_id) else None
         return (
             f"depends on {name or 'a task'}, which would not be in production. "
             "Submit that task too, or remove the edge."
         )
     if home.settings.schedule is None:
+        workflow = "its workflow" if home.hidden else home.workflow.name
         return (
-            f"depends on slots of {home.full_name(upstream_id)}, but {home.workflow.name} is "
+            f"depends on slots of {home.full_name(upstream_id)}, but {workflow} is "
             "unscheduled, so they would never come. Give it a schedule, or remove the edge."
         )
     try:
@@ -56,7 +60,7 @@ def dependant_problems(
         theirs = world.outline(link.workflow_id)
         assert theirs is not None
         who = theirs.full_name(link.task_id)
-        if link.workflow.project_id != workflow.project_id:
+        if link.workflow.project_id != workflow.project_id and not theirs.hidden:
             who = f"{who} in the project {link.workflow.project.name}"
         if link.target_task is None:
             if new is None:

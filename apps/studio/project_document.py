@@ -13,6 +13,8 @@ from apps.projects.parameters import ParameterEntry
 from apps.studio.schedules.windows import Window
 from apps.studio.specs import MAX_PARAMETERS, MAX_TASKS, Execution, Kind
 from apps.studio.task_names import TaskName
+from apps.tables.kinds import DEFINED_KINDS, Definitions
+from apps.tables.library import Shelves
 
 MAX_WORKFLOWS = 5_000
 
@@ -46,11 +48,11 @@ class Upstream(TaskName):
     window: Window = Window()
 
 
-class TaskDocument(Execution):
+class TaskDocument(Execution, Definitions):
     name: Name
     kind: Kind
     script: str = ""
-    source: str | None = Field(None, description="SQL only. The default is `warehouse`.")
+    source: str | None = Field(None, description="Where its SQL runs. The default is `warehouse`.")
     workflow: str | None = Field(None, description="The workflow that a sub-workflow task starts.")
     owner: str | None = None
     params: Parameters = []
@@ -60,8 +62,13 @@ class TaskDocument(Execution):
     def fits_its_kind(self) -> Self:
         if self.script and not self.kind.has_script:
             raise ValueError(f"A {self.kind} task has no script")
-        if self.source and self.kind is not Kind.SQL:
-            raise ValueError("Only a sql task has a source")
+        if self.source and not self.kind.runs_sql:
+            raise ValueError(f"A {self.kind} task has no source")
+        for kind in DEFINED_KINDS:
+            if getattr(self, kind) and self.kind != kind:
+                raise ValueError(f"Only a {kind} task has `{kind}`")
+        if self.kind.is_defined and not self.definition:
+            raise ValueError(f"A {self.kind} task needs `{self.kind}`")
         if self.workflow and self.kind is not Kind.SUBWORKFLOW:
             raise ValueError("Only a subworkflow task names a workflow")
         return self
@@ -81,7 +88,7 @@ class WorkflowDocument(Document):
         return self
 
 
-class ProjectDocument(Document):
+class ProjectDocument(Shelves):
     project: Name
     timezone: str | None = None
     params: Parameters = []
@@ -90,4 +97,8 @@ class ProjectDocument(Document):
     @model_validator(mode="after")
     def names_differ(self) -> Self:
         _once_each("workflow", (workflow.name for workflow in self.workflows))
+        for shelf in Shelves.model_fields:
+            _once_each(
+                shelf.removesuffix("s").replace("_", " "), (s.name for s in getattr(self, shelf))
+            )
         return self

@@ -10,6 +10,8 @@ from apps.executors.job import OutputSpec
 from apps.params.parameter import Parameter
 from apps.studio.schedules.schedule import Schedule
 from apps.studio.schedules.windows import Window
+from apps.tables.kinds import DEFINED_KINDS, Definitions
+from apps.tables.library import Library
 
 DEFAULT_QUEUE = "default"
 MAX_TASKS = 5_000
@@ -23,10 +25,24 @@ class Kind(StrEnum):
     SHELL = "shell"
     SUBWORKFLOW = "subworkflow"
     NOOP = "noop"
+    TABLE = "table"
 
     @property
     def has_script(self) -> bool:
         return self in (Kind.SQL, Kind.PYTHON, Kind.SHELL)
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether its SQL is compiled from a definition."""
+        return self in DEFINED_KINDS
+
+    @property
+    def runs_sql(self) -> bool:
+        return self is Kind.SQL or self in DEFINED_KINDS
+
+    @property
+    def executes(self) -> bool:
+        return self.has_script or self in DEFINED_KINDS
 
 
 class Mode(StrEnum):
@@ -41,6 +57,8 @@ class Edge(Document):
     task_id: int
     previous: bool = False
     window: Window = Window()
+    # It follows from the task's definition, and nobody drew it.
+    derived: bool = False
 
 
 class Execution(Document):
@@ -59,7 +77,8 @@ class Execution(Document):
     autocommit: bool = False
 
 
-class TaskSettings(Execution):
+class TaskSettings(Execution, Definitions):
+    library: Library = Library()
     source_id: int | None = None
     # The workflow that a sub-workflow task starts.
     child_id: int | None = None

@@ -1,11 +1,14 @@
 """Production as it would be if some proposed workflows were submitted."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem, Refused
+from apps.projects.models import Project, User
 from apps.studio.models import Task, Workflow
 from apps.studio.plans import load_plan
 from apps.studio.specs import Edge, TaskOutline, WorkflowSettings
@@ -18,6 +21,8 @@ class Outline:
     workflow: Workflow
     settings: WorkflowSettings
     tasks: Mapping[int, TaskOutline]
+    # Of a project that the user may not read.
+    hidden: bool = field(default=False, kw_only=True)
 
     def is_same_run(self, edge: Edge) -> bool:
         return edge.task_id in self.tasks and not edge.previous
@@ -38,9 +43,17 @@ class Outline:
             raise cycle_refusal([self.tasks[task_id].name for task_id in path], path[-1]) from None
 
     def slot_edges(self, task_id: int) -> list[Edge]:
-        return [e for e in self.tasks[task_id].settings.after if not self.is_same_run(e)]
+        """An edge within the workflow is one too, if metrics need its earlier dates."""
+        return [
+            edge
+            for edge in self.tasks[task_id].settings.after
+            if not self.is_same_run(edge)
+            or (edge.window.kind == "periods" and self.settings.schedule)
+        ]
 
     def full_name(self, task_id: int) -> str:
+        if self.hidden:
+            return _("A task in a project that you cannot read")
         name = self.tasks[task_id].name
         return name if self.workflow.solo else f"{self.workflow.name}.{name}"
 
@@ -63,11 +76,16 @@ def submitted_outline(workflow: Workflow) -> Outline | None:
 
 
 class World:
-    def __init__(self, proposals: Iterable[Outline] = ()) -> None:
+    def __init__(self, proposals: Iterable[Outline] = (), user: User | None = None) -> None:
+        projects = Project.objects.open_to(user) if user else None
+        self._readable = None if projects is None else set(projects.values_list("pk", flat=True))
         self._outlines: dict[int, Outline | None] = {}
         self._homes: dict[int, Outline] = {}
         for proposal in proposals:
             self._remember(proposal.workflow.pk, proposal)
+
+    def may_read(self, project_id: int) -> bool:
+        return self._readable is None or project_id in self._readable
 
     def outline(self, workflow_id: int | None) -> Outline | None:
         if workflow_id is None:
@@ -82,10 +100,15 @@ class World:
         if task_id not in self._homes:
             homes = Task.objects.filter(pk=task_id).values_list("submitted_in", flat=True)
             self.outline(homes.first())
+        return self.known_home(task_id)
+
+    def known_home(self, task_id: int) -> Outline | None:
+        """Among the workflows that have been looked at."""
         return self._homes.get(task_id)
 
     def _remember(self, workflow_id: int, outline: Outline | None) -> None:
         self._outlines[workflow_id] = outline
         if outline:
+            outline.hidden = not self.may_read(outline.workflow.project_id)
             for task_id in outline.tasks:
                 self._homes.setdefault(task_id, outline)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from heapq import merge
-from itertools import islice
+from itertools import groupby, islice
 from typing import Annotated, Any, Literal, Self
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from apps.errors import Problem, Refused
@@ -20,7 +21,7 @@ from apps.studio.schedules.timeline import UNSCHEDULED, Era, Tick, Timeline
 MAX_SLOTS = 150_000  # A quarter of minutely slots.
 MAX_SPAN_DAYS = 1100
 
-WindowKind = Literal["default", "same_day", "latest", "offsets"]
+WindowKind = Literal["default", "same_day", "latest", "offsets", "periods"]
 OffsetText = Annotated[str, BeforeValidator(clean_offset)]
 
 
@@ -32,6 +33,8 @@ class Window(BaseModel):
     kind: WindowKind = "default"
     start: OffsetText | None = None
     end: OffsetText | None = None
+    # What metrics need: the default window, and the earlier business dates of these periods.
+    periods: tuple[Literal["7d", "30d", "mtd"], ...] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -169,6 +172,10 @@ def needed_slots(
     else:
         end = place.plan_time + INSTANT
         slots = _since_last_time(source, place, _place_before(downstream, place))
+    if window.kind == "periods":
+        days = max((_days_before(period, place.day - DAY) for period in window.periods), default=0)
+        earlier = source.between(place.start_of(place.day - days * DAY), place.start_of(place.day))
+        slots = (tick for tick, _same in groupby(merge(earlier, slots)))
     needed = list(islice(slots, MAX_SLOTS + 1))
     if len(needed) > MAX_SLOTS:
         message = (
@@ -177,6 +184,10 @@ def needed_slots(
         )
         raise Refused(Problem(message, name="window"))
     return needed or source.latest_before(end)
+
+
+def _days_before(period: str, business_date: date) -> int:
+    return (business_date.day if period == "mtd" else int(period.removesuffix("d"))) - 1
 
 
 # The upstream's rate can change inside a window, so each slot is judged by its own.
@@ -232,6 +243,14 @@ def describe_window(
     day = "the plan day"
     if previous:
         day = "the day before" if every_day else "the previous slot's plan day"
+    if window.kind == "periods":
+        spans = {
+            "7d": _("the last 7 days"),
+            "30d": _("the last 30 days"),
+            "mtd": _("the month so far"),
+        }
+        words = _("every slot of {periods}, through its business date")
+        return words.format(periods=", ".join(spans[period] for period in window.periods))
     if window.kind == "latest":
         moment = "the previous slot's plan time" if previous else "the plan time"
         return f"the latest slot at or before {moment}"

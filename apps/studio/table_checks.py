@@ -1,0 +1,169 @@
+"""What a logical table's source says of its draft. Call these outside any transaction."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.errors import Problem, Refused, refuse_errors
+from apps.executors.asking import run_errand
+from apps.params.render import Rendering
+from apps.params.template import compile_script
+from apps.studio.compiler import Compiler
+from apps.studio.following import Defined
+from apps.studio.models import Task
+from apps.studio.scoping import Scoping
+from apps.studio.world import draft_outline
+from apps.tables.definition import Setting
+from apps.tables.logical.changes import Change
+from apps.tables.logical.table import Table
+from apps.tables.names import table_key
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+PROBE_SECONDS = 30
+
+
+def check_table(
+    task: Task, *, table: Table | None = None, development: bool = False
+) -> list[Problem]:
+    """The problems of the draft, or of an unsaved `table`. Refuses if the source cannot be asked.
+
+    A part that needs a variable or a secret is left for the run to judge.
+    """
+    from apps.tables.logical.probes import probes
+    from apps.tables.logical.problems import about
+    from apps.tables.logical.selects import rows_query
+
+    draft = _Draft(task, table, Defined(task.project_id), development)
+    if problems := [problem for problem in draft.compiled.problems if not problem.warning]:
+        return problems
+    [whole] = draft.errors([rows_query(draft.table, draft.setting)])
+    if whole == "":
+        return []
+    parts = list(probes(draft.table, draft.setting))
+    for probe, error in zip(parts, draft.errors([part.query for part in parts]), strict=True):
+        if error:
+            problems.append(about(probe.subject, probe.path, error))
+            if probe.is_foundation:
+                break
+    if whole and not problems:
+        problems.append(about(draft.table.name, "table", whole))
+    return [replace(problem, task_id=task.pk) for problem in problems]
+
+
+def table_changes(task: Task, *, development: bool = False) -> list[Change]:
+    """What the draft's next run would do to the physical table. Refuses if that cannot be known."""
+    from apps.tables.logical.physical import Survey, survey_script
+    from apps.tables.logical.probes import shape_query
+
+    draft = _Draft(task, None, Defined(task.project_id), development)
+    refuse_errors(draft.compiled.problems)
+    table, dialect = draft.table, draft.setting.dialect
+    rows = draft.reading_drafts(shape_query(table, draft.setting))
+    if (script := draft.rendered(survey_script(table, rows, dialect))) is None:
+        message = _(
+            "The types of {table} depend on a variable or a secret, so only a run can tell."
+        )
+        raise Refused(message.format(table=table.name))
+    return Survey(table, dialect, task.project_id, draft.ask, script).changes
+
+
+class _Draft:
+    """The logical tables that it reads are taken as their drafts say, so none need exist yet."""
+
+    def __init__(
+        self,
+        task: Task,
+        table: Table | None,
+        defined: Defined,
+        development: bool,
+        readers: tuple[Task, ...] = (),
+    ) -> None:
+        self.task, self.defined, self.development = task, defined, development
+        self.readers = (*readers, task)
+        settings = task.settings.model_copy(update={"table": table} if table else {})
+        self.settings = defined.in_step(task, settings)
+        self.compiler = Compiler(Scoping(draft_outline(task.workflow)), timezone.now())
+        spec = task.spec.model_copy(update={"settings": self.settings})
+        self.compiled = self.compiler.task(task.pk, spec)
+
+    @property
+    def table(self) -> Table:
+        assert self.settings.table
+        return self.settings.table
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(self.compiled.template.dialect, self.settings.library)
+
+    @cached_property
+    def stand_ins(self) -> dict[str, tuple[str, str]]:
+        """By table: the word that stands for it until values are in place, and its query."""
+        found = {}
+        for number, name in enumerate(self.settings.library.partitioned):
+            maker = self.defined.maker(self.task, self.settings.source_id, name)
+            if maker and maker not in self.readers:
+                with suppress(Refused):
+                    draft = _Draft(maker, None, self.defined, self.development, self.readers)
+                    if query := draft.as_stand_in():
+                        found[table_key(name)] = f"__dl_draft_{number}__", query
+        return found
+
+    def as_stand_in(self) -> str | None:
+        from apps.tables.logical.probes import stand_in_query
+
+        refuse_errors(self.compiled.problems)
+        return self._text(stand_in_query(self.table, self.setting))
+
+    def reading_drafts(self, query: "exp.Select") -> "exp.Select":
+        from apps.tables.logical.probes import with_stand_ins
+
+        return with_stand_ins(query, {key: word for key, (word, _sql) in self.stand_ins.items()})
+
+    def _text(self, query: "exp.Select") -> str | None:
+        from apps.tables.expressions import sql_of
+
+        return self.rendered(sql_of(self.reading_drafts(query), self.setting.dialect))
+
+    def rendered(self, script: str) -> str | None:
+        """None if it needs a value that only a run has."""
+        template = compile_script(script, "sql", self.setting.dialect)
+        context = self.compiler.context(self.task.pk, self.task.name)
+        rows, scopes = self.compiled.rows, self.compiled.scopes
+        rendering = Rendering(template, rows, scopes, context, None, before_run=True)
+        used = (rendering.values.get(placeholder.name) for placeholder in template.placeholders)
+        if any(value and value.unknown for value in used):
+            return None
+        script = rendering.finish().script
+        for word, query in self.stand_ins.values():
+            script = script.replace(word, query)
+        return script
+
+    def errors(self, queries: Sequence["exp.Select"]) -> list[str | None]:
+        """For each query: the database's complaint, no text if it has none, or None if untried."""
+        texts = [self._text(query.limit(0)) for query in queries]
+        answers = iter(self._answers([text for text in texts if text]))
+        return [next(answers).get("error", "") if text else None for text in texts]
+
+    def ask(self, script: str) -> list[list[list[Any]]]:
+        [answer] = self._answers([script])
+        if "error" in answer:
+            raise Refused(answer["error"])
+        return list(answer["results"])
+
+    def _answers(self, scripts: list[str]) -> list[dict[str, Any]]:
+        answers = run_errand(
+            self.compiler.sources[self.settings.source_id],
+            "probe",
+            {"scripts": scripts, "secrets": []},
+            development=self.development,
+            timezone=self.compiler.outline.settings.timezone,
+            timeout=PROBE_SECONDS,
+        )
+        return [answer for answer in answers if isinstance(answer, dict)]

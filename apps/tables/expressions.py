@@ -1,0 +1,132 @@
+"""Between what authors type and sqlglot's trees. Placeholders pass through as plain words."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from django.utils.translation import gettext as _
+from sqlglot import Dialect, exp
+from sqlglot.errors import ParseError, SqlglotError
+
+from apps.errors import Refused
+from apps.params.scanner import scan
+from apps.tables.names import name_parts
+
+_STAND_IN = re.compile(r"__dl_((?:[0-9a-f]{2})+)__", re.I)
+_WORDS = re.compile(r"[\w ]+")
+
+
+def masked(text: str) -> str:
+    pieces, position = [], 0
+    for found in scan(text, malformed=True):
+        written = text[found.start : found.end]
+        pieces += [text[position : found.start], f"__dl_{written.encode().hex()}__"]
+        position = found.end
+    return "".join(pieces) + text[position:]
+
+
+def unmasked(text: str) -> str:
+    return _STAND_IN.sub(lambda match: bytes.fromhex(match[1]).decode(errors="replace"), text)
+
+
+def parse_expression(text: str, dialect: str, *, or_name: bool = False) -> exp.Expr:
+    """Words that are no expression, such as `order date`, name a column; `or_name`, anything."""
+    try:
+        return _parsed(text, dialect).copy()
+    except Refused:
+        if or_name or _WORDS.fullmatch(text):
+            return column(text)
+        raise
+
+
+@lru_cache(maxsize=4096)
+def _parsed(text: str, dialect: str) -> exp.Expr:
+    try:
+        trees = Dialect.get_or_raise(dialect).parse(masked(text))
+    except ParseError as error:
+        near = unmasked(error.errors[0]["highlight"]) if error.errors else text
+        message = _("This is not valid SQL near {text}. Correct it.")
+        raise Refused(message.format(text=near[:60])) from None
+    except SqlglotError:
+        raise Refused(_("A quote or a comment is not closed. Close it.")) from None
+    except RecursionError:
+        raise Refused(_("This is nested too deeply. Simplify it.")) from None
+    tree = trees[0] if len(trees) == 1 else None
+    if not isinstance(
+        tree,
+        exp.Condition
+        | exp.Subquery
+        | exp.Filter
+        | exp.WithinGroup
+        | exp.AtTimeZone
+        | exp.Interval
+        | exp.IgnoreNulls,
+    ):
+        raise Refused(_("Write one expression here, with no AS and no semicolon."))
+    return tree
+
+
+def parse_type(text: str, dialect: str) -> exp.DataType:
+    try:
+        return exp.DataType.build(text, dialect=dialect, udt=dialect == "postgres")
+    except (SqlglotError, ValueError):
+        raise Refused(_("{text} is not a type of this database.").format(text=text)) from None
+
+
+def identifier(name: str) -> exp.Identifier:
+    return exp.Identifier(this=name, quoted=True)
+
+
+def column(name: str, table: str = "") -> exp.Column:
+    return exp.Column(this=identifier(name), table=identifier(masked(table)) if table else None)
+
+
+def named(expression: exp.Expr, name: str) -> exp.Alias:
+    return exp.Alias(this=expression, alias=identifier(name))
+
+
+def table(name: str, alias: str = "") -> exp.Table:
+    parts = [identifier(masked(part)) for part in reversed(name_parts(name))]
+    found = exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
+    if alias and masked(alias) != found.name:
+        found.set("alias", exp.TableAlias(this=identifier(masked(alias))))
+    return found
+
+
+def subquery(query: exp.Query, alias: str) -> exp.Subquery:
+    return exp.Subquery(this=query, alias=exp.TableAlias(this=identifier(alias)))
+
+
+def own_nodes(expression: exp.Expr) -> list[exp.Expr]:
+    """Without those of its subqueries."""
+    return list(expression.walk(prune=lambda node: isinstance(node, exp.Query)))
+
+
+def aggregates(expression: exp.Expr) -> list[exp.AggFunc]:
+    """Those that fold rows together, which one with OVER does not."""
+    nodes = expression.walk(prune=lambda node: isinstance(node, exp.Query | exp.Window))
+    return [node for node in nodes if isinstance(node, exp.AggFunc)]
+
+
+def sql_of(tree: exp.Expr, dialect: str, *, pretty: bool = False) -> str:
+    return unmasked(tree.sql(dialect, pretty=pretty, comments=False))
+
+
+def script_of(statements: Iterable[exp.Expr | str], dialect: str) -> str:
+    """A text is a comment on the statement that follows it."""
+    return "".join(
+        f"-- {each}\n" if isinstance(each, str) else f"{sql_of(each, dialect, pretty=True)};\n\n"
+        for each in statements
+    ).rstrip()
+
+
+def command(word: str, rest: str) -> exp.Command:
+    """A statement for which sqlglot has no tree."""
+    return exp.Command(this=word, expression=rest)
+
+
+def temporary_table(name: str, query: exp.Query, *, replace: bool = False) -> exp.Create:
+    properties = exp.Properties(expressions=[exp.TemporaryProperty()])
+    return exp.Create(
+        this=table(name), kind="TABLE", expression=query, properties=properties, replace=replace
+    )

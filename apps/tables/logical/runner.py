@@ -1,0 +1,87 @@
+"""Runs a logical table's job: readies the physical table, then runs the script."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from django.utils.translation import gettext as _
+
+from apps.executors import sql
+from apps.executors.failure import Failure
+from apps.executors.halt import Halt
+from apps.executors.job import Job, Outcome, ResultSet
+from apps.executors.log import Log
+from apps.executors.masking import Masker
+from apps.tables.logical.physical import Ask, Rows, Survey
+from apps.tables.logical.table import Table
+
+# Dates that run side by side may all set out to make the same change.
+TRIES = 3
+
+
+@dataclass(frozen=True)
+class TableRunner:
+    table: Table
+    dialect: str
+    survey_script: str = field(repr=False)
+    approved: Collection[str]
+
+    def __call__(self, job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
+        def ask(script: str) -> list[Rows]:
+            # Nothing of the answer is stored, and a mask in a name or a type would spoil it.
+            aside, quiet = Outcome("failed"), replace(job, script=script, secrets=())
+            try:
+                sql.run(quiet, aside, Log(masker), masker, halt)
+            except Failure as failure:
+                raise Failure(_cause(failure)) from None
+            return [result.rows for result in aside.results]
+
+        self._ready(job.project_id, ask, log)
+        try:
+            sql.run(replace(job, autocommit=False), outcome, log, masker, halt)
+        except Failure:
+            if self.table.key_names and outcome.results and outcome.results[0].rows:
+                raise Failure(self._bad_keys(outcome.results[0])) from None
+            raise
+        if self.table.key_names:
+            del outcome.results[0]
+
+    def _ready(self, project_id: int, ask: Ask, log: Log) -> None:
+        for tries_left in reversed(range(TRIES)):
+            survey = Survey(self.table, self.dialect, project_id, ask, self.survey_script)
+            allowed = [change for change in survey.changes if change.is_allowed(self.approved)]
+            # A column that is no longer defined can simply stay.
+            if refused := [c for c in survey.changes if c not in allowed and c.action != "drop"]:
+                message = _(
+                    "Nothing was written, because this has not been confirmed: {changes} "
+                    "Confirm it in the table's editor, or apply with confirm_table_changes."
+                )
+                raise Failure(message.format(changes=" ".join(map(str, refused))))
+            if not allowed:
+                return
+            try:
+                ask(survey.script(allowed))
+            except Failure:
+                if not tries_left:
+                    raise
+            else:
+                log.write("".join(f"{change}\n" for change in allowed).encode())
+                return
+
+    def _bad_keys(self, bad: ResultSet) -> str:
+        samples = []
+        for day, *key, count in bad.rows:
+            cells = ("NULL" if cell is None else str(cell) for cell in key)
+            pairs = ", ".join(map(" = ".join, zip(self.table.key_names, cells, strict=True)))
+            samples.append(f"{day}: {pairs} (×{count})")
+        message = _(
+            "{table} would have duplicate or NULL keys, so its old rows were kept. "
+            "Correct the source, the joins or the key. Some of them:"
+        )
+        return "\n".join([message.format(table=self.table.name), *samples])
+
+
+def _cause(failure: Failure) -> str:
+    """Without the place, which is in a script that nobody sees."""
+    return (
+        str(failure).partition("): ")[2] if failure.line and "): " in str(failure) else str(failure)
+    )

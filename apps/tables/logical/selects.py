@@ -1,0 +1,250 @@
+"""The queries that compute a logical table's rows."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import reduce
+
+from sqlglot import exp
+
+from apps.tables import expressions as sql
+from apps.tables.definition import Setting
+from apps.tables.expressions import column, named
+from apps.tables.library import Period
+from apps.tables.logical.table import BUSINESS_DATE, DS, Metric, Table, TableField
+
+DAYS_BEFORE = {"7d": 6, "30d": 29}
+
+
+def _date(text: str) -> exp.Expr:
+    return exp.cast(exp.Literal.string(text), exp.DataType.build("date"))
+
+
+def _days(count: int) -> exp.Interval:
+    return exp.Interval(this=exp.Literal.string(count), unit=exp.var("DAY"))
+
+
+class Days:
+    """The partitions being written: the given dates, or else the run's business date."""
+
+    def __init__(self, dates: Sequence[date] = ()) -> None:
+        self.dates = sorted(set(dates))
+        texts = [day.isoformat() for day in self.dates]
+        self._texts = texts or [sql.masked(f"${{{BUSINESS_DATE}}}")]
+
+    @property
+    def first(self) -> exp.Expr:
+        return _date(self._texts[0])
+
+    @property
+    def last(self) -> exp.Expr:
+        return _date(self._texts[-1])
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.dates) and (self.dates[-1] - self.dates[0]).days >= len(self.dates)
+
+    def hold(self, day: exp.Expr) -> exp.Expr:
+        if self.has_gaps:
+            return exp.In(this=day, expressions=[_date(text) for text in self._texts])
+        return day.between(self.first, self.last) if self.dates else day.eq(self.first)
+
+
+def field_expression(field: TableField, dialect: str) -> exp.Expr:
+    if not field.expression:
+        return column(field.name)
+    return sql.parse_expression(field.expression, dialect, or_name=field.expression == field.name)
+
+
+def typed(value: exp.Expr, declared: str, dialect: str) -> exp.Expr:
+    """MySQL converts as it stores. A cast to text would cut long values without a word."""
+    if not declared or dialect == "mysql":
+        return value
+    wanted = sql.parse_type(declared, dialect)
+    return value if wanted.is_type(*exp.DataType.TEXT_TYPES) else exp.Cast(this=value, to=wanted)
+
+
+class Detail:
+    """A dimension or a fact table."""
+
+    def __init__(self, table: Table, setting: Setting, days: Days) -> None:
+        self.table, self.dialect, self.days = table, setting.dialect, days
+        self.partitioned = setting.library.partitioned
+
+    def event_time(self) -> exp.Expr:
+        for field in self.table.fields:
+            if field.name == self.table.event_time and not field.attached:
+                return field_expression(field, self.dialect)
+        return sql.parse_expression(self.table.event_time, self.dialect, or_name=True)
+
+    def ds(self) -> exp.Expr:
+        if not self.days.dates:
+            return self.days.first
+        return exp.Cast(this=self.event_time(), to=exp.DataType.build("date"))
+
+    def joined(self, count: int | None = None) -> exp.Select:
+        """The source with its first joins, and nothing selected yet."""
+        (name, alias), *others = self.table.sources
+        query = exp.Select().from_(sql.table(name, alias))
+        for join, (name, alias) in list(zip(self.table.joins, others, strict=True))[:count]:
+            condition = sql.parse_expression(join.condition, self.dialect)
+            if self.partitioned.get(name) == "snapshots" and not self._picks_partition(alias):
+                condition = exp.and_(condition, column(DS, alias).eq(self.ds()))
+            query = query.join(sql.table(name, alias), on=condition, join_type=join.kind)
+        return query
+
+    def conditions(self) -> Iterator[exp.Expr]:
+        table = self.table
+        if table.filter:
+            yield sql.parse_expression(table.filter, self.dialect)
+        name, alias = table.sources[0]
+        holds = self.partitioned.get(name)
+        if holds and not ((holds == "events" and table.event_time) or self._picks_partition(alias)):
+            yield column(DS, alias).eq(self.ds())
+        if table.event_time:
+            # A range, so that an index serves. The session's zone is the workflow's.
+            yield self.event_time() >= self.days.first
+            yield self.event_time() < exp.Add(this=self.days.last, expression=_days(1))
+            if self.days.has_gaps:
+                yield self.days.hold(self.ds())
+
+    def value(self, field: TableField) -> exp.Expr:
+        value = field_expression(field, self.dialect)
+        if self.days.dates:
+            # Date by date, a window function would see only one date's rows.
+            for node in sql.own_nodes(value):
+                if isinstance(node, exp.Window):
+                    node.set("partition_by", [self.ds(), *(node.args.get("partition_by") or ())])
+        return typed(value, field.type, self.dialect)
+
+    def rows(self, names: Sequence[str]) -> exp.Select:
+        values = [named(self.value(f), f.name) for f in self.table.fields if f.name in names]
+        return self.joined().select(*values, named(self.ds(), DS)).where(*self.conditions())
+
+    def _picks_partition(self, alias: str) -> bool:
+        """Whether the author's own conditions say which `ds` of this source to read."""
+        table = self.table
+        texts = filter(None, (table.filter, *(join.condition for join in table.joins)))
+        spellings = {alias.lower(), ""} if alias == table.sources[0][1] else {alias.lower()}
+        return any(
+            isinstance(node, exp.Column)
+            and node.name.lower() == DS
+            and node.table.lower() in spellings
+            and not self._ties_to_a_join(node, alias)
+            for text in texts
+            for node in sql.own_nodes(sql.parse_expression(text, self.dialect))
+        )
+
+    def _ties_to_a_join(self, day: exp.Column, alias: str) -> bool:
+        """`joined.ds = main.ds` picks the joined table's partition, but not the main table's."""
+        compared = day.find_ancestor(exp.Predicate)
+        others = compared.find_all(exp.Column) if compared else ()
+        return alias == self.table.sources[0][1] and any(o.table != day.table for o in others)
+
+
+class Summary:
+    def __init__(self, table: Table, setting: Setting) -> None:
+        self.table, self.dialect, self.library = table, setting.dialect, setting.library
+        self.day = Days()
+
+    def aggregate(self, metric: Metric, *, filtered: bool = True) -> exp.Expr:
+        atomic = self.library.atomic_metric(metric.atomic_metric)
+        assert atomic is not None
+        whole = exp.Paren(this=sql.parse_expression(atomic.expression, self.dialect))
+        if filtered and (shared := self.library.business_filter(metric.business_filter)):
+            for call in sql.aggregates(whole):
+                self._restrict(call, sql.parse_expression(shared.condition, self.dialect))
+        return whole.this.pop()
+
+    def _restrict(self, call: exp.Expr, condition: exp.Expr) -> None:
+        if self.dialect == "mysql":
+            # It has no FILTER, but its aggregates skip NULL.
+            value = call.this
+            while isinstance(value, exp.Order | exp.Distinct):
+                value = value.this or value.expressions[0]
+            counted = exp.Literal.number(1) if isinstance(value, exp.Star) else value.copy()
+            value.replace(exp.case().when(condition, counted))
+            return
+        if isinstance(call.parent, exp.WithinGroup):
+            call = call.parent
+        if isinstance(call.parent, exp.Filter):
+            where = call.parent.expression
+            where.set("this", exp.and_(where.this, condition))
+        else:
+            call.replace(exp.Filter(this=call.copy(), expression=exp.Where(this=condition)))
+
+    def empty_value(self, metric: Metric) -> exp.Expr:
+        """The metric of a row that has no facts in its period."""
+        whole = self.aggregate(metric, filtered=False)
+        if isinstance(whole, exp.Coalesce) and isinstance(whole.expressions[-1], exp.Literal):
+            return whole.expressions[-1]
+        return exp.Literal.number(0) if isinstance(whole, exp.Count) else exp.Null()
+
+    def units(self, names: Sequence[str]) -> list[exp.Select]:
+        return [
+            self._unit(source, period, wanted)
+            for (source, period), metrics in self.table.units(self.library).items()
+            if (wanted := [metric for metric in metrics if metric.name in names])
+        ]
+
+    def _unit(self, source: str, period: Period, metrics: list[Metric]) -> exp.Select:
+        grain = [
+            named(typed(field_expression(f, self.dialect), f.type, self.dialect), f.name)
+            for f in self.table.grain
+        ]
+        values = [named(self.aggregate(metric), metric.name) for metric in metrics]
+        query = exp.select(*grain, *values).from_(sql.table(source)).where(self._within(period))
+        return query.group_by(*(exp.Literal.number(n + 1) for n in range(len(grain))))
+
+    def _within(self, period: Period) -> exp.Expr:
+        day = self.day.first
+        if period == "1d":
+            return column(DS).eq(day)
+        if period != "mtd":
+            first: exp.Expr = exp.Sub(this=day.copy(), expression=_days(DAYS_BEFORE[period]))
+        elif self.dialect == "mysql":
+            first = exp.func("DATE_FORMAT", day, exp.Literal.string("%Y-%m-01"), dialect="mysql")
+        else:
+            first = exp.func("DATE_TRUNC", exp.Literal.string("month"), day, dialect=self.dialect)
+        # As a date, so that no time zone comes into it.
+        return column(DS).between(exp.Cast(this=first, to=exp.DataType.build("date")), day)
+
+    def combine(self, units: Sequence[exp.Select], places: Sequence[exp.Expr]) -> exp.Select:
+        """One row for each value of the grain in any unit. `places` are where the units are."""
+        grain = self.table.key_names
+        present = {name for unit in units for name in unit.named_selects}
+        metrics = [metric for metric in self.table.metrics if metric.name in present]
+        query = exp.select(*map(column, grain))
+        stacked = self.dialect == "mysql" and len(units) > 1
+        if stacked:
+            # MySQL has no FULL JOIN.
+            names = [*grain, *(metric.name for metric in metrics)]
+            layers: list[exp.Query] = [
+                exp.select(
+                    *(named(column(n) if n in unit.named_selects else exp.Null(), n) for n in names)
+                ).from_(place)
+                for unit, place in zip(units, places, strict=True)
+            ]
+            union = reduce(lambda above, below: above.union(below, distinct=False), layers)
+            query = query.from_(sql.subquery(union, "units")).group_by(*map(column, grain))
+        else:
+            query = query.from_(places[0])
+            for place in places[1:]:
+                using = [sql.identifier(name) for name in grain]
+                query = query.join(place, using=using, join_type="full" if grain else "cross")
+        for metric in metrics:
+            value: exp.Expr = exp.Max(this=column(metric.name)) if stacked else column(metric.name)
+            if not isinstance(empty := self.empty_value(metric), exp.Null):
+                value = exp.Coalesce(this=value, expressions=[empty])
+            query = query.select(named(typed(value, metric.type, self.dialect), metric.name))
+        return query.select(named(self.day.first, DS))
+
+    def rows(self, names: Sequence[str]) -> exp.Select:
+        units = self.units(names)
+        return self.combine(units, [sql.subquery(u, f"unit_{n}") for n, u in enumerate(units, 1)])
+
+
+def rows_query(table: Table, setting: Setting) -> exp.Select:
+    """One date's rows as a single query, with paused fields but no attached ones."""
+    names = [each.name for each in table.computed]
+    maker = Summary(table, setting) if table.is_summary else Detail(table, setting, Days())
+    return maker.rows(names)

@@ -1,0 +1,18 @@
+"""Tables' names as people type them: `orders`, `sales.order lines`, `"a.b"`."""
+
+import re
+
+_PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|((?:\$\{[^}]*\}|[^.])+))\s*(?:\.|$)')
+
+
+def name_parts(text: str) -> tuple[str, ...]:
+    """Dots part the schema from the table, except in quotes and placeholders."""
+    return tuple(
+        double.replace('""', '"') or back.replace("``", "`") or bare.strip()
+        for double, back, bare in _PART.findall(text)
+    )
+
+
+def table_key(text: str) -> str:
+    """The same for every spelling of one name."""
+    return ".".join(name_parts(text)).lower()

@@ -1,0 +1,212 @@
+"""Logical tables' rows, on every database."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+from decimal import Decimal
+
+from apps.executors.execute import execute
+from apps.executors.job import StopSignal
+from apps.runs.attempts import finish_attempt
+from apps.runs.models import Slot
+from tests.tables.warehouse import atomic, fact, fields, metric, plan_time, summary
+
+CITIES = ["Oslo", "西安", "Lima", "Pune"]
+
+
+def random_orders(chance, first, days, count):
+    def moment():
+        clock = chance.choice(["00:00:00", "23:59:59", "12:30:00"])
+        return f"{first + timedelta(chance.randrange(days))} {clock}"
+
+    amounts = [None, 3, 20, 50, 77]
+    return [(n, moment(), chance.choice(CITIES), chance.choice(amounts)) for n in range(count)]
+
+
+def numbers(rows):
+    def number(cell):
+        return Decimal(cell) if isinstance(cell, str) and cell.replace(".", "").isdigit() else cell
+
+    return sorted((tuple(map(number, row)) for row in rows), key=str)
+
+
+def same_numbers(left, right):
+    def plain(rows):
+        return sorted(
+            ([float(c) if isinstance(c, int | Decimal) else c for c in r] for r in numbers(rows)),
+            key=str,
+        )
+
+    assert plain(left) == plain(right)
+    assert left
+
+
+def test_each_period_matches_plain_sql(anywhere):
+    first = date(2024, 1, 25)
+    anywhere.orders(*random_orders(random.Random(1), first, 45, 150), (900, "2024-02-05", "Old", 5))
+    periods = ["1d", "7d", "30d", "mtd"]
+    metrics = [
+        each
+        for period in periods
+        for each in (
+            metric(f"sum_{period}", "revenue", period),
+            metric(f"big_{period}", "orders", period, "big"),
+            metric(f"sizes_{period}", "sizes", period, "big"),
+        )
+    ]
+    anywhere.apply(
+        fact(),
+        summary(*metrics),
+        summary(metric("n", "orders"), metric("n7", "orders", 7), name="total", grain=[]),
+        atomic_metrics=[
+            atomic("revenue", "sum(amount)"),
+            atomic("orders", "count(*)"),
+            atomic("sizes", "count(distinct amount)"),
+        ],
+        business_filters=[{"name": "big", "condition": "amount = 50 or amount = 77"}],
+    )
+    anywhere.write("facts", *(first + timedelta(n) for n in range(45)))
+    for day, after, starts in [
+        ("2024-03-01", "2024-03-02", ["2024-03-01", "2024-02-24", "2024-02-01", "2024-03-01"]),
+        ("2024-02-29", "2024-03-01", ["2024-02-29", "2024-02-23", "2024-01-31", "2024-02-01"]),
+    ]:
+        anywhere.write("daily", day)
+        plain = ", ".join(
+            f"""sum(case when "at" >= '{start}' then amount end),
+            count(case when "at" >= '{start}' and amount >= 50 then 1 end),
+            count(distinct case when "at" >= '{start}' and amount >= 50 then amount end)"""
+            for start in starts
+        )
+        same_numbers(
+            [row[:-1] for row in anywhere.sql(f"select * from daily where ds = '{day}'")],
+            anywhere.sql(
+                f"""select city, {plain} from orders
+                where "at" >= '{min(starts)}' and "at" < '{after}' group by city"""
+            ),
+        )
+    anywhere.write("total", "2024-02-29")
+    assert anywhere.sql("select n, n7 from total") == anywhere.sql(
+        """select count(case when "at" >= '2024-02-29' then 1 end), count(*) from orders
+        where "at" >= '2024-02-23' and "at" < '2024-03-01'"""
+    )
+
+
+def test_by_field_and_in_one_instance_give_the_rows_of_whole_dates(anywhere):
+    chance, first = random.Random(anywhere.source.kind), date(2024, 2, 27)
+    days = [first + timedelta(n) for n in range(5)]
+    anywhere.orders(*random_orders(chance, first, 5, 14))
+    logics = [
+        "amount * 2",
+        "amount + id",
+        "coalesce(amount, -1)",
+        "row_number() over (order by id)",
+    ]
+    note = {"name": "note", "attached": True, "type": "varchar(20)"}
+
+    def define():
+        columns = fields("id", "city", a=chance.choice(logics), b=chance.choice(logics))
+        metrics = [metric(name, "total", chance.choice(["1d", "7d", "mtd"])) for name in "ab"]
+        anywhere.apply(
+            *(fact(name, fields=[*columns, note]) for name in ("facts", "parts")),
+            *(summary(*metrics, name=name) for name in ("daily", "daily_parts")),
+            atomic_metrics=[atomic("total", chance.choice(["sum(id)", "count(*)"]))],
+        )
+
+    define()
+    anywhere.write("facts", *days)
+    anywhere.write("parts", *days[1:])
+    anywhere.sql("update parts set note = concat('n', id), city = 'kept'")
+    for _round in range(2):
+        define()
+        chosen = sorted({days[0], *chance.sample(days, 2)})
+        where = "where ds in ({})".format(", ".join(f"'{day}'" for day in chosen))
+        others = f"select * from parts where not ({where[6:]}) order by id"
+        untouched = "select id, city, note from parts where note is not null order by id"
+        before = anywhere.sql(others), anywhere.sql(untouched)
+        for day in chosen:
+            anywhere.write("facts", day)
+        anywhere.write("parts", *chosen, fields=["a"])
+        anywhere.write("parts", *chosen, fields=["b"])
+        same_numbers(
+            *(anywhere.sql(f"select id, a, b, ds from {t} {where}") for t in ("parts", "facts"))
+        )
+        assert (anywhere.sql(others), anywhere.sql(untouched)) == before
+        assert not anywhere.submitted("parts").stale(chosen)
+
+        anywhere.write("daily", days[3])
+        for name in "ab":
+            anywhere.write("daily_parts", days[3], fields=[name])
+        same_numbers(anywhere.sql("select * from daily_parts"), anywhere.sql("select * from daily"))
+
+    notes = anywhere.sql("select id, note from parts order by id")
+    last = anywhere.write("parts", *days)
+    assert anywhere.sql("select id, note from parts order by id") == notes
+    assert not anywhere.sql("select 1 from parts where city = 'kept'")
+    slots = Slot.objects.filter(attempt=last, state="succeeded").order_by("period")
+    assert [slot.plan_time for slot in slots] == [plan_time(day) for day in days]
+
+
+def test_odd_names_joins_zones_and_bad_keys(anywhere):
+    kind = anywhere.source.kind
+    moment = "timestamp null" if kind == "mysql" else "timestamptz"
+    anywhere.sql(
+        f"""create table "订单 lines" ("order" int, "it's at" {moment}, "who" int);
+        create table people (id int, "全 名" varchar(20));
+        insert into people values (1, 'Xi''an'), (2, '李');
+        insert into "订单 lines" values (1, '2024-02-29 15:59:59', 1), (2, '2024-02-29 16:00:00', 1),
+          (3, '2024-03-01 15:59:59', 2), (4, '2024-03-01 16:00:00', 2), (5, '2024-03-01 01:00:00', 9)""",
+        zone="UTC",
+    )
+    name = """客户's "select" 100%"""
+    customers = {"kind": "dimension", "name": "客 户", "from": "people", "key": "id"}
+    lines = fact(
+        "group",
+        "订单 lines",
+        key=["order"],
+        event_time="it's at",
+        filter="who <> ${hidden} -- not ${this}",
+        joins=[{"table": "客 户", "alias": "c", "condition": "c.id = who"}],
+        fields=[
+            "order",
+            {"name": name, "expression": anywhere.native("""concat(c."全 名", '${mark}')""")},
+            {"name": "a b", "attached": True},
+        ],
+    )
+    anywhere.apply(
+        customers | {"fields": ["id", "全 名"]},
+        lines,
+        summary(metric("个 数", "n"), metric("from", "n", "7d"), name="table", grain=[name]),
+        atomic_metrics=[atomic("n", "count(*)", "group")],
+        params=[{"name": "hidden", "value": "9"}, {"name": "mark", "value": "'\\"}],
+    )
+    anywhere.write("客 户", "2024-02-29")
+    assert anywhere.engine.run("dw", plan_time("2024-03-01")).state == "succeeded"
+    rows = [(2, "Xi'an'\\", None, "2024-03-01"), (3, "李'\\", None, "2024-03-01")]
+    assert anywhere.sql('select * from "group" order by 1') == rows
+    anywhere.write("group", "2024-03-01", fields=[name])
+    anywhere.write("table", "2024-03-01", fields=["from"])
+    assert anywhere.sql('select "个 数", "from" from "table"') == [(1, 1), (1, 1)]
+
+    anywhere.sql(
+        """insert into "订单 lines" values (3, '2024-03-01', 1), (null, '2024-03-01', 1)"""
+    )
+    failed = anywhere.attempt("group", "2024-03-01")
+    assert failed.state == "failed"
+    assert "2024-03-01: order = 3 (×2)" in failed.error
+    assert "order = NULL" in failed.error
+    assert anywhere.sql('select * from "group" order by 1') == rows
+
+
+def test_dates_side_by_side_make_the_table_once_and_write_each_row_once(anywhere):
+    anywhere.orders(*random_orders(random.Random(2), date(2024, 3, 1), 2, 200))
+    anywhere.apply(fact(), schedule=None)
+    engine = anywhere.engine
+    for day in ("2024-03-01", "2024-03-02") * 2:
+        engine.trigger("dw", plan_time(day))
+    claims = [engine.claim() for _ in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        outcomes = list(threads.map(lambda c: execute(c.work, print, StopSignal()), claims))
+    assert [outcome.error for outcome in outcomes] == [""] * 4
+    for claim, outcome in zip(claims, outcomes, strict=True):
+        finish_attempt(claim.attempt, outcome)
+    assert anywhere.sql("select count(*), count(distinct id) from facts") == [(200, 200)]
