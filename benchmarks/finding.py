@@ -125,7 +125,7 @@ def timed(client: Any, path: str, text: str) -> tuple[float, float]:
 def report(label: str, times: list[tuple[float, float]]) -> float:
     clock, cpu = (statistics.median(column) for column in zip(*times, strict=True))
     print(f"{clock:6.0f} ms {cpu:6.0f} ms CPU   {label}")
-    return clock
+    return float(clock)
 
 
 def main() -> int:

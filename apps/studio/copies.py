@@ -12,7 +12,7 @@ from apps.projects.models import User
 from apps.projects.names import LONGEST_NAME
 from apps.projects.secrets import reveal_secret, store_secret
 from apps.studio import tree
-from apps.studio.drafts import fresh, write_settings
+from apps.studio.drafts import follow_definitions, fresh, write_settings
 from apps.studio.models import Task, Workflow
 from apps.studio.submit import lock_project
 from apps.transactions import writes
@@ -97,6 +97,7 @@ def _copy_tasks(
             settings = settings.model_copy(update={"after": edges})
             copy.spec = copy.spec.model_copy(update={"settings": settings})
             copy.save(update_fields=["options", "digest"])
+    follow_definitions(home.project_id)
     return list(copies.values())
 
 

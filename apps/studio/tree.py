@@ -13,6 +13,7 @@ from apps.projects.names import LONGEST_NAME, clean_name
 from apps.sources.models import WAREHOUSE
 from apps.studio.drafts import (
     change_spec,
+    follow_definitions,
     fresh,
     refuse_draft_cycle,
     save_edit,
@@ -66,7 +67,7 @@ def create_task(*, user: User, workflow: Workflow, name: str, kind: Kind, script
     lock_project(workflow.project_id)
     name = _free_name(workflow.tasks.all(), name, "task")
     make_room(workflow)
-    source = workflow.project.sources.filter(name=WAREHOUSE).first() if kind is Kind.SQL else None
+    source = workflow.project.sources.filter(name=WAREHOUSE).first() if kind.runs_sql else None
     settings = TaskSettings(source_id=source.pk if source else None)
     task = Task(project=workflow.project, workflow=workflow, owner=user)
     write_spec(user, task, TaskSpec(name=name, kind=kind, script=script, settings=settings))
@@ -185,11 +186,13 @@ def delete_workflows(*, user: User, workflows: Collection[Workflow]) -> None:
     together = [workflow.pk for workflow in workflows]
     for workflow in workflows:
         lock_project(workflow.project_id)
-        refuse_errors(dependant_problems(workflow, None, World(), unless_in=together))
+        refuse_errors(dependant_problems(workflow, None, World(user=user), unless_in=together))
         workflow.deleted_at, workflow.next_due = timezone.now(), None
         workflow.save(update_fields=["deleted_at", "next_due"])
         subject = f"workflow:{workflow.pk}"
         audit.record(user, "workflow.delete", subject, project_id=workflow.project_id)
+    for project_id in {workflow.project_id for workflow in workflows}:
+        follow_definitions(project_id)
 
 
 @writes
@@ -211,8 +214,9 @@ def restore_workflow(*, user: User, workflow: Workflow) -> None:
     workflow.deleted_at, workflow.next_due = None, tick.plan_time if tick else None
     workflow.save()
     if outline := submitted_outline(workflow):
-        world = World([outline])
+        world = World([outline], user)
         refuse_errors(link_problems(outline, world))
         refuse_cycles([outline], world)
+    follow_definitions(workflow.project_id)
     subject = f"workflow:{workflow.pk}"
     audit.record(user, "workflow.restore", subject, project_id=workflow.project_id)

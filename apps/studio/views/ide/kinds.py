@@ -1,18 +1,24 @@
 """The one list of kinds of task, as the tree, the New menu, the canvas and the search show them."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from django.utils.translation import gettext_lazy
 
 from apps.studio.specs import Kind
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
 
 
 @dataclass(frozen=True)
 class Look:
-    label: str
+    label: "StrOrPromise"
     icon: str
     # A colour of tokens.css.
     colour: str = "--muted"
     # Its entry in the New menu. A kind without one cannot stand outside a workflow.
-    alone: str = ""
+    alone: "StrOrPromise" = ""
 
 
 LOOKS = {
@@ -21,4 +27,5 @@ LOOKS = {
     Kind.SHELL: Look("Shell", "square-terminal", "--syntax-type", "Shell script"),
     Kind.SUBWORKFLOW: Look("Sub-workflow", "layers"),
     Kind.NOOP: Look("No-op", "circle-dashed"),
+    Kind.TABLE: Look(gettext_lazy("Logical table"), "table-2", "--syntax-keyword"),
 }
