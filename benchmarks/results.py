@@ -33,6 +33,7 @@ def run(page: Page, task: str) -> str:
     studio = Studio(page, "bench").open(task)
     start = time.perf_counter()
     studio.press("Run")
+    studio.dialog.get_by_role("button", name="Run").click()
     studio.output.get_by_role("gridcell").first.wait_for()
     print(f"{task}: from Run to rows in {time.perf_counter() - start:.2f} s")
     return f"{studio.output.locator('[data-src]').last.get_attribute('data-src')}export/"

@@ -118,6 +118,7 @@ def test_run_sort_chart_and_export(page, server, name):
     server.apply(name, flow("sales", sql("orders", ORDERS)))
     studio = Studio(page, name).open("orders")
     studio.press("Run")
+    studio.dialog.get_by_role("button", name="Run").click()
     pane, press = studio.output, page.keyboard.press
     ids = pane.locator("[role=gridcell][data-column='1']")
     pane.get_by_role("columnheader", name="order_id").click()

@@ -18,7 +18,8 @@ AWKWARD = r"""select 9007199254740993 as big, -12.50::decimal(9, 2) as price,
   '=1+1' as formula, '-5' as dash, '' as empty, null::int as nothing, true as flag,
   date '2024-02-29' as day, timestamp '2024-02-29 01:02:03.123456' as fine,
   timestamptz '2024-02-29 01:02:03+00' as zoned, time '01:02:03' as clock, '\xFFa\x5C'::blob as raw,
-  e'a,"b"\n海' as prose, '<r>x</r>' as markup, interval '1 day 90 minutes' as span, 1 as big"""
+  e'a,"b"\n海' as prose, '<r>x</r>' as markup, interval '1 day 90 minutes' as span, 1 as big,
+  'infinity'::date as until"""
 
 
 def address(run, number=1):
@@ -52,7 +53,15 @@ def test_every_format_keeps_values_exact_and_text_as_text(engine, visit, rows):
         "'-5",
     ]
     assert datetime.fromisoformat(cells[12]) == datetime(2024, 2, 29, 1, 2, 3, tzinfo=UTC)
-    assert cells[13:] == ["01:02:03", r"\xFFa\x5C", 'a,"b"\n海', "<r>x</r>", "1 day 01:30:00", "1"]
+    assert cells[-1] == "infinity"
+    assert cells[13:-1] == [
+        "01:02:03",
+        r"\xFFa\x5C",
+        'a,"b"\n海',
+        "<r>x</r>",
+        "1 day 01:30:00",
+        "1",
+    ]
 
     sheet = openpyxl.load_workbook(io.BytesIO(client.post(url, {rows: "xlsx"}).getvalue())).active
     assert not [cell for line in sheet for cell in line if cell.data_type == "f"]
@@ -63,9 +72,8 @@ def test_every_format_keeps_values_exact_and_text_as_text(engine, visit, rows):
     assert (cells[10].date(), cells[11]) == (date(2024, 2, 29), "2024-02-29 01:02:03.123456")
     assert cells[16] == "<r>x</r>"
 
-    [row] = parquet.read_table(
-        io.BytesIO(client.post(url, {rows: "parquet"}).getvalue())
-    ).to_pylist()
+    table = parquet.read_table(io.BytesIO(client.post(url, {rows: "parquet"}).getvalue()))
+    [row] = table.drop_columns("until").to_pylist()
     assert (row["big"], row["big_2"], row["wide"]) == (2**53 + 1, 1, Decimal("1234567890123456.78"))
     assert (row["formula"], row["empty"], row["nothing"], row["flag"]) == ("=1+1", "", None, True)
     assert row["zoned"] == datetime(2024, 2, 29, 1, 2, 3, tzinfo=UTC)

@@ -17,7 +17,7 @@ class ResultSets extends HTMLElement {
     if (this.#grid) return;
     customElements.upgrade(this);
     this.#grid = this.querySelector("result-grid");
-    this.querySelector(".result-note").before(this.#grid.tools);
+    this.querySelector("[role=tablist]").after(this.#grid.tools);
     this.#grid.addEventListener("rows-arranged", () => this.#arrangePanes());
     this.choose(this.querySelector("[data-src]:last-child"));
   }
@@ -29,7 +29,7 @@ class ResultSets extends HTMLElement {
     const result = given ? JSON.parse(given) : await request(tab.dataset.src).catch(() => null);
     if (!result || this.#chosen !== tab) return;
     this.#shown = { result, url: tab.dataset.src };
-    Object.assign(this.querySelector(".result-note"), { textContent: result.note, title: result.note });
+    this.querySelector(".result-note").textContent = result.note;
     if (result.figure) {
       this.querySelector(".result-figure").replaceChildren(element("img", { src: result.figure, alt: gettext("The script's figure") }));
       this.querySelector("[data-save-figure]").href = result.figure;
@@ -55,7 +55,7 @@ class ResultSets extends HTMLElement {
 
   #arrangePanes() {
     if (!this.#shown) return;
-    const { figure, truncated } = this.#shown.result;
+    const { figure } = this.#shown.result;
     const charted = !figure && this.#view === "chart" && Boolean(this.#chart);
     for (const part of this.querySelectorAll("[data-for-rows], .grid-tools")) part.hidden = Boolean(figure);
     for (const part of this.querySelectorAll(".result-figure, [data-save-figure]")) part.hidden = !figure;
@@ -63,7 +63,7 @@ class ResultSets extends HTMLElement {
     for (const button of this.querySelectorAll("[data-view]")) button.ariaPressed = button.dataset.view === this.#view;
     this.#grid.hidden = Boolean(figure) || charted;
     if (this.#chart) this.#chart.hidden = !charted;
-    if (charted) this.#chart.show(this.#grid.columns, this.#grid.rows, truncated);
+    if (charted) this.#chart.show(this.#grid.columns, this.#grid.rows);
   }
 }
 

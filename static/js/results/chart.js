@@ -23,7 +23,6 @@ export class ResultChart extends HTMLElement {
   #chart;
   #columns;
   #rows;
-  #truncated;
   #choice;
   // Once the user has picked columns, a change of kind keeps them.
   #picked;
@@ -46,9 +45,9 @@ export class ResultChart extends HTMLElement {
     this.#chart?.destroy();
   }
 
-  show(columns, rows, truncated) {
+  show(columns, rows) {
     const isNew = columns !== this.#columns;
-    [this.#columns, this.#rows, this.#truncated] = [columns, rows, truncated];
+    [this.#columns, this.#rows] = [columns, rows];
     if (isNew) this.#guess();
     this.#draw();
   }
@@ -118,7 +117,6 @@ export class ResultChart extends HTMLElement {
       return;
     }
     const { data, notes } = plot(this.#rows, this.#choice);
-    if (this.#truncated) notes.push(gettext("The query has more rows than were kept."));
     this.#notes.textContent = notes.join(" ");
     this.#chart = new Chart(this.#canvas, { type, data: this.#coloured(data), options: this.#options(data) });
   };

@@ -200,6 +200,8 @@ export class ResultGrid extends HTMLElement {
 
   #toggle(what) {
     this.#inspect(this.#inspecting === what ? null : what);
+    // The panel may have covered the active cell.
+    if (this.columns.length) this.#sheet.reveal(this.#selection.row, this.#selection.column);
   }
 
   #close() {
