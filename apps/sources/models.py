@@ -87,14 +87,17 @@ class DataSource(models.Model):
             name=self.name,
             kind=self.kind,
             development=development,
-            file=self._file(development),
+            file=self._file(shown.get("path"), development),
             settings=shown | hidden,
             secrets=[text for text in texts if text],
         )
 
-    def _file(self, development: bool) -> str:
+    def _file(self, path: str | None, development: bool) -> str:
         if not self.is_embedded:
             return ""
+        if path:
+            # Sources that name the same file must meet in one process.
+            return f"files/{path}"
         if self.is_warehouse and not development:
             return WAREHOUSE_FILE
         return f"source_{self.pk or 0}{'_development' * development}.{self.kind}"

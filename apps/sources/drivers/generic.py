@@ -139,7 +139,7 @@ class Session(StreamingSession):
         from apps.sources.drivers.support.engines import load_table
 
         with _translated_errors(self._location):
-            return load_table(self._connection, schema or None, table, reader, mode)
+            return load_table(self._connection, schema or None, table, reader, mode, self._timezone)
 
     def catalog(self) -> list[TableInfo]:
         from sqlalchemy import inspect

@@ -147,6 +147,9 @@ class Session(StreamingSession):
             for number, _ in enumerate(self._rows(self._connection._result)):
                 if number == ROWS_BEFORE_STOPPING and is_query(statement):
                     stopped = self._interrupt(unless_stored=called_names(statement))
+                    break
+            with self._translated_errors():
+                self._connection._result._finish_unbuffered_query()
         except QueryError:
             if not stopped or not self._connection.open:
                 raise

@@ -117,6 +117,7 @@ class Driver(SplitByDialect):
             "sslrootcert": path("ca") or trusted or NO_FILE,
             "sslcert": path("certificate") or NO_FILE,
             "sslkey": path("key") or NO_FILE,
+            "channel_binding": settings.get("channel_binding"),
             "require_auth": "!gss,!sspi",
         }
         try:

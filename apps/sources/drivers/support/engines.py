@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -107,20 +108,21 @@ def load_table(
     name: str,
     reader: "RecordBatchReader",
     mode: LoadMode,
+    timezone: str,
 ) -> int:
     """CREATE may commit, so a new table takes its name only once it is whole."""
     exists = sa.inspect(connection).has_table(name, schema)
     if exists and mode == "create":
         raise QueryError(f"Table {name} already exists.")
     if exists and mode == "append":
-        return _insert(connection, _table(schema, name, reader), reader)
+        return _insert(connection, _table(schema, name, reader), reader, timezone)
     fresh, old, final = (
         _table(schema, each, reader)
         for each in (f"dateloom_{secrets.token_hex(8)}", f"dateloom_{secrets.token_hex(8)}", name)
     )
     fresh.create(connection)
     try:
-        count = _insert(connection, fresh, reader)
+        count = _insert(connection, fresh, reader, timezone)
     except Exception:
         with suppress(sa.exc.SQLAlchemyError):
             fresh.drop(connection)
@@ -163,14 +165,21 @@ def _table(schema: str | None, name: str, reader: "RecordBatchReader") -> sa.Tab
     return sa.Table(name, sa.MetaData(), *columns, schema=schema)
 
 
-def _insert(connection: sa.Connection, table: sa.Table, reader: "RecordBatchReader") -> int:
-    names, count = reader.schema.names, 0
+def _insert(
+    connection: sa.Connection, table: sa.Table, reader: "RecordBatchReader", timezone: str
+) -> int:
+    names, count, zone = reader.schema.names, 0, ZoneInfo(timezone)
+    zoned = [index for index, kind in enumerate(reader.schema.types) if getattr(kind, "tz", None)]
     if is_sqlite := connection.dialect.name == "sqlite":
         # SQLAlchemy's types would round decimals and drop offsets.
         table = sa.table(table.name, *map(sa.column, names), schema=table.schema)  # type: ignore[assignment]
     for columns in _batches(reader):
         if is_sqlite:
             columns = [[sqlite.storable(value) for value in values] for values in columns]
+        else:
+            # Some drivers drop the offset, and the server then assumes its session's zone.
+            for index in zoned:
+                columns[index] = [value and value.astimezone(zone) for value in columns[index]]
         rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
         connection.execute(table.insert(), rows)
         count += len(rows)

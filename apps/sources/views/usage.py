@@ -1,0 +1,26 @@
+"""Which tasks use a data source."""
+
+from apps.sources.models import DataSource
+from apps.studio.models import Task, Workflow
+from apps.studio.plans import load_plans
+
+
+def tasks_using(source: DataSource, project_id: int) -> list[str]:
+    """Drafts and what is in production, where a deleted task stays until the next Submit."""
+    tasks = Task.objects.filter(project=project_id)
+    drafts = tasks.filter(
+        kind="sql", deleted_at=None, workflow__deleted_at=None, options__source_id=source.pk
+    )
+    submitted = Workflow.objects.filter(project=project_id, deleted_at=None, version__isnull=False)
+    ids = set(drafts.values_list("pk", flat=True)) | {
+        task_id
+        for plan in load_plans(submitted.values_list("version", flat=True)).values()
+        for task_id, node in plan.nodes.items()
+        if node.kind == "sql" and node.settings.source_id == source.pk
+    }
+    return sorted(
+        name if solo else f"{workflow}/{name}"
+        for name, workflow, solo in tasks.filter(pk__in=ids).values_list(
+            "name", "workflow__name", "workflow__solo"
+        )
+    )
