@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from django.db import connection
+from django.db import connections
 
 from apps.errors import Refused
 from apps.executors.failure import Failure
@@ -21,7 +21,7 @@ def target_for(job: Job, source: "DataSource") -> Target:
         raise Failure(f"{source.name} cannot be used. {refusal}") from None
     finally:
         # The thread ends with its job.
-        connection.close()
+        connections.close_all()
     if target.file and not job.has_files:
         raise Failure(f"{target.name} is a file on the default queue. Move this task there.")
     return target

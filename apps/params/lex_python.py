@@ -7,10 +7,9 @@ from itertools import islice
 import tree_sitter_python
 from tree_sitter import Language, Node
 
-from apps.params.lexing import Lexed, Located, masked
+from apps.params.lexing import Found, Lexed, Located, masked
 from apps.params.limits import MAX_PLACEHOLDERS
 from apps.params.placeholder import BARE, Place
-from apps.params.scanner import Found
 from apps.params.syntax_trees import Ancestry, parse
 
 _PYTHON = Language(tree_sitter_python.language())

@@ -11,11 +11,12 @@ import redis
 from tests.server import Server
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def broker_url():
-    # The next database along, so that other tests' messages stay out of it.
+    # A database further along for each test process, so that others' messages stay out of it.
     url = urlsplit(os.environ["TEST_REDIS_URL"])
-    return url._replace(path=f"/{int(url.path.strip('/') or 0) + 1}").geturl()
+    process = int(os.environ.get("PYTEST_XDIST_WORKER", "0").removeprefix("gw"))
+    return url._replace(path=f"/{int(url.path.strip('/') or 0) + 1 + process}").geturl()
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def broker(broker_url):
         yield client
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def site(tmp_path_factory, broker_url):
     """Web and scheduler. Tests start their own workers."""
     url, name = os.environ["TEST_DATABASE_URL"], f"dateloom_{secrets.token_hex(4)}"

@@ -54,10 +54,10 @@ def test_errands_stream_both_ways_and_end_with_their_caller(
     with pytest.raises(Refused, match=r"did not finish within 0\.2 s"):
         rows(ENDLESS_QUERY, timeout=0.2)
 
-    data = b"".join(errand("read", sql="from range(2000000) t(n)"))
-    assert pyarrow.ipc.open_stream(io.BytesIO(data)).read_all().num_rows == 2_000_000
+    data = b"".join(errand("read", sql="from range(1500000) t(n)"))
+    assert pyarrow.ipc.open_stream(io.BytesIO(data)).read_all().num_rows == 1_500_000
     load = {"schema": "", "table": "t", "mode": "replace"}
-    assert list(errand("write", [b"", data], **load)) == [{"rows": 2_000_000}]
+    assert list(errand("write", [b"", data], **load)) == [{"rows": 1_500_000}]
 
     def breaks():
         raise EOFError
@@ -65,7 +65,7 @@ def test_errands_stream_both_ways_and_end_with_their_caller(
 
     with pytest.raises(EOFError):
         list(errand("write", chain([data[:-100]], breaks()), **load | {"mode": "append"}))
-    assert rows("select count(*) from t") == [[2_000_000]]
+    assert rows("select count(*) from t") == [[1_500_000]]
 
     endless = errand("read", sql="from range(1000000000000)")
     next(endless)

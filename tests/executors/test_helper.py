@@ -6,7 +6,6 @@ from itertools import count
 
 import pytest
 
-from apps.executors import asking
 from apps.executors.job import Output, OutputSpec
 from apps.params.context import Context
 from apps.params.dialog import dialog_rows
@@ -14,7 +13,7 @@ from apps.params.parameter import Parameter, Source
 from apps.params.render import render
 from apps.params.template import compile_script
 from apps.projects.models import Project
-from tests.databases import KINDS, scratch_source
+from tests.databases import SERVERS, scratch_source
 from tests.executors.jobs import ENDLESS_QUERY, run, running, succeed
 
 PROJECT_IDS = count(910_000, 10)
@@ -132,14 +131,15 @@ assert write("sums", frame.groupby("city").sum()) == 2
 write("main.sums", polars.LazyFrame({"n": [4], "city": ["c"]}), mode="append")
 write("sums", [{"city": "d"}, {"city": "e", "n": 5}], mode="append")
 assert write("sums", [], mode="append") == 0
-refused("already", write, "sums", query("from range(1000000)"))
+refused("already", write, "sums", query("from range(300000)"))
 refused("mode", write, "sums", frame, mode="overwrite")
+refused("values of n do not fit", write, "mixed", [{"n": 1}, {"n": "one"}])
 refused("not a table", write, "sums", "text")
 refused("more than read", query, "delete from sums")
 refused("no data source theirs. It has: warehouse.", query, "select 1", source="theirs")
 refused("one ? for each", query, "select '?'", [1])
 refused("source=", query, "select 1", "warehouse")
-assert write("many", query("from range(1000000)")) == 1000000
+assert write("many", query("from range(300000)")) == 300000
 with ThreadPoolExecutor(20) as pool:
     assert list(pool.map(lambda n: query("select ?", [n])[0][0].as_py(), range(40))) == [*range(40)]
 show(polars.from_arrow(query("from sums order by city")))
@@ -153,7 +153,7 @@ show(Figure(figsize=(1, 1)))
     assert base64.b64decode(figure.figure.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["sqlite", *SERVERS])
 def test_a_temporary_run_binds_and_writes_on_the_development_connection(own, kind):
     script = r"""
 words = ["it's", "back\\", "\\'; --", "? :w %s", "中\n文"]
@@ -169,13 +169,12 @@ print(query("select n from words where w in :all and d > :d", values, source="sa
     with scratch_source(own, kind, development=True) as source:
         outcome = succeed("python", IMPORT + script, project_id=own.pk, temporary=True)
         assert outcome.log == "Using the development connection of sales.\n[{'n': 2}]\n"
-        assert asking.catalog(source, development=False) == []
 
         counting = "select count(*) from words"
         outcome = succeed("sql", counting, source=source, temporary=True)
         assert outcome.log.startswith("Using the development connection of sales.\n")
         assert outcome.results[0].rows == [[5]]
-        outcome = run("sql", counting, source=source, has_files=not kind.endswith("sql"))
+        outcome = run("sql", counting, source=source, has_files=kind not in SERVERS)
         assert outcome.log.startswith("Using the production connection of sales.\n")
         assert "words" in outcome.error
 

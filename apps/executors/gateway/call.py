@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from apps.executors.failure import Failure
 from apps.executors.gateway.turns import Cancelled, Ticket, WriteTurns
@@ -21,7 +21,7 @@ class Call:
         self.driver = driver
         self.dialect: str = driver.dialect
         self.timezone = errand.timezone
-        self.body: BinaryIO = io.BufferedReader(_Body(body, self.check))
+        self.body = io.BufferedReader(_Body(body, self.check))
         self.staging = staging
         self._turns = turns
         self._session: Session | None = None
@@ -81,13 +81,9 @@ class Call:
                 interrupt()
 
     def close(self) -> None:
-        with self._lock:
-            self._interrupts = [
-                each
-                for each in self._interrupts
-                if not self._session or each != self._session.cancel
-            ]
         if self._session:
+            with self._lock:
+                self._interrupts.remove(self._session.cancel)
             self._session.close()
 
 

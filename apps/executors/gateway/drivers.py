@@ -20,10 +20,9 @@ class Drivers:
     @contextmanager
     def using(self, target: Target) -> Iterator[Driver]:
         with self._lock:
-            # A file can be open only once, whatever its settings.
-            if not self._current or (
-                not target.file and target.settings != self._location.settings
-            ):
+            changed = target.settings != self._location.settings
+            # DuckDB has no settings, and cannot open its file twice.
+            if not self._current or (changed and target.kind != "duckdb"):
                 location = replace(self._location, file=target.file, settings=target.settings)
                 self._current, self._location = driver_for(target.kind)(location), location
             driver = self._current

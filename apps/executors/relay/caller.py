@@ -18,7 +18,7 @@ from apps.executors.halt import TimedOut
 from apps.executors.limits import QUERY_GRACE_SECONDS
 from apps.executors.relay import link as relay
 from apps.executors.relay.link import Garbled, Link
-from apps.projects.secrets import _cipher as cipher
+from apps.projects.secrets import cipher
 from apps.sources.session import Target
 
 ANSWER_SECONDS = 3
@@ -53,6 +53,7 @@ class _Call:
         self._target = target
         # Whether a worker is at work on it, as far as we know.
         self._running = False
+        self._given_up = False
 
     def follow(self, pieces: Iterator[bytes]) -> Iterator[Item]:
         silence, spoken = 0.0, time.monotonic()
@@ -84,8 +85,8 @@ class _Call:
                 self.link.send("beat")
 
     def _silence(self) -> Refused:
-        was_running, self._running = self._running, False
-        if not was_running:
+        self._given_up = True
+        if not self._running:
             return _no_worker(self._target)
         message = _(
             "The worker that was asking {source} has stopped answering. "
@@ -94,13 +95,15 @@ class _Call:
         return Refused(message.format(source=self._target.name))
 
     def hang_up(self) -> None:
-        if self._running:
+        if self._running and not self._given_up:
             self.link.send("cancel")
             patience = time.monotonic() + QUERY_GRACE_SECONDS
             while self.link.receive()[0] != "end" and time.monotonic() < patience:
                 pass
         # Without its request, a worker that wakes too late finds nothing to do.
         relay.client().delete(self.link.inbox, self.link.outbox)
+        if self._given_up:
+            self.link.send("cancel")
 
 
 def _pieces(body: Iterable[bytes]) -> Iterator[bytes]:

@@ -20,7 +20,7 @@ from apps.executors.halt import Halt, Stopped, TimedOut, halting
 from apps.executors.job import StopSignal
 from apps.executors.relay import link as relay
 from apps.executors.relay.link import Garbled, Link
-from apps.projects.secrets import _cipher as cipher
+from apps.projects.secrets import cipher
 
 logger = logging.getLogger(__name__)
 

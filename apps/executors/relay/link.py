@@ -45,7 +45,10 @@ def queue_of(host: str) -> str:
 
 
 def push(key: str, value: bytes | str) -> None:
-    client().pipeline().rpush(key, value).expire(key, KEPT_SECONDS).execute()
+    commands = client().pipeline()
+    commands.rpush(key, value)
+    commands.expire(key, KEPT_SECONDS)
+    commands.execute()
 
 
 def pop(key: str) -> bytes | None:

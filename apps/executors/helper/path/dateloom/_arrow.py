@@ -49,7 +49,9 @@ def as_arrow(data: Any) -> pyarrow.Table:
     elif package == "polars":
         table = data.lazy().collect().to_arrow()
     elif isinstance(data, (list, tuple)):
-        table = pyarrow.table(columns_of(data))
+        table = pyarrow.table(
+            {name: _array(name, cells) for name, cells in columns_of(data).items()}
+        )
     elif isinstance(data, dict) or hasattr(data, "__arrow_c_stream__") or package == "pyarrow":
         table = pyarrow.table(data)
     else:
@@ -58,6 +60,15 @@ def as_arrow(data: Any) -> pyarrow.Table:
             "Give Arrow, pandas, Polars or a list of dicts."
         )
     return pyarrow.table([_ordinary(column) for column in table.columns], table.column_names)
+
+
+def _array(name: str, values: list[Any]) -> Any:
+    import pyarrow
+
+    try:
+        return pyarrow.array(values)
+    except (pyarrow.ArrowException, OverflowError) as error:
+        raise DateloomError(f"The values of {name} do not fit one type. {error}") from None
 
 
 def _ordinary(column: Any) -> Any:
