@@ -15,7 +15,7 @@ from apps.projects import audit
 from apps.projects.models import User
 from apps.studio import tree
 from apps.studio.changes import specs_of, submitted_settings
-from apps.studio.drafts import save_edit, write_settings, write_spec
+from apps.studio.drafts import follow_definitions, save_edit, write_settings, write_spec
 from apps.studio.models import Task, Version, Workflow
 from apps.studio.plans import load_plan
 from apps.studio.specs import TaskSpec, WorkflowSettings
@@ -129,7 +129,8 @@ def restore_version(
         draft = as_json(settings)
         if settings.timezone == workflow.project.timezone and "timezone" not in workflow.draft:
             del draft["timezone"]
-        write_settings(user, workflow, draft)
+        write_settings(user, workflow, draft, follow=False)
+    follow_definitions(workflow.project_id)
     # Ordering the tasks refuses a cycle.
     order = (outline := draft_outline(workflow)).order
     if workflow.solo and order and (name := outline.tasks[order[0]].name) != workflow.name:
@@ -152,16 +153,16 @@ def _write_tasks(user: User, workflow: Workflow, steps: Sequence[Step], is_whole
         if is_whole:
             # The version has all the edges that count.
             step.task.detached_edges = {}
-        save_edit(user, step.task)
+        save_edit(user, step.task, follow=False)
     for step in steps:
         if step.spec:
-            write_spec(user, step.task, step.spec)
+            write_spec(user, step.task, step.spec, follow=False)
     for task in (step.task for step in aside if step.spec):
         if workflow.tasks.filter(name=task.name, deleted_at=None).exists():
             message = _("Another task is now named {name}. Rename that one, then restore.")
             raise Refused(message.format(name=task.name))
         if task.workflow.deleted_at:
             task.workflow = workflow
-            save_edit(user, task)
+            save_edit(user, task, follow=False)
         tree.move_task(user=user, task=task, workflow=workflow)
         tree.restore_task(user=user, task=task)

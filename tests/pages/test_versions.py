@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from apps.lineage.selectors import search_tables
 from apps.projects.parameters import ParameterEntry
 from apps.studio import drafts, tree
 from apps.studio.changes import list_changes
@@ -152,3 +153,15 @@ def test_the_rows_turn_one_script_into_the_other(old, new):
         if now and now.mark == "added":
             patched.insert(now.number - 1, now.head + now.differing + now.tail)
     assert patched == new
+
+
+def test_a_definition_is_compared_traced_and_restored_like_a_script(engine, visit):
+    for origin in ("orders", "refunds"):
+        table = {"kind": "fact", "name": "facts", "from": origin, "key": "id", "event_time": "at"}
+        task = {"name": "t", "kind": "table", "table": table | {"fields": ["id", "at"]}}
+        engine.apply(flow("w", task, schedule="0 2 * * *"))
+    workflow, client = engine.workflow("w"), visit("developer")
+    assert "from: <mark>refunds</mark>" in page(client, workflow).text
+    assert [table.name for table in search_tables(engine.project.pk, "", 9)] == ["facts", "refunds"]
+    ask_restore(client, workflow, 1)[1]()
+    assert engine.task("t").settings.table.from_ == "orders"
