@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.core.paginator import Page, Paginator
+from django.core.serializers.json import DjangoJSONEncoder
 from django.http import QueryDict
 
 from apps.backfills.preview import Preview
@@ -74,7 +75,7 @@ def _graph(preview: Preview, data: QueryDict) -> dict[str, Any]:
     layout, tasks = preview.layout, preview.layout.selected.tasks
     names = {task_id: task_name(layout, task_id) for task_id in tasks}
     shape = shape_of(layout.blueprint, names, {pk for pk, task in tasks.items() if task.paused})
-    return {"shape": json.dumps(shape), "drawn": len(shape["nodes"])}
+    return {"shape": json.dumps(shape, cls=DjangoJSONEncoder), "drawn": len(shape["nodes"])}
 
 
 TABS: dict[str, Callable[[Preview, QueryDict], dict[str, Any]]] = {
