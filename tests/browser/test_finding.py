@@ -46,7 +46,7 @@ def test_filing_dropping_and_finding(page, server, name):
     keys.press("?")
     expect(dialog).to_contain_text("Find anything")
     keys.press("Escape")
-    page.get_by_role("button", name="Search everything").click()
+    page.get_by_role("button", name="Search", exact=True).click()
     keys.type("needle\n")
     expect(studio.tab.locator(".cm-activeLine")).to_have_text("echo Needle")
     expect(studio.handle("Daily_copy")).to_be_visible()
