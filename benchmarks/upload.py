@@ -22,7 +22,8 @@ TARGET_RATIO = 1.5
 ROW_BYTES = 104
 ROWS = """
     select i as id, 'customer ' || hash(i) % 100000 as name, hash(i) % 10000000 / 100 as amount,
-        date '2020-01-01' + (i % 1500)::int as day, timestamp '2020-01-01' + to_seconds(i * 7) as ts,
+        date '2020-01-01' + (i % 1500)::int as day,
+        timestamp '2020-01-01' + to_seconds(i * 7) as ts,
         i % 2 = 0 as paid, hash(i) % 500 as quantity, md5(i::varchar) as reference
     from range({count}) as numbers(i)
 """
@@ -113,9 +114,8 @@ def main() -> int:
         times = measure(Path(folder), parser.parse_args().megabytes)
     own, own_cpu = times["DuckDB alone"]
     for name, (seconds, cpu) in times.items():
-        print(
-            f"{name:13}{seconds:7.2f} s {seconds / own:5.2f}x   CPU {cpu:7.2f} s {cpu / own_cpu:5.2f}x"
-        )
+        by_cpu = f"CPU {cpu:7.2f} s {cpu / own_cpu:5.2f}x"
+        print(f"{name:13}{seconds:7.2f} s {seconds / own:5.2f}x   {by_cpu}")
     print(f"Target: loading within {TARGET_RATIO}x")
     return int(times["Loading"][0] > own * TARGET_RATIO)
 

@@ -73,12 +73,18 @@ def test_what_is_left_out_is_named_and_can_be_kept(loader, small_sample):
         ("1,x\n2,y\n", ["column_1", "column_2"], [[1, "x"], [2, "y"]]),
         ("a,b\nx,\ny,z\n", ["a", "b"], [["x", None], ["y", "z"]]),
         ("city,2023,2024\nx,1,2\n", ["city", "2023", "2024"], [["x", 1, 2]]),
+        ("city,2024-01-01\nx,1\n", ["city", "2024_01_01"], [["x", 1]]),
+        ("ip\n192.168.100.200\n", ["ip"], [["192.168.100.200"]]),
         ("price\n1,5\n2,25\n", ["price"], [[1.5], [2.25]]),
-        ("id,tel\n12345678901234567890123,+8613800000000\n", ["id", "tel"], [["12345678901234567890123", "+8613800000000"]]),
+        (
+            "id,tel\n12345678901234567890123,+8613800000000\n",
+            ["id", "tel"],
+            [["12345678901234567890123", "+8613800000000"]],
+        ),
         ("x\n0.1234567890123456789\n", ["x"], [["0.1234567890123456789"]]),
         ("at\n2024-01-31T10:00:00+08:00\n", ["at"], [["2024-01-31 02:00:00+00"]]),
     ],
-)  # fmt: skip
+)
 def test_headers_and_long_values(loader, content, names, rows):
     assert loader.table(content)[::2] == (names, rows)
 
@@ -151,7 +157,7 @@ def test_a_workbook(loader):
     rows = [["01234", 1.234, "2024-02-01"], ["1.5", 2, "2024-02-02"]]
     assert loader.table(content, "a.xlsx")[2] == rows
     assert loader.table(content, "a.xlsx", sheet="Notes")[2] == [["Ask Ann"]]
-    with pytest.raises(Failure, match="Row 5: “1.234” in rate is not a whole number"):
+    with pytest.raises(Failure, match=r"Row 5: “1.234” in rate is not a whole number"):
         loader.table(content, "a.xlsx", edits={1: {"type": "BIGINT"}})
 
 
@@ -175,11 +181,11 @@ def test_parquet_keeps_its_types_unless_told(loader):
         ["DECIMAL(4,3)", "BIGINT[]", "DATE"],
         [["1.250", "[1, 2]", "2024-01-31"]],
     )
-    with pytest.raises(Failure, match="Row 1: “1.250” in a is not a whole number"):
+    with pytest.raises(Failure, match=r"Row 1: “1.250” in a is not a whole number"):
         loader.table(file.getvalue(), "a.parquet", edits={0: {"type": "BIGINT"}})
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.jsonl"])
 def test_a_file_of_another_kind_is_refused(loader, name):
-    with pytest.raises(Failure, match="cannot be read as|is not valid JSON"):
+    with pytest.raises(Failure, match=r"cannot be read as|is not valid JSON"):
         loader.preview(CLEAN, name)

@@ -68,6 +68,8 @@ class Column:
     missing: tuple[str, ...] = ()
     timezone: str = "UTC"
     keeps_nan: bool = True
+    # Whether the format can tell an empty text from no value.
+    keeps_blanks: bool = True
 
     def value(self, text: str) -> object:
         """Raises Misfit rather than round, cut or guess."""
@@ -76,7 +78,8 @@ class Column:
         if bare.strip(" ") in self.missing:
             return None
         if self.type.name == TEXT:
-            return unicodedata.normalize("NFC", bare.strip(" ")) if self.tidy else bare
+            kept = unicodedata.normalize("NFC", bare.strip(" ")) if self.tidy else bare
+            return kept if kept or self.keeps_blanks else None
         if not bare.strip():
             return None
         if self.type.name in NUMBERS:

@@ -62,24 +62,22 @@ class Delimited(Grid):
             f"quote = {quote}, escape = {quote}, strict_mode = true, compression = 'none', "
             f"columns = {{{', '.join(f'{name}: varchar' for name in names)}}})"
         )
-        cells = [
-            f"case when f{place} >= '!' or trim(f{place}, ' ') <> '' then f{place} end as c{index}"
-            if self.options.tidy
-            else f"f{place} as c{index}"
-            for index, place in enumerate(self.places)
-        ]
-        filled = f"f{self.places[0]} >= '!' or trim(concat({', '.join(names)}), e' \\t') <> ''"
+        cells = [f"f{place} as c{index}" for index, place in enumerate(self.places)]
+        filled = (
+            f"case when f{self.places[0]} >= '!' then true "
+            f"else trim(concat({', '.join(names)}), e' \\t') <> '' end"
+        )
         margins = "".join(f" and (f{place} is null or error('no name'))" for place in self._margins)
         query = f"select {', '.join(cells)} from {reading} where ({filled}){margins}"
-        return query if self.sample[0].line <= 2 or self._starts_alike(scratch, query) else None
+        return query if self._starts_alike(scratch, query) else None
 
     def _starts_alike(self, scratch: duckdb.DuckDBPyConnection, query: str) -> bool:
-        """DuckDB counts the lines of a title in its own way."""
+        """DuckDB counts the lines that it skips in its own way."""
         try:
             rows = scratch.execute(f"{query} limit 20").fetchall()
         except duckdb.InvalidInputException:
             return False
-        return rows == [tuple(row.cells) for row in self.sample[:20]]
+        return list(map(_words, rows)) == [_words(row.cells) for row in self.sample[:20]]
 
     def _split(self, lines: Iterable[str], separator: str) -> Iterator[Row]:
         reader = csv.reader(
@@ -118,3 +116,7 @@ class Delimited(Grid):
         fits = {name: fit(name) for name in SEPARATORS}
         best = max(fits, key=fits.__getitem__)
         return best if fits[best][0] else "comma"
+
+
+def _words(cells: Iterable[str | None]) -> list[str]:
+    return [(cell or "").strip() for cell in cells]

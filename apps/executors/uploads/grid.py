@@ -8,10 +8,11 @@ from itertools import islice
 from apps.executors.failure import Failure
 from apps.executors.uploads import moments, numbers
 from apps.executors.uploads.options import Options
-from apps.executors.uploads.source import SAMPLE_ROWS, Row, Source, sample_size, shown, take
+from apps.executors.uploads.source import Row, Source, sample_size, shown, take
 from apps.executors.uploads.spelling import Misfit
 
 HEAD_ROWS = 60
+MAX_TITLE_ROWS = 20
 MAX_FOOTER = 8
 _TOTAL = re.compile(
     r"((grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale|итого|[合总總小共] ?[计計])"
@@ -46,7 +47,7 @@ class Grid(Source):
         self.whole = next(body, None) is None
         names = [cell or "" for cell in header.cells] if header else []
         self.width = len(names) or (len(rows[0].cells) if rows else 0)
-        self.footer = self._footer(rows[-SAMPLE_ROWS:] if self.whole else self.last_rows(), rows)
+        self.footer = self._footer(rows if self.whole else self.last_rows(), rows)
         if self.whole and self.footer:
             rows = rows[: -len(self.footer)]
         self._leave_out(self.footer, "at the end")
@@ -144,8 +145,9 @@ class Grid(Source):
                     if short
                     else "put quotes round a value that has a separator"
                 )
+                values = "1 value" if len(cells) == 1 else f"{len(cells)} values"
                 raise Failure(
-                    f"{self.unit} {row.line:,} has {len(cells)} values where the table has "
+                    f"{self.unit} {row.line:,} has {values} where the table has "
                     f"{self.width}: {shown(' | '.join(_texts(row)))}. Correct it, {fix}, "
                     "or choose another Separator or Header line."
                 )
@@ -156,13 +158,11 @@ class Grid(Source):
                     f"{self.unit} {row.line:,} has {shown(value)} in column {place + 1}, which has "
                     "no name. Name the column in the file, or remove the value."
                 )
-        blank = " " if self.options.tidy else ""
-        kept = map(cells.__getitem__, self.places)
-        return Row(row.line, [cell if cell and cell.strip(blank) else None for cell in kept])
+        return Row(row.line, [cells[place] or None for place in self.places])
 
 
 def is_blank(row: Row) -> bool:
-    return not any(cell and cell.strip(" \t") for cell in row.cells)
+    return not "".join(filter(None, row.cells)).strip(" \t")
 
 
 def is_value(text: str) -> bool:
@@ -182,10 +182,11 @@ def find_header(head: list[Row]) -> Row | None:
     if above and len(above.cells) == len(head[top].cells) and _is_names(above):
         adjoins = above.line + 1 == head[top].line
         return above if adjoins or len(_texts(above)) > 1 else None
-    # Dates or numbers as names, as in a pivot table: the other columns hold values below a word.
-    pairs = zip(head[top].cells, *(row.cells for row in head[top + 1 : top + 4]), strict=False)
-    for name, *below in pairs:
-        if name and below and not is_value(name) and all(cell and is_value(cell) for cell in below):
+    # Dates or numbers as names, as in a pivot table: some column has numbers below something else.
+    columns = zip(*(row.cells for row in head[top : top + 4]), strict=False)
+    for name, *below in columns:
+        numeric = below and all(numbers.readings(cell or "") for cell in below)
+        if name and numeric and not numbers.readings(name):
             return head[top]
     return None
 
@@ -194,28 +195,28 @@ def _top(head: list[Row]) -> int:
     """The first row that is part of the table, and no title, export detail or group of names."""
     counts = [len(_texts(row)) for row in head]
     wordy = [_is_names(row) for row in head]
-    # Under names, a fuller row of words is data only if the whole table is words.
-    has_values = sum(wordy) * 2 <= len(wordy) + 2 and not wordy[-1]
     usual = sorted(counts)[len(counts) // 2]
-    for index, count in enumerate(counts):
-        fuller = next((i for i in range(index + 1, len(head)) if wordy[i] and counts[i] > count), 0)
-        if fuller:
-            apart = head[fuller].line - head[index].line > fuller - index
-            narrower = len(head[index].cells) < len(head[fuller].cells) and counts[fuller] <= usual
-            follows_data = any(
-                c >= usual and not w
-                for c, w in zip(counts[index:fuller], wordy[index:fuller], strict=True)
-            )
-            lone = count == 1 and usual > 2
-            if (
-                (has_values or apart or narrower or lone)
-                and fuller - index < 20
-                and not follows_data
-            ):
-                continue
-        if count * 2 > usual:
-            return index
-    return 0
+    has_values = sum(wordy) * 2 <= len(wordy) + 2 and not wordy[-1]
+
+    def gives_way(index: int) -> bool:
+        """Whether a fuller row of words, soon after it, is the header."""
+        for later in range(index, min(index + MAX_TITLE_ROWS, len(head))):
+            if counts[later] >= usual and not wordy[later]:
+                return False
+            if wordy[later] and counts[later] > counts[index]:
+                break
+        else:
+            return False
+        row, fuller = head[index], head[later]
+        if fuller.line - row.line > later - index or (counts[index] == 1 and usual > 2):
+            return True
+        if len(row.cells) < len(fuller.cells):
+            return has_values or counts[later] <= usual
+        # An export's index column has no name. In a table of words, any row may be the fuller.
+        unnamed_index = counts[later] - counts[index] == 1 and not _cell(row, 0)
+        return has_values and not unnamed_index
+
+    return next((i for i, count in enumerate(counts) if count * 2 > usual and not gives_way(i)), 0)
 
 
 def _is_names(row: Row) -> bool:

@@ -1,6 +1,7 @@
 """JSON Lines, or one array of objects."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -118,6 +119,11 @@ class JsonLines(Source):
         return Row(line, [v if v is None or isinstance(v, str) else _json(v) for v in values])
 
 
+def _fraction(text: str) -> Number:
+    """Without its sign, 12e3 would be taken for a product code."""
+    return Number(re.sub(r"[eE](?=\d)", "e+", text))
+
+
 def _object(pairs: list[tuple[str, object]]) -> Record:
     record = dict(pairs)
     if len(record) < len(pairs):
@@ -126,7 +132,7 @@ def _object(pairs: list[tuple[str, object]]) -> Record:
 
 
 _DECODER = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=Number, parse_int=Number, parse_constant=Number
+    object_pairs_hook=_object, parse_float=_fraction, parse_int=Number, parse_constant=Number
 )
 
 

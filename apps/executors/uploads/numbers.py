@@ -1,7 +1,8 @@
 """Numbers as people write them."""
 
 import re
-from decimal import Decimal
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 
 from apps.executors.uploads.spelling import NATIVE, plain
 
@@ -20,14 +21,15 @@ def _pattern(mark: str, other: str) -> re.Pattern[str]:
 
 _PATTERNS = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
 _SIGNED = re.compile(r"\((.+)\)|- ?(.+)|(.+)-|\+?(.+)", re.DOTALL)
-# Postcodes, telephone numbers and product codes.
-_CODE = re.compile(r"-?0\d.*|\+[\d ]{7,}|\d+[eE]\d+")
+# Postcodes, telephone numbers, product codes and IP addresses.
+_CODE = re.compile(r"-?0\d.*|\+[\d ]{7,}|\d+[eE]\d+|[12]?\d?\d(\.(1\d\d|2[0-4]\d|25[0-5])){3}")
 
 
 def readings(text: str) -> dict[str, Decimal]:
     """Its value in each spelling that it can be read in."""
-    if text.startswith(NATIVE):
-        return dict.fromkeys(SPELLINGS, Decimal(text[1:]))
+    if text.startswith(NATIVE) or (text.isascii() and text.isdigit()):
+        with suppress(InvalidOperation):
+            return dict.fromkeys(SPELLINGS, Decimal(text.removeprefix(NATIVE)))
     signed = _SIGNED.fullmatch(plain(text)) if len(text) < 400 else None
     if not signed or not signed.lastindex:
         return {}

@@ -106,6 +106,7 @@ class Plan:
             tidy=self.options.tidy and not own,
             missing=tuple(self.options.missing),
             timezone=self.timezone,
+            keeps_blanks=self.options.format in ("json", "parquet"),
             keeps_nan=self.destination.dialect not in ("sqlite", "mysql"),
         )
         if edit.left_out:
@@ -120,10 +121,16 @@ class Plan:
             )
             self._refuse(message, place=place)
         if own:
-            return column
+            return replace(column, type=self._instead_of(own))
         guess = self._guess(column)
         self._explain(column, guess)
         return replace(column, type=guess.type)
+
+    def _instead_of(self, own: str) -> Type | None:
+        # Other databases would cut nanoseconds without a word.
+        if own == "TIMESTAMP_NS" and self.destination.dialect != "duckdb":
+            return Type("TIMESTAMP")
+        return Type(TEXT) if own == '"NULL"' else None
 
     def _guess(self, column: Column) -> inference.Guess:
         texts = list(self._lines[column.place])
@@ -133,7 +140,7 @@ class Plan:
         lines = self._lines[column.place]
         if guess.obstacle and not numbers.is_code(guess.obstacle):
             line = lines[guess.obstacle]
-            fix = "Correct it, or list it under Read as empty."
+            fix = "For another type, correct it or list it under Read as empty."
             if line == self.source.sample[0].line and "header" in self.source.found:
                 fix += " If the whole row is no data, set Rows to skip."
             self.notes.append(

@@ -1,9 +1,16 @@
 """SQL that types the plainly written values of a column, as `Column.value` would."""
 
 from apps.executors.uploads.column import NUMBERS, TEXT, Column, Type
+from apps.executors.uploads.spelling import NATIVE
 
 _YEAR = r"[1-9]\d{3}"
 _ISO = rf"{_YEAR}-\d\d-\d\d"
+# Several times cheaper than a pattern. The cast checks the digits.
+_QUICK_TESTS = {
+    "BOOLEAN": "{0} = 'true' or {0} = 'false'",
+    "DATE": "{0} like '____-__-__' and {0} >= '1'",
+    "TIMESTAMP": "{0} like '____-__-__ __:__:__' and {0} >= '1' and not suffix({0}, '24:00:00')",
+}
 _ORDERED = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2"}
 
 
@@ -18,33 +25,37 @@ def identifier(name: str) -> str:
 def typed(column: Column, text: str, *, strict: bool) -> str:
     """Any other value raises an error if `strict`, and is otherwise NULL."""
     assert column.type
-    otherwise = "error('not plain')" if strict else "null"
-    cases = [f"when {text} is null then null"]
+    # The likeliest cases come first, as each is tried only on the values that are left.
+    cases = []
     if column.missing:
-        cases += [
-            f"when trim({text}, ' ') in ({', '.join(map(literal, column.missing))}) then null"
-        ]
+        cases.append((f"trim({text}, ' ') in ({', '.join(map(literal, column.missing))})", "null"))
     if column.type.name == TEXT:
         cases += _texts(column, text, strict)
     else:
         cast = "cast" if strict else "try_cast"
-        cases += [
-            f"when regexp_full_match({text}, {literal(pattern)}){also} "
-            f"then {cast}({value} as {column.type})"
+        forms = [
+            (f"regexp_full_match({text}, {literal(pattern)}){also}", value)
             for pattern, also, value in _forms(column, column.type, text)
         ]
-    return f"cast(case {' '.join(cases)} else {otherwise} end as {column.type})"
+        if test := _QUICK_TESTS.get(column.type.name):
+            forms.insert(0, (test.format(text), text))
+        cases += [(test, f"{cast}({value} as {column.type})") for test, value in forms]
+        cases += [(f"{text} is null or trim({text}, ' ') = ''", "null")]
+    whens = " ".join(f"when {test} then {value}" for test, value in cases)
+    otherwise = "error('not plain')" if strict else "null"
+    return f"cast(case {whens} else {otherwise} end as {column.type})"
 
 
-def _texts(column: Column, text: str, strict: bool) -> list[str]:
+def _texts(column: Column, text: str, strict: bool) -> list[tuple[str, str]]:
     # Only workbooks mark their numbers, and they are never read strictly.
-    marked = [] if strict else [f"when prefix({text}, chr(64976)) then null"]
+    marked = [] if strict else [(f"prefix({text}, {literal(NATIVE)})", "null")]
     if not column.tidy:
-        return [*marked, f"when true then {text}"]
+        return [*marked, ("true", text)]
+    trimmed = f"nfc_normalize(trim({text}, ' '))"
     return [
         *marked,
-        f"when {text} >= '!' and not suffix({text}, ' ') then nfc_normalize({text})",
-        f"when true then nfc_normalize(trim({text}, ' '))",
+        (f"{text} >= '!' and not suffix({text}, ' ')", f"nfc_normalize({text})"),
+        ("true", trimmed if column.keeps_blanks else f"nullif({trimmed}, '')"),
     ]
 
 
