@@ -41,11 +41,20 @@ def run(page: Page, task: str) -> str:
 
 def scroll(page: Page) -> None:
     grid = page.get_by_role("grid", name="Rows")
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy() -> float:
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return next(float(each["value"]) for each in metrics if each["name"] == "TaskDuration")
+
     for label, step in (("wheel", 80), ("dragged scrollbar", 20_000)):
+        before = busy()
         frames = sorted(grid.evaluate(SCROLL, step))
         print(
             f"  {label}: frames take {statistics.median(frames):.1f} ms at the median, "
-            f"{frames[int(0.95 * len(frames))]:.1f} ms at p95"
+            f"{frames[int(0.95 * len(frames))]:.1f} ms at p95, and "
+            f"{1000 * (busy() - before) / len(frames):.1f} ms of the page's CPU time"
         )
 
 

@@ -10,7 +10,7 @@ from pyarrow import parquet
 from apps.errors import Refused
 from apps.runs.models import Result
 from apps.runs.triggers import run_draft
-from tests.databases import KINDS, scratch_source
+from tests.databases import SERVERS, scratch_source
 from tests.engine import flow, params, sql
 
 AWKWARD = r"""select 9007199254740993 as big, -12.50::decimal(9, 2) as price,
@@ -139,7 +139,7 @@ def test_a_secret_is_used_again_and_stays_masked(engine, visit):
     assert "listed holds a secret" in client.post(address(run, 2), {"full": "parquet"}).text
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["sqlite", *SERVERS])
 def test_the_full_result_comes_from_the_connection_that_was_used(engine, visit, project, kind):
     script = """create table t (n bigint, d decimal(9, 2), s text);
         insert into t values (-9007199254740993, -1.25, '-1'); select * from t"""

@@ -66,6 +66,8 @@ def _moments(column: pyarrow.Array) -> pyarrow.Array:
         # Arrow writes .000000 after a whole second, and an offset as +0800 or Z.
         texts = compute.replace_substring_regex(texts, r"\.0+($|[+Z-])", r"\1")
         texts = compute.replace_substring_regex(texts, r"([+-]\d\d)(\d\d)$", r"\1:\2")
+    if types.is_time(column.type):
+        texts = compute.replace_substring_regex(texts, r"^<value out of range: 8640+>$", "24:00:00")
     words = compute.if_else(compute.less(ticks, 0), "-infinity", "infinity")
     return compute.if_else(endless, words, texts)
 

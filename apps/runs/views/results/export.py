@@ -5,7 +5,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
@@ -20,6 +20,7 @@ from apps.runs.models import Attempt
 from apps.runs.replay import Replay
 from apps.runs.views.history.loading import load_attempt
 from apps.runs.views.results.downloads import FORMATS, Download
+from apps.runs.views.results.outline import load_outline
 from apps.transactions import writes
 
 
@@ -27,11 +28,11 @@ from apps.transactions import writes
 def export(request: HttpRequest, project: str, pk: int, result_id: int) -> HttpResponseBase:
     """GET gives the menu, and POST the file."""
     attempt = load_attempt(request, project, pk)
-    result = ResultSet(**get_object_or_404(attempt.results, pk=result_id).data)
+    result, count = load_outline(attempt, result_id)
     if not result.columns:
         raise Http404
     if request.method == "GET":
-        return _menu(request, attempt, result)
+        return _menu(request, attempt, result, count)
     full = "full" in request.POST
     suffix = request.POST.get("full" if full else "kept", "")
     name = f"{attempt.instance.name}-run-{attempt.instance.run_id}"
@@ -42,18 +43,19 @@ def export(request: HttpRequest, project: str, pk: int, result_id: int) -> HttpR
             raise Refused(_("Choose CSV, Excel or Parquet."))
         if full:
             return Download(_full_file(request, attempt, result, suffix), name, suffix)
-        name += f"-first-{len(result.rows)}-rows" * result.truncated
+        name += f"-first-{count}-rows" * result.truncated
         name += "-long-cells-cut" * _has_cut_cells(result)
-        return Download(_kept_file(result, suffix), name, suffix)
+        kept = ResultSet(**attempt.results.get(pk=result_id).data)
+        return Download(_kept_file(kept, suffix), name, suffix)
     except (Refused, Failure) as cause:
         return render(request, "results/export_refused.html", {"cause": cause}, status=422)
 
 
-def _menu(request: HttpRequest, attempt: Attempt, result: ResultSet) -> HttpResponse:
+def _menu(request: HttpRequest, attempt: Attempt, result: ResultSet, count: int) -> HttpResponse:
     has_cut_cells = _has_cut_cells(result)
     context = {
         "result": result,
-        "count": len(result.rows),
+        "count": count,
         "has_cut_cells": has_cut_cells,
         "formats": FORMATS,
         "obstacle": (result.truncated or has_cut_cells) and _obstacle(request, attempt, result),
