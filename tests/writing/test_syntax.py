@@ -22,6 +22,7 @@ VALID = {
         "create function f() returns int begin atomic select 1; end; select 1 as and, a[1:2]",
     ],
     "mysql": [
+        "delimiter //\ncreate procedure p() begin select 1; end//\ndelimiter ;",
         "select 'it\\'s (', @from, `a(` from t # it's\n; lock tables t read",
         "create procedure p() begin inserts: loop if 1 then leave inserts; end if; end loop; end",
     ],
@@ -29,6 +30,8 @@ VALID = {
 }
 WRONG = [
     ("select 1;\nselect * form t", "form", "from"),
+    ("select * form orders", "form", "from"),
+    ("select 1 /* open; select 2", "/* open; select 2", None),
     ("SELCT 1", "SELCT", "SELECT"),
     ("select a from t wher a = 1", "wher", "where"),
     ("select 'é😀', (1 + 2 from t", "(", None),
@@ -93,6 +96,7 @@ def test_checking_shell_runs_nothing(tmp_path):
         ("a;\n |  b", "b"),
         ("a\n|\nb; c", "a\n\nb;"),
         ("create trigger t begin a|; b; end; c", "create trigger t begin a; b; end;"),
+        ("a; b| /* c; d", "b /* c; d"),
         ("begin; a|; end", "a;"),
         ("-- nothing|;\n;", None),
     ],

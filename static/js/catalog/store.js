@@ -2,7 +2,8 @@
 import { address } from "../ide/context.js";
 import { request } from "../request.js";
 
-const STALE_AFTER = 60_000;
+const STALE_AFTER = 300_000;
+const RETRY_AFTER = 15_000;
 const PLAIN = { lower: /^[a-z_][a-z0-9_]*$/, upper: /^[A-Z_][A-Z0-9_]*$/, none: /^[\p{L}_][\p{L}\p{N}_]*$/u };
 
 /** What one reading found. */
@@ -49,7 +50,7 @@ class Catalog {
 
   /** Read it, unless that was done a moment ago. It never rejects. */
   load() {
-    if (Date.now() - this.#readAt > STALE_AFTER) this.refresh(this.#isChanged);
+    if (Date.now() - this.#readAt > (this.status === "failed" ? RETRY_AFTER : STALE_AFTER)) this.refresh(this.#isChanged);
     return this.#latest;
   }
 

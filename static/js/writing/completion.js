@@ -34,6 +34,8 @@ function statementRound({ doc }, tree, position) {
 
 function candidates(scope, listing, from, keywords) {
   const before = scope.items.filter(({ to }) => to <= from);
+  // The word being typed is no alias or table yet.
+  delete scope.items.find((token) => token.from === from)?.name;
   const scopes = [];
   for (let each = scope; each; each = each.outer) scopes.push(each);
   const relations = scopes.flatMap((each) => each.relations);

@@ -28,7 +28,7 @@ export function parse(text, offset) {
     if (typed === "(" && open.length < DEEPEST) open.push((items[items.length] = { key: "(", items: [], from, to: Infinity }));
     else if (typed === ")" && open.length > 1) open.pop().to = to;
     else if (groups.quoted) items.push({ key: "", name: typed.slice(1, -1).replaceAll(typed[0].repeat(2), typed[0]), from, to });
-    else items.push({ key: groups.word && items.at(-1)?.key === "." ? "" : typed.toLowerCase(), name: groups.word, from, to });
+    else items.push({ key: groups.word && text[index - 1] === "." ? "" : typed.toLowerCase(), name: groups.word, from, to });
   }
   return open[0];
 }

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused
 from apps.studio.views.writing.structure import bracket_problem, problem_at
-from apps.studio.views.writing.tokens import Sort, Token, code_of, is_routine, split, tokenize
+from apps.studio.views.writing.tokens import Sort, Token, code_of, split, tokenize
 
 WIDTH = 80
 SHORT = 30
@@ -61,7 +61,7 @@ def format_sql(script: str, dialect: str) -> str:
         message = _("Format takes up to {count} characters. Select a part of the script.")
         raise Refused(message.format(count=f"{LONGEST:,}"))
     tokens = tokenize(script, dialect)
-    statements = split(tokens)
+    statements = split(script, tokens, dialect)
     for code in filter(None, map(code_of, statements)):
         if problem := bracket_problem(script, code) or _delimiter_problem(script, code):
             message = _("Nothing was formatted. Line {line}: {cause}")
@@ -180,7 +180,8 @@ class _Layout:
     def statement(self, statement: list[Token]) -> None:
         code = code_of(statement)
         first = self.index[statement[0].start]
-        if code and code[0].key in _LAID_OUT and not is_routine(statement):
+        has_body = any(token.key == ";" for token in code[:-1])
+        if code and code[0].key in _LAID_OUT and not has_body:
             self._query(_nested(statement), 0)
         else:
             self.gaps[first : first + len(statement)] = self.written[first : first + len(statement)]

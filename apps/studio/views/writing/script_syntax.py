@@ -4,6 +4,7 @@ import re
 import subprocess
 import warnings
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 
 from apps.errors import Problem
@@ -24,6 +25,8 @@ def python_problems(template: Template) -> list[Problem]:
     try:
         compile(text, _FILE, "exec", dont_inherit=True)
     except SyntaxError as error:
+        if settings.DATELOOM_PYTHON and _is_newer_python(text):
+            return []
         lines = script.split("\n")
         number = min(max(error.lineno or 1, 1), len(lines))
         last = max(error.end_lineno or 0, number)
@@ -39,6 +42,13 @@ def python_problems(template: Template) -> list[Problem]:
         # Too strange to judge here; a run says what Python makes of it.
         pass
     return []
+
+
+def _is_newer_python(text: str) -> bool:
+    """Tasks may have a later Python than ours, whose syntax tree-sitter knows."""
+    from apps.params import lex_python
+
+    return not lex_python.lex(text, []).unsure
 
 
 def shell_problems(template: Template) -> list[Problem]:

@@ -10,8 +10,8 @@ from apps.studio.views.writing.tokens import Sort, Token
 
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
 _QUERIES = {"select", "with", "insert", "update", "delete"}
-_KEYWORDS = (*_QUERIES, "create", "alter", "drop", "truncate", "merge", "from", "where", "group")
-_KEYWORDS += ("order", "having", "limit", "join", "union", "values", "distinct", "between")
+_KEYWORDS = {*_QUERIES, "create", "alter", "drop", "truncate", "merge", "from", "where", "group"}
+_KEYWORDS |= {"order", "having", "limit", "join", "union", "values", "distinct", "between"}
 _NEEDS_MORE = {"select", "from", "where", "and", "or", "having", "join", "=", "<>", "<=", ">="}
 _ENDS_IT = {"from", "where", "and", "or", "having", ")", ";"}
 # These take a comma after a list's last item.
@@ -72,12 +72,10 @@ def gap_problem(script: str, code: list[Token], dialect: str) -> Problem | None:
 
 def misspelling(script: str, code: list[Token], at: int) -> Problem | None:
     """A keyword's near miss at or just before the token where a parser gave up."""
-    for token in reversed(code[max(0, at - 1) : at + 1]):
-        if (
-            len(token.key) > 2
-            and token.key not in _KEYWORDS
-            and (word := nearest(token.key, _KEYWORDS))
-        ):
+    for token in code[max(0, at - 1) : at + 1]:
+        # A keyword's plural, such as orders, is a name.
+        is_suspect = len(token.key) > 2 and not {token.key, token.key.removesuffix("s")} & _KEYWORDS
+        if is_suspect and (word := nearest(token.key, sorted(_KEYWORDS))):
             fix = word.upper() if token.text.isupper() else word
             message = _("{typed} is not understood here. Did you mean {word}?")
             return problem_at(script, token, message.format(typed=token.text, word=fix), fix)

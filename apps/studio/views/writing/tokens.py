@@ -1,14 +1,17 @@
 """SQL cut into tokens that lose nothing: strings, comments and placeholders stay whole."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from enum import Enum, auto
-from itertools import islice
+from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from apps.params.lexing import masked
 from apps.params.scanner import scan
 from apps.params.sql_syntax import comment_end, syntax_of
+from apps.sources.drivers.support import splitting
 
 # Stands for each character of a placeholder, which so joins the word that it touches.
 _HOLE = "\ue000"
@@ -17,8 +20,7 @@ _PLAIN = re.compile(
     r"(?P<word>[\w$\x80-\U0010ffff]+)|(?P<mark>[()\[\]{},;.])"
     r"|[^\w$\x80-\U0010ffff()\[\]{},;. \t-\r]+"
 )
-_ROUTINES = {"procedure", "function", "trigger", "event", "rule"}
-_NOT_ROUTINES = {"table", "view", "index", "schema", "as", "("}
+_START = attrgetter("start")
 
 
 class Sort(Enum):
@@ -99,48 +101,44 @@ def code_of(tokens: list[Token]) -> list[Token]:
     return [token for token in tokens if token.sort is not Sort.COMMENT]
 
 
-def split(tokens: list[Token]) -> list[list[Token]]:
-    """Statements, each with the comments before it and its semicolon."""
-    statements: list[list[Token]] = [[]]
-    blocks, previous = 0, ""
-    for token in tokens:
-        statement, key = statements[-1], token.key
-        statement.append(token)
-        if (key == "begin" and is_routine(statement)) or (blocks and key == "case"):
-            blocks += previous != "end"
-        elif blocks and key == "end":
-            blocks -= 1
-        elif previous == "end" and key in ("if", "loop", "while", "repeat", "for"):
-            blocks += is_routine(statement)
-        elif key in ("(", ")") and _makes(statement) == "rule":
-            blocks += 1 if key == "(" else -1
-        elif key == ";" and not blocks:
-            statements.append([])
-        previous = key
-    return statements if statements[-1] else statements[:-1]
+def _spans(script: str, tokens: list[Token], dialect: str) -> list[tuple[int, int]]:
+    """Where the drivers cut the script, each statement with its semicolon."""
+    text = masked(script, scan(script, malformed=True), lambda f: "_" * (f.end - f.start))
+    if tokens and tokens[-1].sort is Sort.UNCLOSED:
+        # They would refuse it. Here it is the end of its statement.
+        text = text[: tokens[-1].start].ljust(len(text), "_")
+    lines = [0, *(newline.end() for newline in re.finditer("\n", text))]
+    code, spans, end = code_of(tokens), [], 0
+    for statement in splitting.split(text, dialect):
+        start = text.index(statement.text, max(end, lines[statement.line - 1]))
+        end = start + len(statement.text)
+        following = bisect_left(code, end, key=_START)
+        if following < len(code) and code[following].key == ";":
+            end = code[following].end
+        spans.append((start, end))
+    return spans
 
 
-def is_routine(statement: list[Token]) -> bool:
-    """Whether it makes something whose body has semicolons of its own."""
-    return _makes(statement) in _ROUTINES
-
-
-def _makes(statement: list[Token]) -> str:
-    keys = (token.key for token in islice(statement, 1_000) if token.sort is not Sort.COMMENT)
-    if next(keys, "") != "create":
-        return ""
-    return next((key for key in islice(keys, 20) if key in _ROUTINES or key in _NOT_ROUTINES), "")
+def split(script: str, tokens: list[Token], dialect: str) -> list[list[Token]]:
+    """All the tokens, statement by statement, each with the comments before it."""
+    cuts = {bisect_left(tokens, end, key=_START) for _, end in _spans(script, tokens, dialect)}
+    return [tokens[first:last] for first, last in pairwise(sorted({0, *cuts, len(tokens)}))]
 
 
 def statements_in(script: str, dialect: str) -> list[list[Token]]:
-    """Each statement's code, without comments, and none that is empty."""
-    found = map(code_of, split(tokenize(script, dialect)))
-    return [statement for statement in found if statement and statement[0].key != ";"]
+    """Each statement's code, without comments."""
+    tokens = tokenize(script, dialect)
+    code = code_of(tokens)
+    found = (
+        code[bisect_left(code, start, key=_START) : bisect_left(code, end, key=_START)]
+        for start, end in _spans(script, tokens, dialect)
+    )
+    return list(filter(None, found))
 
 
 def statement_at(script: str, dialect: str, cursor: int) -> tuple[int, int] | None:
     """The statement round the cursor, else the one on its line, else a neighbour."""
-    spans = [(found[0].start, found[-1].end) for found in statements_in(script, dialect)]
+    spans = _spans(script, tokenize(script, dialect), dialect)
     before = next((span for span in reversed(spans) if span[0] <= cursor), None)
     after = next((span for span in spans if span[0] > cursor), None)
     if not (before and after):
