@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from apps.errors import Problem, Refused
 from apps.sources.certificates import clean_certificates, clean_key
 from apps.sources.drivers.support.network import HOST
-from apps.sources.kinds import BACKEND_DIALECTS, MYSQL_DIALECTS, PORTS, sql_dialects
+from apps.sources.kinds import BACKEND_DIALECTS, MYSQL_DIALECTS, PORTS, TLS_MODES, sql_dialects
 from apps.sources.models import EMBEDDED_KINDS, DataSource
 from apps.sources.pasted_urls import read_url, server_fields
 
@@ -76,6 +76,9 @@ def _server(source: DataSource, before: Mapping[str, Any], typed: Mapping[str, A
     if typed.get("url"):
         url = read_url(typed["url"])
         fields |= {"channel_binding": None} | server_fields(url, source.kind)
+        if typed.get("tls") not in (None, "", "prefer"):
+            # A URL never weakens what was chosen beside it.
+            fields["tls"] = max(fields["tls"], typed["tls"], key=list(TLS_MODES).index)
         if not source.pk and url.backend in ("doris", "starrocks"):
             dialect = url.backend
     elif both := HOST_AND_PORT.fullmatch(typed.get("host", "")):

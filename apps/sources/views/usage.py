@@ -8,15 +8,13 @@ from apps.studio.plans import load_plans
 def tasks_using(source: DataSource, project_id: int) -> list[str]:
     """Drafts and what is in production, where a deleted task stays until the next Submit."""
     tasks = Task.objects.filter(project=project_id)
-    drafts = tasks.filter(
-        kind="sql", deleted_at=None, workflow__deleted_at=None, options__source_id=source.pk
-    )
+    drafts = tasks.filter(deleted_at=None, workflow__deleted_at=None, options__source_id=source.pk)
     submitted = Workflow.objects.filter(project=project_id, deleted_at=None, version__isnull=False)
     ids = set(drafts.values_list("pk", flat=True)) | {
         task_id
         for plan in load_plans(submitted.values_list("version", flat=True)).values()
         for task_id, node in plan.nodes.items()
-        if node.kind == "sql" and node.settings.source_id == source.pk
+        if node.settings.source_id == source.pk
     }
     return sorted(
         name if solo else f"{workflow}/{name}"

@@ -1,0 +1,114 @@
+"""What PostgreSQL and MySQL each do in their own way."""
+
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+from apps.sources.session import QueryError
+from tests.databases import SERVERS, scratch_driver
+from tests.sources.sessions import run
+
+
+@contextmanager
+def opened(kind, folder, zone):
+    with scratch_driver(kind, folder) as driver, closing(driver.connect(zone)) as session:
+        session.run = lambda script, **options: run(driver, session, script, **options)
+        session.read = lambda sql: session.batches(driver.split(sql)[0]).read_all()
+        yield session
+
+
+class TestPostgreSQL:
+    __test__ = "postgresql" in SERVERS
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def session(cls, tmp_path_factory):
+        with opened("postgresql", tmp_path_factory.mktemp("pg"), "America/New_York") as session:
+            yield session
+
+    def test_values_are_exact(self, session):
+        sql = """select 1.10::numeric(30, 2), 1 / 3.0, timestamptz '2024-07-01 12:00:00.000001Z',
+            '{"n": 12345678901234567890}'::jsonb, array[1, null], 'infinity'::date,
+            'NaN'::numeric, true, '-Infinity'::float8"""
+        json = '{"n": 12345678901234567890}'
+        third, texts = "0." + "3" * 20, [json, "{1,NULL}", "infinity", "NaN", True]
+        reply = session.run(sql)
+        assert reply.rows == [["1.10", third, "2024-07-01 08:00:00.000001-04", *texts, "-Infinity"]]
+        assert reply.types[0] == "NUMERIC(30,2)"
+        moment = datetime(2024, 7, 1, 12, 0, 0, 1, UTC)
+        expected = [Decimal("1.10"), Decimal(third), moment, *texts, float("-inf")]
+        assert [column[0].as_py() for column in session.read(sql).columns] == expected
+
+    def test_a_query_that_writes_runs_to_its_end(self, session):
+        session.run(
+            "create table seen (n int); create function see(n int) returns int language sql "
+            "begin atomic insert into seen values (n); select n; end"
+        )
+        session.begin()
+        session.run("select see(n) from generate_series(1, 5000) n", max_rows=2)
+        session.commit()
+        assert session.run("vacuum seen; select count(*) from seen").rows == [[5000]]
+
+    def test_errors_and_notices(self, session):
+        with pytest.raises(QueryError, match='column "nope"') as caught:
+            session.run("select '订单',\n2,\nnope")
+        assert caught.value.line == 3
+        session.run("do $$ begin raise notice 'half way'; end $$")
+        assert session.notices == ["NOTICE: half way"]
+        with pytest.raises(QueryError, match="no STDIN or STDOUT"):
+            session.run("copy (select 1) to stdout")
+
+
+class TestMySQL:
+    __test__ = "mysql" in SERVERS
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def session(cls, tmp_path_factory):
+        with opened("mysql", tmp_path_factory.mktemp("mysql"), "America/New_York") as session:
+            yield session
+
+    def test_values_are_exact(self, session):
+        session.run(
+            "create table odd (u bigint unsigned, d decimal(30, 2), b bit(9), t time, z date);"
+            "insert into odd values (18446744073709551615, -1.1, 257, '838:59:59', '0000-00-00')"
+        )
+        texts = ["838:59:59", "0000-00-00"]
+        assert session.run("select * from odd").rows == [[str(2**64 - 1), "-1.10", 257, *texts]]
+        [row] = session.read("select * from odd").to_pylist()
+        assert list(row.values()) == [2**64 - 1, Decimal("-1.10"), 257, *texts]
+
+    def test_a_zone_that_the_server_lacks_is_its_offset_with_a_warning(self, session):
+        [[zone]] = session.run("select @@time_zone").rows
+        assert zone in ("America/New_York", "-04:00", "-05:00")
+        assert any("zone tables" in line for line in session.notices) == zone.startswith("-")
+        moments = [datetime(2024, month, 1, tzinfo=UTC) for month in (1, 7)]
+        session.run("create table instants (moment timestamp)")
+        session.load("", "instants", pa.table({"moment": moments}).to_reader(), "append")
+        stored = session.run("select unix_timestamp(moment) from instants").rows
+        assert stored == [[moment.timestamp()] for moment in moments]
+
+    def test_routines_run_to_their_end(self, session):
+        session.run(
+            "create table seen (n int);\ndelimiter $$\ncreate function see(n int) returns int "
+            "begin insert into seen values (n); return n; end$$\ndelimiter ;\n"
+            "create procedure late() begin select 1; select 2; select * from nowhere; end"
+        )
+        session.run("select see(seq) from seq_1_to_5000", max_rows=2)
+        assert session.run("select count(*) from seen").rows == [[5000]]
+        with pytest.raises(QueryError, match="nowhere"):
+            session.run("call late()")
+
+    def test_errors(self, session, tmp_path):
+        with pytest.raises(QueryError, match="syntax near from") as caught:
+            session.run("select 1,\nfrom t")
+        assert caught.value.line == 2
+        session.run("create table plain (n int) engine MyISAM")
+        with pytest.raises(QueryError, match="cannot undo a failed load"):
+            session.load("", "plain", pa.table({"n": [1]}).to_reader(), "append")
+        (tmp_path / "n.csv").write_text("1\n")
+        with pytest.raises(QueryError, match="LOCAL is switched off"):
+            session.run(f"load data local infile '{tmp_path}/n.csv' into table plain")
