@@ -1,4 +1,10 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
 from apps.projects.models import AuditEvent, User
+
+EDITING = timedelta(minutes=10)
 
 
 def record(
@@ -8,3 +14,11 @@ def record(
     AuditEvent.objects.create(
         project_id=project_id, actor=actor, action=action, subject=subject, detail=detail
     )
+
+
+def record_edit(actor: User, action: str, subject: str, *, project_id: int) -> None:
+    """Drafts save themselves every few seconds, so one event stands for a stretch of editing."""
+    events = AuditEvent.objects.filter(project=project_id, subject=subject)
+    last = events.order_by("-pk").values_list("actor", "action", "at").first()
+    if not (last and last[:2] == (actor.pk, action) and timezone.now() - last[2] < EDITING):
+        record(actor, action, subject, project_id=project_id)
