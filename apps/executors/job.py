@@ -54,6 +54,8 @@ class Job:
     temporary: bool = False
     # Python: each parameter's value and type, for the helper module.
     values: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
+    # Python and Shell: the name of a Python environment to use instead of the worker's own.
+    environment: str = ""
     # Stands in for its kind's runner: a logical table readies its physical table first.
     runner: "Callable[[Job, Outcome, Log, Masker, Halt], None] | None" = field(
         default=None, repr=False
