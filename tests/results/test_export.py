@@ -8,6 +8,7 @@ import pytest
 from pyarrow import parquet
 
 from apps.errors import Refused
+from apps.executors.exports.columns import kind_of
 from apps.runs.models import Result
 from apps.runs.triggers import run_draft
 from tests.databases import SERVERS, scratch_source
@@ -78,6 +79,12 @@ def test_every_format_keeps_values_exact_and_text_as_text(engine, visit, rows):
     assert (row["formula"], row["empty"], row["nothing"], row["flag"]) == ("=1+1", "", None, True)
     assert row["zoned"] == datetime(2024, 2, 29, 1, 2, 3, tzinfo=UTC)
     assert (row["day"], row["clock"], row["raw"]) == (date(2024, 2, 29), time(1, 2, 3), b"\xffa\\")
+
+
+def test_the_types_of_a_table_that_python_showed_are_known():
+    names = ["int64", "decimal128(3, 2)", "date32[day]", "timestamp[us]", "timestamp[ns, tz=UTC]"]
+    kinds = ["INTEGER", "DECIMAL", "DATE", "TIMESTAMP", "ZONED"]
+    assert [kind_of(name).name for name in names] == kinds
 
 
 def test_a_capped_export_says_so_and_only_a_developer_gets_the_rest(engine, visit):

@@ -1,7 +1,11 @@
 """What a column holds, and its cells as text."""
 
+# Arrow's stubs lack the plain values that its compute functions take.
+# mypy: disable-error-code="call-overload, no-any-return"
+
 import re
 from enum import Enum
+from typing import Any
 
 import pyarrow
 from pyarrow import compute, types
@@ -16,11 +20,11 @@ class Kind(Enum):
     DECIMAL = r"(DECIMAL\d*|NUMERIC|NUMBER)( UNSIGNED)?"
     FLOAT = r"FLOAT\d*|REAL|DOUBLE( PRECISION)?"
     BOOLEAN = r"BOOL(EAN)?"
-    DATE = r"DATE(32)?"
-    ZONED = r"TIMESTAMP(TZ| WITH TIME ZONE)"
-    TIMESTAMP = r"DATETIME|TIMESTAMP(_N?M?S| WITHOUT TIME ZONE)?"
-    TIME = r"TIME( WITHOUT TIME ZONE)?"
-    BINARY = r"(TINY|MEDIUM|LONG)?BLOB|BYTEA|(VAR)?BINARY"
+    DATE = r"DATE(32\[DAY\])?"
+    ZONED = r"TIMESTAMP(TZ| WITH TIME ZONE|\[.?S, TZ=.*\])"
+    TIMESTAMP = r"DATETIME|TIMESTAMP(_N?M?S| WITHOUT TIME ZONE|\[.?S\])?"
+    TIME = r"TIME( WITHOUT TIME ZONE|\d\d\[.?S\])?"
+    BINARY = r"(TINY|MEDIUM|LONG)?BLOB|BYTEA|(VAR|LARGE_)?BINARY"
     TEXT = r"(?s:.*)"
 
 
@@ -58,7 +62,7 @@ def texts_of(column: pyarrow.Array) -> pyarrow.Array:
 
 def _moments(column: pyarrow.Array) -> pyarrow.Array:
     bits = column.type.bit_width
-    ticks = column.view(f"int{bits}")
+    ticks: Any = column.view(pyarrow.type_for_alias(f"int{bits}"))
     # DuckDB's infinity is the largest count there is.
     endless = compute.equal(compute.abs(ticks), 2 ** (bits - 1) - 1)
     texts = compute.if_else(endless, None, column).cast("string")

@@ -1,5 +1,8 @@
 """UTF-8 with a byte order mark, which Excel needs. NULL is nothing; empty text is two quotes."""
 
+# Arrow's stubs lack the plain values that its compute functions take.
+# mypy: disable-error-code="call-overload, no-any-return"
+
 import codecs
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,5 +1,8 @@
 """One worksheet. Whatever Excel would round, shift or compute is written as text."""
 
+# Arrow's stubs lack the plain values that its compute functions take.
+# mypy: disable-error-code="call-overload"
+
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import pyarrow
 from pyarrow import compute, ipc
-from xlsxwriter import Workbook
+from xlsxwriter import Workbook  # type: ignore[import-untyped]
 
 from apps.executors.exports.columns import NUMBERS, PLAIN_NUMBER, Kind, texts_of
 from apps.executors.failure import Failure

@@ -12,7 +12,7 @@ from apps.sources.session import Cell
 
 BATCH_ROWS = 10_000
 DECIMAL_DIGITS = 38
-_ARROW_TYPES = {
+_ARROW_TYPES: dict[Kind, list[pyarrow.DataType]] = {
     Kind.INTEGER: [pyarrow.int64(), pyarrow.decimal128(DECIMAL_DIGITS, 0)],
     Kind.FLOAT: [pyarrow.float64()],
     Kind.BOOLEAN: [pyarrow.bool_()],

@@ -14,4 +14,7 @@ def masked(name: str, column: pyarrow.Array, masker: Masker) -> pyarrow.Array:
             f"Column {name} holds a secret, which can be masked only in text. "
             "Cast the column to text, or leave it out."
         )
-    return pyarrow.array([text and masker.mask(text) for text in texts], column.type)
+    hidden: pyarrow.Array = pyarrow.array(
+        [text and masker.mask(text) for text in texts], column.type
+    )
+    return hidden

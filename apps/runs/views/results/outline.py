@@ -2,7 +2,7 @@
 
 from django.db import connection
 from django.db.models import Func, IntegerField, JSONField
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 
 from apps.executors.job import ResultSet
 from apps.runs.models import Attempt
@@ -23,5 +23,7 @@ def load_outline(attempt: Attempt, result_id: int) -> tuple[ResultSet, int]:
         Func("data", template=outline, output_field=JSONField()),
         Func("data", template=count, output_field=IntegerField()),
     )
-    fields, row_count = get_object_or_404(stored, pk=result_id)
+    if not (found := stored.filter(pk=result_id).first()):
+        raise Http404
+    fields, row_count = found
     return ResultSet(**fields, rows=[]), row_count
