@@ -64,6 +64,13 @@ def clocks() -> tuple[float, float]:
     return time.perf_counter(), spent
 
 
+def peaks() -> list[str]:
+    statuses = (Path(f"/proc/{p.pid}/status").read_text() for p in psutil.Process().children(True))
+    return [
+        f"{int(kb) >> 10} MB" for text in statuses for kb in re.findall(r"VmHWM:\s*(\d+)", text)
+    ]
+
+
 def since(start: tuple[float, float]) -> tuple[float, float]:
     now = clocks()
     return now[0] - start[0], now[1] - start[1]
@@ -102,6 +109,7 @@ def measure(folder: Path, megabytes: int) -> dict[str, tuple[float, float]]:
         assert sender.post("load/", choices)["loaded"]["rows"] == count
         times["Loading"] = since(start)
         times["Together"] = since(first)
+        print(f"Peak memory of the server's processes: {', '.join(peaks())}")
     finally:
         server.stop()
     return times

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from datetime import date
-from itertools import groupby
+from itertools import compress, groupby
 
 from apps.errors import Problem, Refused
 from apps.params.times import parse_date
@@ -64,7 +64,7 @@ def pasted_dates(text: str) -> set[date]:
         raise Refused(Problem(message, name="text"))
     found: set[date] = set()
     problems: list[Problem] = []
-    for number, line in enumerate(_plain(text).splitlines(), 1):
+    for number, line in enumerate(_without_remarks(_plain(text).splitlines()), 1):
         if _RULE.fullmatch(line):
             continue
         line = _BULLET.sub("", line, count=1)
@@ -88,6 +88,24 @@ def pasted_dates(text: str) -> set[date]:
 def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
     return re.sub(" {2,}", " ", _DASH.sub("-", text))
+
+
+def _without_remarks(lines: list[str]) -> list[str]:
+    """A table with a header loses the columns in which nothing could mean a date."""
+    rows = {index: re.split("[\t,;]", line) for index, line in enumerate(lines) if line.strip()}
+    header, *body = rows.values() or [[]]
+    if not body or not all(map(_is_heading, header)) or {len(row) for row in body} != {len(header)}:
+        return lines
+    dated = [
+        any(
+            re.search(r"\d", cell) or _MEANT.search(cell) or _RANGE.fullmatch(cell.strip())
+            for cell in column
+        )
+        for column in zip(*body, strict=True)
+    ]
+    if all(dated) or not any(dated):
+        return lines
+    return [",".join(compress(rows.get(index, ()), dated)) for index in range(len(lines))]
 
 
 def _entries(line: str) -> Iterator[re.Match[str]]:

@@ -1,7 +1,10 @@
+from contextlib import closing
+
 import pytest
 
+from apps.executors.errands import upload_load
 from apps.executors.failure import Failure
-from tests.databases import KINDS, scratch_driver
+from tests.databases import KINDS, SERVERS, scratch_driver
 from tests.uploads.loader import Loader
 
 ROWS = "Day,ID,price\n" + "2024-01-31,1,2.50\n" * 20
@@ -20,6 +23,12 @@ def test_create_append_and_replace_are_all_or_nothing(kind, tmp_path, small_samp
         ]:
             with pytest.raises(Failure, match=message):
                 loader.load(f"{ROWS}{line}\n", mode=mode)
+        if kind not in ("sqlite", "generic"):
+            with pytest.raises(Failure, match="Line 22: “3000000000” in id is not between"):
+                loader.load(f"{ROWS}2024-01-31,3000000000,1\n", mode="append")
+        if kind in SERVERS:
+            with pytest.raises(Failure, match="longer than the column's 9 characters"):
+                loader.load("note\n" + "short\n" * 20 + "far too long\n", mode="append")
         with pytest.raises(Failure, match="t has no column other"):
             loader.load("id,other\n1,2\n", mode="append")
         assert loader.sql("select count(*), min(day), max(note) from t")[2] == [
@@ -28,3 +37,12 @@ def test_create_append_and_replace_are_all_or_nothing(kind, tmp_path, small_samp
         assert loader.table("a,b\n1,北京\n")[2] == [[1, "北京"]]
         assert loader.load("c\n(1)\n", mode="replace") == 1
         assert loader.sql("select * from t")[::2] == (["c"], [[-1]])
+
+
+def test_a_cancelled_load_leaves_the_table(loader):
+    before = loader.table(ROWS)
+    with closing(loader.call("a\n1\n", mode="replace")) as call, call.write_turn():
+        steps = upload_load.run(call)
+        assert next(steps)["stage"] == "waiting"
+        steps.close()
+    assert loader.sql("select * from t") == before

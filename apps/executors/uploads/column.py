@@ -38,6 +38,9 @@ class Type:
     precision: int = 0
     # Digits after the point, of a decimal or of the seconds.
     scale: int = 6
+    # What a table's own column has room for: whole numbers, or so many characters.
+    bounds: range = range(-(2**63), 2**63)
+    length: int | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Type | None":
@@ -79,6 +82,8 @@ class Column:
             return None
         if self.type.name == TEXT:
             kept = unicodedata.normalize("NFC", bare.strip(" ")) if self.tidy else bare
+            if self.type.length and len(kept) > self.type.length:
+                raise Misfit(f"is longer than the column's {self.type.length:,} characters")
             return kept if kept or self.keeps_blanks else None
         if not bare.strip():
             return None
@@ -116,8 +121,8 @@ class Column:
         if kind.name == "BIGINT":
             if numbers.places(number):
                 raise Misfit("is not a whole number")
-            if not -(2**63) <= number < 2**63:
-                raise Misfit("is too large for BIGINT")
+            if int(number) not in kind.bounds:
+                raise Misfit(f"is not between {kind.bounds[0]:,} and {kind.bounds[-1]:,}")
             return int(number)
         if numbers.places(number) > kind.scale:
             raise Misfit(f"has more decimal places than {kind} keeps")

@@ -73,4 +73,5 @@ class Converter:
                 message = complaint(where, column, text, misfit, self.appending)
                 raise BadValue(message, column.place, readings) from None
         rest = pa.array(values, column.type.arrow).take(pc.index_in(texts, distinct))
-        return pc.if_else(open_, rest, plain)
+        completed: pa.Array = pc.if_else(open_, rest, plain)
+        return completed

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from apps.executors.gateway.call import Call
-from apps.executors.uploads.column import NUMBERS, Type
+from apps.executors.uploads.column import NUMBERS, TEXT, Type
 from apps.sources.session import LoadMode, TableInfo
 
 _CURRENT_SCHEMA = {
@@ -12,6 +12,7 @@ _CURRENT_SCHEMA = {
     "postgres": "select current_schema()",
     "mysql": "select database()",
 }
+_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "integer": 32}
 _SECONDS = {"s": 0, "ms": 3}
 
 
@@ -44,7 +45,9 @@ def type_for(declared: str, dialect: str, guessed: Type) -> Type | None:
         return Type("BOOLEAN")
     if re.fullmatch(r"u?(tiny|small|medium|big|huge)?int(eger|\d*)", name):
         wide = name in ("ubigint", "hugeint", "uhugeint") or re.match("bigint.*unsigned", declared)
-        return Type("DECIMAL", 38, 0) if wide else Type("BIGINT")
+        return Type("DECIMAL", 38, 0) if wide else _whole(name, declared, dialect)
+    if name in ("varchar", "char", "character") and sizes and dialect != "sqlite":
+        return Type(TEXT, length=sizes[0])
     if name in ("decimal", "numeric") or (name in ("double", "float") and len(sizes) == 2):
         if not sizes:
             return guessed if guessed.name in NUMBERS else Type("DECIMAL", 38, 12)
@@ -59,3 +62,11 @@ def type_for(declared: str, dialect: str, guessed: Type) -> Type | None:
         scale = _SECONDS.get(name.partition("_")[2], digits)
         return Type("TIMESTAMPTZ" if zoned else "TIMESTAMP", scale=scale)
     return Type("TIME", scale=digits) if name == "time" and not zoned else None
+
+
+def _whole(name: str, declared: str, dialect: str) -> Type:
+    bits = _BITS.get(name.removeprefix("u"))
+    if not bits or dialect not in ("duckdb", "postgres", "mysql"):
+        return Type("BIGINT")
+    least = 0 if name.startswith("u") or "unsigned" in declared else -(2 ** (bits - 1))
+    return Type("BIGINT", bounds=range(least, least + 2**bits))

@@ -32,7 +32,8 @@ def sql_name(heading: str) -> str:
 
 def distinct_names(headings: list[str]) -> list[str]:
     wanted = [sql_name(heading) or f"column_{n}" for n, heading in enumerate(headings, 1)]
-    taken, names = set(wanted), {}
+    taken = set(wanted)
+    names: dict[str, None] = {}
     for name in wanted:
         free, number = name, 1
         while free in names or (number > 1 and free in taken):

@@ -36,7 +36,8 @@ class JsonLines(Source):
         self.is_array = self._starts_with("[")
         self.unit = "Item" if self.is_array else "Line"
         keys: dict[str, None] = {}
-        records, size = [], 0
+        records: list[tuple[int, Record]] = []
+        size = 0
         for line, record in self._records():
             if len(records) >= sample_size(len(keys)) or size > MAX_CHARACTERS:
                 self.whole = False

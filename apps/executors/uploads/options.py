@@ -1,12 +1,13 @@
 """What a person can choose about an upload, and its limits."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
 MAX_BYTES = 50 * 2**30
 # A sheet, or one JSON array, has to be held whole.
 MAX_WHOLE_BYTES = 200 * 2**20
+MAX_UNPACKED_BYTES = 2**30
 PIECE_BYTES = 16 * 2**20
 MAX_COLUMNS = 2_000
 MAX_LINE = 16 * 2**20
@@ -77,4 +78,4 @@ class Options:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Options":
         edits = {int(place): Edit(**edit) for place, edit in fields.get("edits", {}).items()}
-        return cls(**fields | {"edits": edits})
+        return replace(cls(**fields), edits=edits)

@@ -194,7 +194,8 @@ class Plan:
     def _spelt(self, columns: list[Column]) -> list[Column]:
         """A column that leaves its spelling open takes the one that the others all prove."""
         fitting = [
-            c.type and inference.spellings(c.type, list(self._lines[c.place])) for c in columns
+            inference.spellings(c.type, list(self._lines[c.place])) if c.type else None
+            for c in columns
         ]
         proven = {next(iter(own)) for own in fitting if own and len(own) == 1}
         spelt = []
@@ -246,7 +247,7 @@ class Plan:
                 )
 
     def _check_values(self, column: Column) -> None:
-        if not column.type or column.type.name == TEXT:
+        if not column.type or column.type == Type(TEXT):
             return
         for text, line in self._lines[column.place].items():
             try:

@@ -29,6 +29,9 @@ def typed(column: Column, text: str, *, strict: bool) -> str:
     cases = []
     if column.missing:
         cases.append((f"trim({text}, ' ') in ({', '.join(map(literal, column.missing))})", "null"))
+    otherwise = "error('not plain')" if strict else "null"
+    if column.type.length:
+        cases.append((f"length({text}) > {column.type.length}", otherwise))
     if column.type.name == TEXT:
         cases += _texts(column, text, strict)
     else:
@@ -42,7 +45,6 @@ def typed(column: Column, text: str, *, strict: bool) -> str:
         cases += [(test, f"{cast}({value} as {column.type})") for test, value in forms]
         cases += [(f"{text} is null or trim({text}, ' ') = ''", "null")]
     whens = " ".join(f"when {test} then {value}" for test, value in cases)
-    otherwise = "error('not plain')" if strict else "null"
     return f"cast(case {whens} else {otherwise} end as {column.type})"
 
 
@@ -91,6 +93,9 @@ def _number_forms(column: Column, kind: Type, text: str) -> list[tuple[str, str,
     part = f"(?:[{mark}]{digits})?" if column.spelling else ""
     # Fifteen digits always survive in a DOUBLE.
     short = f" and strlen({text}) <= 15" if kind.name == "DOUBLE" else ""
+    if kind.bounds != Type(kind.name).bounds:
+        within = f" and try_cast({text} as bigint) between {kind.bounds[0]} and {kind.bounds[-1]}"
+        return [(whole, within, text)]
     value = f"replace({text}, ',', '.')" if mark == "," else text
     forms = [(whole + part, short, value)]
     if column.spelling:

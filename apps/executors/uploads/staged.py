@@ -45,7 +45,10 @@ def planned(call: Call) -> Iterator[tuple["Plan", "DuckDBPyConnection"]]:
     }
     with duckdb.connect(config=config) as scratch, call.interruptible(scratch.interrupt):
         scratch.execute(f"set global TimeZone = {literal(call.timezone)}")
-        yield (
-            Plan(open_source(path, options, scratch), options, destination, call.timezone),
-            scratch,
-        )
+        try:
+            source = open_source(path, options, scratch)
+            yield Plan(source, options, destination, call.timezone), scratch
+        except (duckdb.Error, OSError) as error:
+            call.check()
+            cause = str(error).partition("\n")[0].replace(str(path), "it")
+            raise Failure(f"The file cannot be read ({cause}). Save it again.") from None

@@ -1,7 +1,9 @@
 """Excel and OpenDocument sheets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from python_calamine import (
     CalamineError,
@@ -14,7 +16,7 @@ from python_calamine import (
 
 from apps.executors.failure import Failure
 from apps.executors.uploads.grid import Grid
-from apps.executors.uploads.options import Options
+from apps.executors.uploads.options import MAX_UNPACKED_BYTES, Options
 from apps.executors.uploads.source import Row, require_small, shown
 from apps.executors.uploads.spelling import NATIVE
 
@@ -29,12 +31,14 @@ class Sheet(Grid):
     def records(self) -> Iterator[Row]:
         self.unit = "Row"
         if self.sheet.start:
-            for line, cells in enumerate(self.sheet.iter_rows(preserve_errors=True), 1):
+            rows: Iterator[Sequence[object]] = self.sheet.iter_rows(preserve_errors=True)
+            for line, cells in enumerate(rows, 1):
                 yield Row(line, [_text(cell) for cell in cells])
 
 
 def open_sheet(path: Path, options: Options) -> Sheet:
     require_small(path, "A workbook", "CSV")
+    _require_small_unpacked(path)
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
@@ -42,9 +46,21 @@ def open_sheet(path: Path, options: Options) -> Sheet:
         sheets.sort(key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)
         return Sheet(book, [sheet.name for sheet in sheets], options)
     except CalamineError as error:
+        if "Cell limit" in str(error):
+            raise Failure(
+                "The sheet spans too many cells. Clear any stray cell far from the table."
+            ) from None
         raise Failure(
             f"The file cannot be read as a workbook ({error}). Save it again, without a password."
         ) from None
+
+
+def _require_small_unpacked(path: Path) -> None:
+    # An .xls file is no archive, and calamine says what is wrong with a broken one.
+    with suppress(BadZipFile), ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+            limit = MAX_UNPACKED_BYTES >> 30
+            raise Failure(f"The workbook unpacks to more than {limit} GB. Save the sheet as CSV.")
 
 
 def _choose(book: CalamineWorkbook, names: list[str], wanted: str) -> CalamineSheet:

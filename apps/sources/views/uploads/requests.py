@@ -42,19 +42,19 @@ class Options(_Strict):
     encoding: Annotated[str, _among(*ENCODINGS)] = UTF8
     sheet: Text = ""
     separator: Annotated[str, _among("", *SEPARATORS)] = ""
-    header: int | None = Field(None, ge=0, le=10_000)
-    skip: int = Field(0, ge=0, le=10_000)
-    footer: int | None = Field(None, ge=0, le=1_000)
+    header: int | None = Field(default=None, ge=0, le=10_000)
+    skip: int = Field(default=0, ge=0, le=10_000)
+    footer: int | None = Field(default=None, ge=0, le=1_000)
     quotes: bool = True
     pad: bool = False
     tidy: bool = True
-    missing: list[Name] = Field([], max_length=100)
-    keys: list[Text] = Field([], max_length=MAX_COLUMNS)
-    edits: dict[int, Edit] = Field({}, max_length=MAX_COLUMNS)
+    missing: list[Name] = Field(default=[], max_length=100)
+    keys: list[Text] = Field(default=[], max_length=MAX_COLUMNS)
+    edits: dict[int, Edit] = Field(default={}, max_length=MAX_COLUMNS)
 
 
 class Destination(_Strict):
-    schema_: Name = Field("", alias="schema")
+    schema_: Name = Field(default="", alias="schema")
     table: Name
     mode: Literal["create", "append", "replace"] = "create"
 
