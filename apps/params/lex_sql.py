@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from apps.params.lexing import Lexed, Located, masked
+from apps.params.lexing import Found, Lexed, Located, masked
 from apps.params.placeholder import BARE, Place
-from apps.params.scanner import Found
 from apps.params.sql_syntax import Syntax, comment_end, find_or_stop, syntax_of
 
 _BEFORE_A_BODY = re.compile(r"\b(?:do|as|do\s+language\s+\w+)\s*$", re.I)

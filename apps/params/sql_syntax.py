@@ -13,6 +13,8 @@ from apps.params.placeholder import Place
 
 MYSQL_FAMILY = ("mysql", "doris", "starrocks")
 _DOLLAR_QUOTE = r"(?<![\w$])\$(?:[^\W\d]\w*)?\$"
+# PostgreSQL joins strings across a line break, and an E string's escapes go on working.
+_CONTINUATION = r"'[ \t\f]*+(?:--[^\n\r]*+)?[\n\r](?:\s|--[^\n\r]*+)*+'"
 Quoted = Literal["literal", "comment", "code"]
 
 
@@ -80,15 +82,20 @@ def syntax_of(dialect: str) -> Syntax:
     firsts = re.escape("".join({start[0] for start in [*places, *comments, "$"]}))
     return Syntax(
         re.compile(rf"(?=[{firsts}])(?:/\*\+|{'|'.join(openings)})", re.I | re.U),
-        {start: (place, _contents(place)) for start, place in places.items()},
+        {
+            start: (place, _contents(place, (start, dialect) == ("e'", "postgres")))
+            for start, place in places.items()
+        },
         comments,
         rules.NESTED_COMMENTS,
     )
 
 
-def _contents(place: Place) -> re.Pattern[str]:
+def _contents(place: Place, continues: bool) -> re.Pattern[str]:
     quote = re.escape(place.quote)
-    escapes = [r"\\."] * place.backslash + [quote * 2] * place.doubling
+    escapes = (
+        [r"\\."] * place.backslash + [quote * 2] * place.doubling + [_CONTINUATION] * continues
+    )
     ordinary = rf"[^\\{re.escape(place.quote[0])}]+"
     return re.compile(f"(?:{'|'.join([ordinary, *escapes, f'(?!{quote}).'])})*+", re.S)
 

@@ -65,7 +65,10 @@ class DataSource(models.Model):
     @property
     def is_embedded(self) -> bool:
         """Whether it is a file on the default queue's host."""
-        return self.kind in EMBEDDED_KINDS or self.connection.get("url", "").startswith("sqlite")
+        return self._is_file(self.connection)
+
+    def _is_file(self, shown: dict[str, Any]) -> bool:
+        return self.kind in EMBEDDED_KINDS or shown.get("url", "").startswith("sqlite")
 
     def target(self, development: bool) -> Target:
         """Asked for a development connection that it lacks, a source gives its only one."""
@@ -87,15 +90,15 @@ class DataSource(models.Model):
             name=self.name,
             kind=self.kind,
             development=development,
-            file=self._file(shown.get("path"), development),
+            file=self._file(shown, development),
             settings=shown | hidden,
             secrets=[text for text in texts if text],
         )
 
-    def _file(self, path: str | None, development: bool) -> str:
-        if not self.is_embedded:
+    def _file(self, shown: dict[str, Any], development: bool) -> str:
+        if not self._is_file(shown):
             return ""
-        if path:
+        if path := shown.get("path"):
             # Sources that name the same file must meet in one process.
             return f"files/{path}"
         if self.is_warehouse and not development:

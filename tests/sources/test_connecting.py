@@ -5,8 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from apps.executors import asking
 from apps.sources.drivers.support import network
-from apps.sources.session import QueryError
+from apps.sources.session import QueryError, Target
 from tests.databases import SERVERS, open_driver
 from tests.sources.private_servers import AUTHORITY, PASSWORD, Identity, private_server
 from tests.sources.sessions import rendered, run
@@ -38,6 +39,7 @@ def ask(kind, tmp_path_factory):
             return run(driver, session, sql).rows
 
     with private_server(kind, folder) as settings:
+        ask.settings = settings
         yield ask
     assert [path.name for path in folder.iterdir()] == ["files"]
 
@@ -62,12 +64,14 @@ def test_tls_modes(kind, ask):
             ask(**refused)
 
 
-def test_a_client_certificate(ask):
+def test_a_client_certificate(kind, ask):
     login, own = (
         {"user": "certified", "password": "", "tls": "require"},
         Identity("certified", AUTHORITY),
     )
-    assert ask(**login, certificate=own.certificate, key=own.key) == [[1]]
+    settings = ask.settings | login | {"certificate": own.certificate, "key": own.key}
+    # From the confined process, which must be able to read its own key.
+    assert asking.check(Target(0, 1, "sales", kind, settings=settings))
     with pytest.raises(QueryError, match=r"certificate|Access denied"):
         ask(**login)
 

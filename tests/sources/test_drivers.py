@@ -186,7 +186,7 @@ def test_the_catalog(driver, session):
 
 def test_an_escaped_value_stays_a_value(driver, session):
     places = {
-        "postgres": ["'${v}'", "E'${v}'", "$q$${v}$q$"],
+        "postgres": ["'${v}'", "E'${v}'", "E'' -- joined\n'${v}'", "$q$${v}$q$"],
         "duckdb": ["'${v}'", "e'${v}'"],
         "mysql": ["'${v}'", '"${v}"', "N'${v}'", "/*! '${v}' */"],
         "sqlite": ["'${v}'"],

@@ -109,6 +109,12 @@ class TestMySQL:
         session.run("create table plain (n int) engine MyISAM")
         with pytest.raises(QueryError, match="cannot undo a failed load"):
             session.load("", "plain", pa.table({"n": [1]}).to_reader(), "append")
+        session.run(
+            "create table a (n int primary key);"
+            " create table b (n int, foreign key (n) references a (n))"
+        )
+        with pytest.raises(QueryError, match="b has a key to it"):
+            session.load("", "a", pa.table({"n": [1]}).to_reader(), "replace")
         (tmp_path / "n.csv").write_text("1\n")
         with pytest.raises(QueryError, match="LOCAL is switched off"):
             session.run(f"load data local infile '{tmp_path}/n.csv' into table plain")

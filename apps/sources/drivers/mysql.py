@@ -70,6 +70,7 @@ class Driver(SplitByDialect):
         settings = self._location.settings
         host, port = network.checked_host(settings.get("host")), settings.get("port") or 3306
         required = self._mode not in ("disable", "prefer")
+        encoders: Any = pymysql.converters.encoders
         connection: Any = pymysql.connect(
             host=host,
             port=port,
@@ -78,7 +79,7 @@ class Driver(SplitByDialect):
             database=settings.get("database") or None,
             charset="utf8mb4",
             # With no decoders, values stay the server's own text.
-            conv=dict(pymysql.converters.encoders),
+            conv=encoders,
             autocommit=True,
             local_infile=False,
             connect_timeout=network.CONNECT_SECONDS,
@@ -196,6 +197,13 @@ class Session(StreamingSession):
                 [schema, table],
             )
             return self._insert(name, reader, {column for (column,) in instants})
+        referrers = (
+            "select table_name from information_schema.key_column_usage "
+            f"where {where.replace('table_', 'referenced_table_')} and table_name != %s"
+        )
+        if found and (children := self._run(referrers, [schema, table, table])):
+            # The key would follow the old table to its temporary name.
+            raise QueryError(f"{table} cannot be replaced: {children[0][0]} has a key to it.")
         # CREATE and DROP commit, so the rows go into a table that takes the name once it is whole.
         fresh, old = (qualified(schema, f"dateloom_{secrets.token_hex(8)}", "`") for _ in range(2))
         columns = loading.definitions(reader.schema, LOAD_TYPES, "`")

@@ -107,7 +107,7 @@ class Driver(SplitByDialect):
         host, port = network.checked_host(settings.get("host")), settings.get("port") or 5432
         mode = settings.get("tls") or "prefer"
         trusted = mode == "verify-full" and (ssl.get_default_verify_paths().cafile or "system")
-        options = libpq_defaults() | {
+        options: dict[str, Any] = libpq_defaults() | {
             "host": host,
             "port": port,
             "user": settings.get("user"),
@@ -210,7 +210,9 @@ class Session(StreamingSession):
             return None
         with self._translated_errors(statement.text):
             self._running = None
-            result = self._connection.wait(generators.fetch(self._connection.pgconn))
+            result: PGresult | None = self._connection.wait(
+                generators.fetch(self._connection.pgconn)
+            )
             if result is None:
                 return None
             if result.status in (pq.ExecStatus.COPY_IN, pq.ExecStatus.COPY_OUT):

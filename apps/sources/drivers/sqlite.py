@@ -55,7 +55,7 @@ def keep_temporary_files_in(folder: Path) -> None:
 def storable(value: object) -> object:
     if isinstance(value, date | time):
         return str(value)
-    if isinstance(value, Decimal | int) and abs(value) < 2**63 and value == int(value):
+    if isinstance(value, Decimal | int) and -(2**63) <= value < 2**63 and value == int(value):
         return int(value)
     if isinstance(value, Decimal | int):
         if Decimal(repr(float(value))) != value:

@@ -24,7 +24,7 @@ PLAIN = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off"}
 
 
 def _text(label: Any, **options: Any) -> forms.CharField:
-    options = {"max_length": LONGEST_TEXT, "widget": forms.TextInput(PLAIN)} | options
+    options = {"max_length": LONGEST_TEXT, "widget": forms.TextInput(PLAIN), **options}
     return forms.CharField(label=label, required=False, **options)
 
 

@@ -52,7 +52,7 @@ def _declared(column: Column, timezone: str, all_values: list[Any] | None) -> pa
     if column.arrow in ("timestamp", "zoned"):
         return pa.timestamp("us", timezone) if column.arrow == "zoned" else pa.timestamp("us")
     if column.arrow != "decimal":
-        return pa.type_for_alias(column.arrow)  # type: ignore[call-overload, no-any-return]
+        return pa.type_for_alias(column.arrow)
     if column.digits and 0 <= column.digits[1] <= column.digits[0] <= MOST_DECIMAL_DIGITS:
         return pa.decimal128(*column.digits)
     if all_values is None:
@@ -110,7 +110,7 @@ def _portable(value: object) -> object:
 def _types_of(values: Sequence[Any], timezone: str) -> set[pa.DataType]:
     types: set[pa.DataType] = set()
     for kind in set(map(type, values)) - {type(None)}:
-        alike = (value for value in values if type(value) is kind)
+        alike: Iterator[Any] = (value for value in values if type(value) is kind)
         if kind is int:
             # int32 stands for integers that a double holds exactly.
             largest = max(map(abs, alike))

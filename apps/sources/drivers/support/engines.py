@@ -94,7 +94,7 @@ def _check_options(url: sa.URL, location: Location) -> None:
             # Not every value that looks like a path is a file's: some are the server's.
             with suppress(OSError, ValueError, RuntimeError):
                 path = (location.files / Path(value).expanduser()).resolve()
-                allowed = (location.files.resolve(), *AUTHORITIES)
+                allowed = [location.files.resolve(), *map(Path, AUTHORITIES)]
                 if path.is_file() and not any(map(path.is_relative_to, allowed)):
                     raise QueryError(
                         f"The option {option} names a file outside the project's files folder. "
