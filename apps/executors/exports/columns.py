@@ -64,7 +64,7 @@ def _moments(column: pyarrow.Array) -> pyarrow.Array:
     bits = column.type.bit_width
     ticks: Any = column.view(pyarrow.type_for_alias(f"int{bits}"))
     # DuckDB's infinity is the largest count there is.
-    endless = compute.equal(compute.abs(ticks), 2 ** (bits - 1) - 1)
+    endless: Any = compute.equal(compute.abs(ticks), 2 ** (bits - 1) - 1)
     texts = compute.if_else(endless, None, column).cast("string")
     if not types.is_date(column.type):
         # Arrow writes .000000 after a whole second, and an offset as +0800 or Z.
@@ -72,7 +72,7 @@ def _moments(column: pyarrow.Array) -> pyarrow.Array:
         texts = compute.replace_substring_regex(texts, r"([+-]\d\d)(\d\d)$", r"\1:\2")
     if types.is_time(column.type):
         texts = compute.replace_substring_regex(texts, r"^<value out of range: 8640+>$", "24:00:00")
-    words = compute.if_else(compute.less(ticks, 0), "-infinity", "infinity")
+    words: Any = compute.if_else(compute.less(ticks, 0), "-infinity", "infinity")
     return compute.if_else(endless, words, texts)
 
 
