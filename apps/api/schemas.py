@@ -138,6 +138,8 @@ class ResultOut(BaseModel):
     rows: list[list[Any]]
     truncated: bool
     note: str
+    statement: int = 0
+    figure: str = ""
 
 
 class ShadowedOut(BaseModel):

@@ -75,11 +75,18 @@ def table_job(
 
     if job.source is None:
         return job
-    _dates(run, task_id, attempt)
-    table, survey = _submitted(run.version_id, task_id).table, _survey(run.version_id, task_id)
-    approved = approvals(run.project_id, job.source.pk, table, _is_development(run, job.source))
-    keys = frozenset(approved.values_list("change", flat=True))
-    return replace(job, runner=TableRunner(table, survey.dialect, render(survey).script, keys))
+    submitted = _submitted(run.version_id, task_id)
+    approved = approvals(
+        run.project_id, job.source.pk, submitted.table, _is_development(run, job.source)
+    )
+    runner = TableRunner(
+        submitted.table,
+        submitted.setting,
+        Portion(fields=portion_in(run.plan, task_id).fields, dates=_dates(run, task_id, attempt)),
+        render(_survey(run.version_id, task_id)).script,
+        frozenset(approved.values_list("change", flat=True)),
+    )
+    return replace(job, runner=runner)
 
 
 def _dates(run: Run, task_id: int, attempt: Attempt) -> tuple[date, ...]:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from apps.documents import as_json, digest_of
 from apps.errors import Problem, Refused
+from apps.languages import cached_by_language
 from apps.params.context import Context
 from apps.params.parameter import Parameter, Scopes, Source
 from apps.params.resolver import resolve
@@ -22,9 +23,9 @@ from apps.sources.models import DataSource
 from apps.studio.models import Code, Version
 from apps.studio.plans import Node, Plan, load_plan
 from apps.studio.scoping import Scoping, outer_names
-from apps.studio.specs import MAX_TASKS, Kind, TaskSettings, TaskSpec
+from apps.studio.specs import MAX_TASKS, Kind, TaskSpec
 from apps.studio.tables import tables_written
-from apps.tables.definition import Setting
+from apps.tables.definition import Definition, Setting
 from apps.tables.names import table_key
 
 
@@ -49,8 +50,8 @@ def _template(script: str, kind: Kind, dialect: str) -> tuple[Template, str]:
     return template, digest_of([kind, content] if kind.is_defined else content)
 
 
-def _defined_script(settings: TaskSettings, dialect: str) -> tuple[str, list[Problem]]:
-    definition, setting = settings.definition, Setting(dialect, settings.library)
+@cached_by_language(1024)
+def _defined_script(definition: Definition | None, setting: Setting) -> tuple[str, list[Problem]]:
     if definition is None:
         return "", [Problem(_("This task is not defined yet. Open it, and fill it in."))]
     problems = definition.problems(setting)
@@ -80,7 +81,9 @@ class Compiler:
         source = self.sources.get(spec.settings.source_id)
         dialect = source.dialect if source else "duckdb"
         script, faults = (
-            _defined_script(spec.settings, dialect) if spec.kind.is_defined else (spec.script, [])
+            _defined_script(spec.settings.definition, Setting(dialect, spec.settings.library))
+            if spec.kind.is_defined
+            else (spec.script, [])
         )
         template, code = _template(script, spec.kind, dialect)
         saved = [*self.scoping.ignored_rows(task_id), *spec.params]

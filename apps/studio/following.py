@@ -70,17 +70,18 @@ class Defined:
             copy = self.shared[used].model_copy(update={"description": ""})
             copies.setdefault(copy.shelf, []).append(copy)
         library = Library.model_validate(copies)
-        partitioned = {}
+        partitioned: dict[str, tuple[str, ...]] = {}
         needed: dict[int, set[Period]] = {}
         for name, periods in (definition.reads(library) if definition else {}).items():
             if maker := self.maker(task, settings.source_id, name):
                 table = self.settings[maker].table
-                partitioned[name] = "events" if table and table.event_time else "snapshots"
+                sort = "event_tables" if table and table.event_time else "snapshot_tables"
+                partitioned[sort] = (*partitioned.get(sort, ()), name)
                 # Another workflow has slots to wait for only if it has a schedule.
                 if maker.workflow_id == task.workflow_id or maker.workflow_id in self._scheduled:
                     needed.setdefault(maker.pk, set()).update(periods)
         changes = {
-            "library": library.model_copy(update={"partitioned": partitioned}),
+            "library": library.model_copy(update=partitioned),
             "after": tuple(_edges(settings.after, needed)),
         }
         return settings.model_copy(update=changes)
@@ -90,7 +91,7 @@ def _edges(edges: Iterable[Edge], needed: dict[int, set[Period]]) -> Iterator[Ed
     """An edge that its author drew stays, and so does a window that they chose."""
     windows = {
         task_id: Window(kind="periods", periods=longer)
-        if (longer := tuple(sorted(periods - {"1d"})))
+        if (longer := tuple(sorted(period for period in periods if period != "1d")))
         else Window()
         for task_id, periods in needed.items()
     }

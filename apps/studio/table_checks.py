@@ -106,7 +106,7 @@ class _Draft:
     def stand_ins(self) -> dict[str, tuple[str, str]]:
         """By table: the word that stands for it until values are in place, and its query."""
         found = {}
-        for number, name in enumerate(self.settings.library.partitioned):
+        for number, name in enumerate(self.settings.library.logical_tables):
             maker = self.defined.maker(self.task, self.settings.source_id, name)
             if maker and maker not in self.readers:
                 with suppress(Refused):

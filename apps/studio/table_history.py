@@ -83,7 +83,7 @@ class SubmittedTable:
         is_dated = (
             table.is_summary
             or table.event_time
-            or table.from_ in self.node.settings.library.partitioned
+            or table.from_ in self.node.settings.library.logical_tables
             or self._dated_names(picks_rows, globals_)
         )
         # Yesterday's is the partition that today's rows belong in.

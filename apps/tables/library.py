@@ -62,7 +62,12 @@ class Library(Shelves):
     """A task's copy of all that its definition takes from the project, so a version freezes it."""
 
     # The logical tables that it reads: each partition holds a day's events, or a whole snapshot.
-    partitioned: dict[str, Literal["events", "snapshots"]] = {}
+    event_tables: tuple[str, ...] = ()
+    snapshot_tables: tuple[str, ...] = ()
+
+    @property
+    def logical_tables(self) -> tuple[str, ...]:
+        return self.event_tables + self.snapshot_tables
 
     def atomic_metric(self, name: str) -> AtomicMetric | None:
         return next((each for each in self.atomic_metrics if each.name == name), None)

@@ -153,8 +153,10 @@ def test_odd_names_joins_zones_and_bad_keys(anywhere):
         f"""create table "订单 lines" ("order" int, "it's at" {moment}, "who" int);
         create table people (id int, "全 名" varchar(20));
         insert into people values (1, 'Xi''an'), (2, '李');
-        insert into "订单 lines" values (1, '2024-02-29 15:59:59', 1), (2, '2024-02-29 16:00:00', 1),
-          (3, '2024-03-01 15:59:59', 2), (4, '2024-03-01 16:00:00', 2), (5, '2024-03-01 01:00:00', 9)""",
+        insert into "订单 lines" values
+          (1, '2024-02-29 15:59:59', 1), (2, '2024-02-29 16:00:00', 1),
+          (3, '2024-03-01 15:59:59', 2), (4, '2024-03-01 16:00:00', 2),
+          (5, '2024-03-01 01:00:00', 9)""",
         zone="UTC",
     )
     name = """客户's "select" 100%"""
@@ -210,3 +212,9 @@ def test_dates_side_by_side_make_the_table_once_and_write_each_row_once(anywhere
     for claim, outcome in zip(claims, outcomes, strict=True):
         finish_attempt(claim.attempt, outcome)
     assert anywhere.sql("select count(*), count(distinct id) from facts") == [(200, 200)]
+
+    # A failure after the old rows were deleted brings them back.
+    anywhere.sql("create unique index one_id on facts (id)")
+    anywhere.sql("""update orders set "at" = '2024-03-02'""")
+    assert "INSERT" in anywhere.attempt("facts", "2024-03-02").error
+    assert anywhere.sql("select count(*) from facts") == [(200,)]

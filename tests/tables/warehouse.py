@@ -29,9 +29,8 @@ def fact(name="facts", source="orders", **more):
 
 
 def metric(name, atomic_metric, period="1d", business_filter=""):
-    return dict(
-        name=name, atomic_metric=atomic_metric, period=period, business_filter=business_filter
-    )
+    shared = {"atomic_metric": atomic_metric, "business_filter": business_filter}
+    return {"name": name, "period": period, **shared}
 
 
 def summary(*metrics, name="daily", grain=("city",), **more):

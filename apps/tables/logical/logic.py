@@ -32,8 +32,9 @@ def logic_of(table: Table, setting: Setting, timezone: str) -> Logic:
                 atomic.name,
                 digest(source, sql.parse_expression(atomic.expression, dialect)),
             ),
-            business_filter=shared
-            and (shared.name, digest(sql.parse_expression(shared.condition, dialect))),
+            business_filter=(shared.name, digest(sql.parse_expression(shared.condition, dialect)))
+            if shared
+            else None,
             unit=(source, metric.period),
         )
 

@@ -11,8 +11,10 @@ from apps.executors.halt import Halt
 from apps.executors.job import Job, Outcome, ResultSet
 from apps.executors.log import Log
 from apps.executors.masking import Masker
+from apps.tables.definition import Portion, Setting
 from apps.tables.logical.physical import Ask, Rows, Survey
 from apps.tables.logical.table import Table
+from apps.tables.logical.writing import Writing
 
 # Dates that run side by side may all set out to make the same change.
 TRIES = 3
@@ -21,7 +23,9 @@ TRIES = 3
 @dataclass(frozen=True)
 class TableRunner:
     table: Table
-    dialect: str
+    setting: Setting
+    # With its dates, even if there is only the business date.
+    portion: Portion
     survey_script: str = field(repr=False)
     approved: Collection[str]
 
@@ -35,7 +39,12 @@ class TableRunner:
                 raise Failure(_cause(failure)) from None
             return [result.rows for result in aside.results]
 
-        self._ready(job.project_id, ask, log)
+        undefined = self._ready(job.project_id, ask, log)
+        # An older version must not wipe a field that was attached since.
+        if undefined and not self.portion.fields:
+            log.write(f"Also keeping the values of: {', '.join(undefined)}\n".encode())
+            writing = Writing(self.table, self.setting, self.portion)
+            job = replace(job, script=writing.keeping(job.script, undefined))
         try:
             sql.run(replace(job, autocommit=False), outcome, log, masker, halt)
         except Failure:
@@ -45,27 +54,28 @@ class TableRunner:
         if self.table.key_names:
             del outcome.results[0]
 
-    def _ready(self, project_id: int, ask: Ask, log: Log) -> None:
-        for tries_left in reversed(range(TRIES)):
-            survey = Survey(self.table, self.dialect, project_id, ask, self.survey_script)
+    def _ready(self, project_id: int, ask: Ask, log: Log) -> list[str]:
+        """Returns the columns that stay although the definition has no such field."""
+        tries_left = TRIES
+        while True:
+            survey = Survey(self.table, self.setting.dialect, project_id, ask, self.survey_script)
             allowed = [change for change in survey.changes if change.is_allowed(self.approved)]
-            # A column that is no longer defined can simply stay.
-            if refused := [c for c in survey.changes if c not in allowed and c.action != "drop"]:
+            left = [change for change in survey.changes if change not in allowed]
+            if refused := [change for change in left if change.action != "drop"]:
                 message = _(
                     "Nothing was written, because this has not been confirmed: {changes} "
                     "Confirm it in the table's editor, or apply with confirm_table_changes."
                 )
                 raise Failure(message.format(changes=" ".join(map(str, refused))))
-            if not allowed:
-                return
             try:
-                ask(survey.script(allowed))
+                if allowed:
+                    ask(survey.script(allowed))
             except Failure:
-                if not tries_left:
+                if not (tries_left := tries_left - 1):
                     raise
             else:
                 log.write("".join(f"{change}\n" for change in allowed).encode())
-                return
+                return [change.name for change in left]
 
     def _bad_keys(self, bad: ResultSet) -> str:
         samples = []

@@ -68,7 +68,7 @@ class Detail:
 
     def __init__(self, table: Table, setting: Setting, days: Days) -> None:
         self.table, self.dialect, self.days = table, setting.dialect, days
-        self.partitioned = setting.library.partitioned
+        self.library = setting.library
 
     def event_time(self) -> exp.Expr:
         for field in self.table.fields:
@@ -87,7 +87,7 @@ class Detail:
         query = exp.Select().from_(sql.table(name, alias))
         for join, (name, alias) in list(zip(self.table.joins, others, strict=True))[:count]:
             condition = sql.parse_expression(join.condition, self.dialect)
-            if self.partitioned.get(name) == "snapshots" and not self._picks_partition(alias):
+            if name in self.library.snapshot_tables and not self._picks_partition(alias):
                 condition = exp.and_(condition, column(DS, alias).eq(self.ds()))
             query = query.join(sql.table(name, alias), on=condition, join_type=join.kind)
         return query
@@ -97,8 +97,11 @@ class Detail:
         if table.filter:
             yield sql.parse_expression(table.filter, self.dialect)
         name, alias = table.sources[0]
-        holds = self.partitioned.get(name)
-        if holds and not ((holds == "events" and table.event_time) or self._picks_partition(alias)):
+        # Events are picked by their own time, from whichever partition holds them.
+        by_partition = (
+            self.library.snapshot_tables if table.event_time else self.library.logical_tables
+        )
+        if name in by_partition and not self._picks_partition(alias):
             yield column(DS, alias).eq(self.ds())
         if table.event_time:
             # A range, so that an index serves. The session's zone is the workflow's.
@@ -153,7 +156,8 @@ class Summary:
         if filtered and (shared := self.library.business_filter(metric.business_filter)):
             for call in sql.aggregates(whole):
                 self._restrict(call, sql.parse_expression(shared.condition, self.dialect))
-        return whole.this.pop()
+        restricted: exp.Expr = whole.this.pop()
+        return restricted
 
     def _restrict(self, call: exp.Expr, condition: exp.Expr) -> None:
         if self.dialect == "mysql":
@@ -229,7 +233,7 @@ class Summary:
         else:
             query = query.from_(places[0])
             for place in places[1:]:
-                using = [sql.identifier(name) for name in grain]
+                using: list[int | str | exp.Expr] = [sql.identifier(name) for name in grain]
                 query = query.join(place, using=using, join_type="full" if grain else "cross")
         for metric in metrics:
             value: exp.Expr = exp.Max(this=column(metric.name)) if stacked else column(metric.name)

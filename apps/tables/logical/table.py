@@ -21,6 +21,11 @@ def _named(data: Any) -> Any:
     return {"name": data} if isinstance(data, str) else data
 
 
+def _as_text(data: Any) -> Any:
+    """YAML reads `1` and `true` as values, and they are SQL too."""
+    return str(data).lower() if isinstance(data, int | float) else data
+
+
 def _listed(data: Any) -> Any:
     return [data] if isinstance(data, str) else data
 
@@ -41,7 +46,7 @@ class Column(Document):
 
 class TableField(Column):
     # Without one, it is the source's column of the same name.
-    expression: Annotated[Text, Field(coerce_numbers_to_str=True)] = ""
+    expression: Annotated[Text, BeforeValidator(_as_text)] = ""
     # Filled by another task.
     attached: bool = False
 

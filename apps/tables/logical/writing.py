@@ -18,6 +18,7 @@ from apps.tables.names import name_parts, table_key
 
 SAMPLE_KEYS = 10
 BAD_KEYS, FOUND, MERGED = "dateloom_bad_keys", "dateloom_found", "dateloom_merged"
+REPLACING = "Replace the partition."
 LOCK_SECONDS = 7 * 24 * 3600
 Statements = Iterator[exp.Expr | str]
 
@@ -83,15 +84,38 @@ class Writing:
             lock = f"MD5(CONCAT_WS('.', DATABASE(), '{self.new}'))"
             yield sql.command("DO", f"GET_LOCK({lock}, {LOCK_SECONDS})")
 
-    def _replace(self) -> Statements:
+    def keeping(self, rendered: str, columns: Sequence[str]) -> str:
+        """A rendered script of this table, changed to preserve columns that it does not define.
+
+        The portion must name its dates, since the new end has no placeholder.
+        """
+        start = rendered.rpartition(f"-- {REPLACING}")[0]
+        return start + sql.script_of(self._replace(columns), self.dialect)
+
+    def _replace(self, undefined: Sequence[str] = ()) -> Statements:
+        yield REPLACING
         source, names = self.new, [*self.table.written, DS]
-        if preserved := self.table.preserved:
-            values = [column(n, self.new) for n in names] + [column(n, self.own) for n in preserved]
-            yield "Attached and paused fields keep their values."
-            yield sql.temporary_table(MERGED, self._beside_old().select(*values))
+        if preserved := [*self.table.preserved, *undefined]:
+            yield from self._merge(names, preserved)
             source, names = MERGED, [*names, *preserved]
         yield exp.delete(self._target(), where=self.days.hold(column(DS)))
         yield self._insert(names, exp.select(*map(column, names)).from_(sql.table(source)))
+
+    def _merge(self, names: Sequence[str], preserved: Sequence[str]) -> Statements:
+        yield "Attached and paused fields keep their values, which nobody may change meanwhile."
+        if self.dialect == "duckdb":
+            # A script that commits part-way is the only writer.
+            yield exp.Commit()
+        elif self.dialect == "mysql":
+            old = exp.select("COUNT(*)").from_(self._target()).where(self.days.hold(column(DS)))
+            yield sql.command("DO", f"({old.lock().sql(self.dialect)})")
+        values = [column(n, self.new) for n in names] + [column(n, self.own) for n in preserved]
+        # After a change of key, several old rows can match a new one.
+        key = [column(name, self.new) for name in (DS, *self.table.key_names)]
+        match = named(exp.Window(this=exp.RowNumber(), partition_by=key), "dateloom_match")
+        matches = sql.subquery(self._beside_old().select(*values, match), "matches")
+        first = exp.select("*").from_(matches).where(column("dateloom_match").eq(1))
+        yield sql.temporary_table(MERGED, first)
 
     def _change_fields(self) -> Statements:
         in_days = self.days.hold(column(DS, self.own))
