@@ -135,6 +135,7 @@ def _prepare(
         timeout=node.settings.timeout,
         source=source,
         autocommit=node.settings.autocommit,
+        environment=node.settings.environment,
         outputs=node.settings.outputs,
         has_files=node.settings.queue == DEFAULT_QUEUE,
         temporary=run.origin == Trigger.TEMPORARY,

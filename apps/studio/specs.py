@@ -75,6 +75,8 @@ class Execution(Document):
     exclusive: bool = False
     repeatable: bool = True
     autocommit: bool = False
+    # A named Python environment, for Python and Shell tasks.
+    environment: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,50}$")] = ""
 
 
 class TaskSettings(Execution, Definitions):
