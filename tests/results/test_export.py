@@ -127,10 +127,13 @@ def test_excel_refuses_what_it_cannot_hold(engine, visit):
 
 
 def test_a_failure_part_way_never_ends_like_a_whole_file(engine, visit):
-    script = "select if(i < 900000, i, error('bad row')) as i from range(1000000) t(i)"
-    response = visit("developer").post(address(ran(engine, script)), {"full": "csv"})
+    # An error in the query would not do, as DuckDB may meet it before it gives any rows.
+    key = {"name": "key", "value": "69999", "secret": True}
+    task = sql("rows", "select i from range(70000) t(i) where i <= ${key}")
+    engine.apply(flow("sales", task, params=[key]))
+    response = visit("developer").post(address(engine.run("sales")), {"full": "csv"})
     arrived = []
-    with pytest.raises(Refused, match="bad row"):
+    with pytest.raises(Refused, match="holds a secret"):
         arrived.extend(response.streaming_content)
     assert arrived[-1].startswith(b'\r\n"EXPORT FAILED')
 
