@@ -10,3 +10,8 @@ export * as sql from "@codemirror/lang-sql";
 export * as python from "@codemirror/lang-python";
 export * as highlight from "@lezer/highlight";
 export { shell } from "@codemirror/legacy-modes/mode/shell";
+
+import { StyleModule } from "style-mod";
+
+// All editors share one <style>, which the content security policy allows only with the page's nonce.
+StyleModule.mount(document, [], { nonce: document.querySelector("meta[name=style-nonce]")?.nonce });
