@@ -183,7 +183,7 @@ def test_run_refuses_in_its_dialog_and_remembers_what_was_typed(studio, page):
     expect(studio.dialog).to_contain_text("Line 1: city has no value")
     city.fill("Xi'an")
     page.keyboard.press("Control+Enter")
-    expect(studio.output.get_by_role("region", name="Rows")).to_contain_text("Xi'an")
+    expect(studio.output.get_by_role("grid")).to_contain_text("Xi'an")
 
     studio.press("Run")
     expect(city).to_have_value("Xi'an")

@@ -66,5 +66,5 @@ export function completion(names, code) {
     const options = (await names()).map(([label, detail, info]) => ({ label, detail, info, apply, boost: detail === "built-in" ? 0 : 1 }));
     return { from: opening.from + 2, options };
   }
-  return autocomplete.autocompletion({ override: [complete], icons: false, activateOnTypingDelay: 0 });
+  return autocomplete.autocompletion({ override: [complete], icons: false, activateOnTypingDelay: 0, maxRenderedOptions: 20 });
 }

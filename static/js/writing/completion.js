@@ -8,7 +8,7 @@ const MOST_OPTIONS = 100;
 const REACH = 30_000;
 const WORD = /[\p{L}\p{N}_]*$/u;
 // Before the dialect's many others.
-const COMMON = "select from where group by order having limit join left on and or not as case when then else end with distinct union all insert into values update set delete create table null is in between like desc over partition count sum avg min max coalesce cast".split(" ");
+const COMMON = "select from where group by order having limit join left on and or not as case when then else end with distinct union all insert into values update set delete create table null is in between like desc over partition count sum avg min max coalesce cast ilike qualify returning using".split(" ");
 const tableOptions = new WeakMap();
 
 const option = (path, detail, info) => ({ label: path.join("."), lower: path.join(".").toLowerCase(), path, detail, info: info || undefined });
@@ -32,7 +32,7 @@ function statementRound({ doc }, tree, position) {
   return parse(doc.sliceString(from, to), from);
 }
 
-function candidates(scope, listing, from, keywords) {
+function candidates(scope, listing, { from, explicit, keywords }) {
   const before = scope.items.filter(({ to }) => to <= from);
   // The word being typed is no alias or table yet.
   delete scope.items.find((token) => token.from === from)?.name;
@@ -49,10 +49,13 @@ function candidates(scope, listing, from, keywords) {
   }
   if (scope.wantsTable(from)) return [...scope.ctes.map(({ name }) => option([name], "CTE")), ...everyTable(listing)];
   if (before.at(-1)?.key === "as") return [];
+  // After a name comes an alias or a keyword, which Enter must not turn into a column.
+  const { name, key, items } = before.at(-1) ?? {};
+  if (!explicit && (items || (name && !COMMON.includes(key)))) return keywords();
   const isOrdering = before.some(({ key }) => key === "by");
   return [
     ...relations.flatMap((relation) => columnsOf(relation, relations.length > 1)),
-    ...relations.flatMap(({ name, about }) => (name ? option([name], about || gettext("table")) : [])),
+    ...relations.flatMap((each) => (each.name ? option([each.name], each.about || gettext("table")) : [])),
     ...(isOrdering ? columnsOf({ columns: () => scope.output }) : []),
     ...keywords(),
   ];
@@ -92,7 +95,7 @@ export function sqlCompletion(current) {
       return all.map((lower) => ({ lower, label: typed === typed.toUpperCase() ? lower.toUpperCase() : lower }));
     };
     const scope = Scope.at(statementRound(context.state, tree, context.pos), context.pos, listing);
-    const found = best(candidates(scope, listing, from, keywords), typed.toLowerCase());
+    const found = best(candidates(scope, listing, { from, explicit: context.explicit, keywords }), typed.toLowerCase());
     const written = ({ path, label }) => path?.map((name) => (/\$[{<[]/.test(name) ? name : listing.quote(name, isQuoted))).join(".") ?? label;
     const options = found.map((each) => ({ ...each, apply: written(each) }));
     if (options.length === 1 && options[0].apply === typed && !context.explicit) return null;

@@ -21,7 +21,6 @@ from apps.sources.models import DataSource
 from apps.studio.views.writing import structure
 from apps.studio.views.writing.tokens import Sort, Token, statements_in
 
-LONGEST = 200_000
 MOST_PROBLEMS = 20
 PARSER_SECONDS = 5
 
@@ -42,8 +41,6 @@ class _Trial:
 
 
 def sql_problems(script: str, source: DataSource, values: Mapping[str, str]) -> list[Problem]:
-    if len(script) > LONGEST:
-        return []
     problems, trials = [], []
     for code in statements_in(script, source.dialect):
         trial = _trial(script, code, values)

@@ -18,6 +18,8 @@ from apps.studio.views.writing.script_syntax import python_problems, shell_probl
 from apps.studio.views.writing.sql_syntax import sql_problems
 from apps.studio.views.writing.tokens import tokenize
 
+LONGEST_CHECKED = 200_000
+
 
 class Text(BaseModel):
     script: str
@@ -27,8 +29,8 @@ class Text(BaseModel):
 
 
 def source_for(task: Task) -> DataSource:
-    sources = DataSource.objects.usable_in(task.project_id)
-    if task.kind != Kind.SQL or not (source := sources.filter(pk=task.settings.source_id).first()):
+    chosen = DataSource.objects.usable_in(task.project_id).filter(pk=task.settings.source_id or 0)
+    if task.kind != Kind.SQL or not (source := chosen.first()):
         raise Refused(_("This needs a SQL task with a data source. Choose one in the toolbar."))
     return source
 
@@ -48,6 +50,8 @@ def selected(text: Text, dialect: str) -> tuple[int, int] | None:
 def syntax(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     task, script = load_task(request, project, pk, Role.DEVELOPER), body_of(request, Text).script
     check_script_text(script)
+    if len(script) > LONGEST_CHECKED:
+        return JsonResponse({"problems": []})
     at = utf16_offsets(script)
     problems = [
         {
