@@ -34,6 +34,12 @@ LISTED = (
 )
 
 
+def be_patient(connection: Any, *_: object) -> None:
+    """The read timeout was for the greeting. A query may take long, while its server lives."""
+    connection._read_timeout = None
+    network.keep_alive(connection._sock)
+
+
 class Driver(SplitByDialect):
     dialect = "mysql"
     takes_turns: ClassVar[bool] = False
@@ -99,9 +105,7 @@ class Driver(SplitByDialect):
             cause = network.without([settings.get("password")], cause)
             cause = cause.replace("Lost connection to MySQL server during query", "no answer")
             raise QueryError(f"Cannot connect to {host}, port {port}: {cause}") from None
-        # The timeout was for the greeting. A query may take as long as it likes.
-        connection._read_timeout = None
-        network.keep_alive(connection._sock)
+        be_patient(connection)
         return connection
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from apps.sources.drivers import postgresql, sqlite
+from apps.sources.drivers import mysql, postgresql, sqlite
 from apps.sources.drivers.support import network
 from apps.sources.drivers.support.files import in_project
 from apps.sources.session import LoadMode, Location, QueryError
@@ -79,11 +79,16 @@ def _engine(url: sa.URL, name: str, driver: str, location: Location) -> sa.Engin
         defaults = postgresql.libpq_defaults()
     elif driver in MYSQL_DRIVERS:
         defaults = {"connect_timeout": network.CONNECT_SECONDS}
+        if driver == "pymysql":
+            defaults["read_timeout"] = network.CONNECT_SECONDS
         if url.host == "localhost":
             # MySQL's own library takes this name to mean its socket.
             url = url.set(host="127.0.0.1")
     unset = {option: value for option, value in defaults.items() if option not in url.query}
-    return sa.create_engine(url, connect_args=unset, poolclass=sa.NullPool)
+    engine = sa.create_engine(url, connect_args=unset, poolclass=sa.NullPool)
+    if "read_timeout" in unset:
+        sa.event.listen(engine, "connect", mysql.be_patient)
+    return engine
 
 
 def _check_options(url: sa.URL, location: Location) -> None:
