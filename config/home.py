@@ -15,11 +15,11 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def stored_key(path: Path) -> str:
-    """Return the key in the file, making a random one (in Fernet's format) on first use."""
+def stored_key(path: Path, size: int = 32) -> str:
+    """Return the key in the file, making a random one on first use. 32 bytes suit Fernet."""
     if not path.exists():
         with tempfile.NamedTemporaryFile(dir=private_folder(path.parent)) as draft:
-            draft.write(base64.urlsafe_b64encode(secrets.token_bytes(32)))
+            draft.write(base64.urlsafe_b64encode(secrets.token_bytes(size)))
             draft.flush()
             os.fsync(draft.fileno())
             # A link never overwrites, so processes that start together agree on one key.

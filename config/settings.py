@@ -2,6 +2,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 from tzlocal import get_localzone_name
 
 from config.home import private_folder, stored_key
@@ -20,8 +21,13 @@ DATELOOM_TASK_WRITE = [path.strip() for path in env.list("DATELOOM_TASK_WRITE", 
 # Where a worker of another queue has the default queue's DATELOOM_HOME/files mounted.
 DATELOOM_MOUNTED_FILES = env.str("DATELOOM_MOUNTED_FILES", "")
 DATELOOM_WAREHOUSE_MEMORY_MB = env.int("DATELOOM_WAREHOUSE_MEMORY_MB", 2048)
+# For all the processes of one Shell or Python task. 0 is three quarters of the machine's memory.
+DATELOOM_TASK_MEMORY_MB = env.int("DATELOOM_TASK_MEMORY_MB", 0)
+DATELOOM_TASK_PROCESSES = env.int("DATELOOM_TASK_PROCESSES", 2000)
+# Where tasks cannot be confined, whether developers who are not site admins may have scripts run.
+DATELOOM_ALLOW_UNCONFINED = env.bool("DATELOOM_ALLOW_UNCONFINED", False)
 
-SECRET_KEY = env.str("DATELOOM_SECRET_KEY", "") or stored_key(DATELOOM_HOME / "keys/secret")
+SECRET_KEY = env.str("DATELOOM_SECRET_KEY", "") or stored_key(DATELOOM_HOME / "keys/secret", 48)
 # The first key encrypts; all of them decrypt.
 ENCRYPTION_KEYS = env.list("DATELOOM_ENCRYPTION_KEY", default=[]) or [
     stored_key(DATELOOM_HOME / "keys/encryption")
@@ -32,7 +38,13 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if DATELOOM_URL:
     ALLOWED_HOSTS.append(env.url("DATELOOM_URL").hostname)
     CSRF_TRUSTED_ORIGINS = [DATELOOM_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = DATELOOM_URL.startswith("https://")
+HTTPS = DATELOOM_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = HTTPS
+SECURE_HSTS_SECONDS = 365 * 86_400 if HTTPS else 0
+# These two ask for HSTS on every subdomain, which may be other people's sites.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+# How many proxies add to X-Forwarded-For. Dateloom speaks no TLS itself, so https means one.
+DATELOOM_PROXIES = env.int("DATELOOM_PROXIES", 1 if HTTPS else 0)
 # Cookies ignore the port, so Django's default names would clash with other sites on localhost.
 SESSION_COOKIE_NAME = "dateloom_session"
 CSRF_COOKIE_NAME = "dateloom_csrf"
@@ -41,6 +53,8 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 DATA_UPLOAD_MAX_NUMBER_FILES = 1_100
 
 INSTALLED_APPS = [
+    # First, so that its `changepassword` replaces Django's.
+    "apps.projects",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -49,7 +63,6 @@ INSTALLED_APPS = [
     "django.forms",
     "django_htmx",
     "ninja",
-    "apps.projects",
     "apps.sources",
     "apps.environments",
     "apps.executors",
@@ -129,6 +142,24 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "sign_in"
 LOGIN_REDIRECT_URL = "/"
+PASSWORD_RESET_TIMEOUT = 24 * 3_600
+
+DATELOOM_OIDC_ISSUER = env.str("DATELOOM_OIDC_ISSUER", "")
+DATELOOM_OIDC_CLIENT_ID = env.str("DATELOOM_OIDC_CLIENT_ID", "")
+DATELOOM_OIDC_CLIENT_SECRET = env.str("DATELOOM_OIDC_CLIENT_SECRET", "")
+DATELOOM_OIDC_NAME = env.str("DATELOOM_OIDC_NAME", "") or "SSO"
+DATELOOM_OIDC_SIGN_UP = env.bool("DATELOOM_OIDC_SIGN_UP", True)
+if DATELOOM_OIDC_ISSUER and not DATELOOM_OIDC_CLIENT_ID:
+    raise ImproperlyConfigured("DATELOOM_OIDC_ISSUER needs DATELOOM_OIDC_CLIENT_ID too.")
+
+# For password resets. Alerts have channels of their own.
+DATELOOM_MAIL_URL = env.str("DATELOOM_MAIL_URL", "")
+if DATELOOM_MAIL_URL:
+    if not DATELOOM_URL:
+        raise ImproperlyConfigured("DATELOOM_MAIL_URL needs DATELOOM_URL, for the links it mails.")
+    vars().update(env.email_url("DATELOOM_MAIL_URL"))
+    DEFAULT_FROM_EMAIL = env.str("DATELOOM_MAIL_FROM")
+    EMAIL_TIMEOUT = 20
 
 # Read now, because Django is about to set TZ for the whole process.
 HOST_TIME_ZONE = "UTC"
@@ -149,11 +180,18 @@ STATICFILES_DIRS = [BASE_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_IMMUTABLE_FILE_TEST = "^/static/"
 
+LOG_FORMATS = {
+    "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+    "json": {"()": "config.logs.JsonFormatter"},
+}
+LOG_FORMAT = env.str("DATELOOM_LOG_FORMAT", "").strip().lower() or "plain"
+if LOG_FORMAT not in LOG_FORMATS:
+    raise ImproperlyConfigured(f"DATELOOM_LOG_FORMAT is {LOG_FORMAT}. Use plain or json.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": LOG_FORMATS,
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
 }

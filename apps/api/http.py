@@ -7,6 +7,8 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied, RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, Throttled, ValidationError
 from ninja.parser import Parser
@@ -16,6 +18,10 @@ from apps.api import backfill_calls, calls
 from apps.api.authentication import CALLS_A_SECOND, TokenAuth
 from apps.documents import explain
 from apps.errors import Problem, Refused
+
+NO_TOKEN = gettext_noop(
+    "Send a valid token: Authorization: Bearer TOKEN. One that expired or was revoked is refused."
+)
 
 
 class StorableJson(Parser):
@@ -62,7 +68,7 @@ def invalid(request: HttpRequest, invalid: ValidationError) -> HttpResponse:
 @api.exception_handler(HttpError)
 def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
     if isinstance(error, AuthenticationError):
-        return _errors(401, ["Send a valid token: Authorization: Bearer TOKEN."])
+        return _errors(401, [_(NO_TOKEN)])
     if isinstance(error, Throttled):
         response = _errors(429, [f"A token may make {CALLS_A_SECOND:,} calls a second."])
         response["Retry-After"] = "1"

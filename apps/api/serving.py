@@ -111,9 +111,21 @@ def serve_web(listener: socket.socket) -> str:
         max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
         url_scheme="https" if settings.DATELOOM_URL.startswith("https:") else "http",
         ident="Dateloom",
+        **_proxy_options(),
     )
     threading.Thread(target=server.run, name="web", daemon=True).start()
     return site_address(listener.getsockname()[1])
+
+
+def _proxy_options() -> dict[str, Any]:
+    """Has waitress take the visitor's address from the part of the header that proxies wrote."""
+    if not settings.DATELOOM_PROXIES:
+        return {}
+    return {
+        "trusted_proxy": "*",
+        "trusted_proxy_count": settings.DATELOOM_PROXIES,
+        "trusted_proxy_headers": {"x-forwarded-for"},
+    }
 
 
 def site_address(port: int = DEFAULT_PORT) -> str:

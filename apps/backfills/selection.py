@@ -14,8 +14,8 @@ from apps.backfills.selection_graph import (
 )
 from apps.backfills.selection_names import tasks_named
 from apps.errors import Problem, Refused
-from apps.projects.access import load
-from apps.projects.models import Member, Project, Role, User
+from apps.projects.access import load, roles_of
+from apps.projects.models import Project, Role, User
 from apps.studio.graphs import reachable
 from apps.studio.models import KEPT, Workflow
 from apps.studio.scoping import outer_names
@@ -100,7 +100,7 @@ def select_tasks(user: User, selection: Selection) -> Selected:
 class _Selector:
     def __init__(self, user: User, workflow: Workflow, selection: Selection) -> None:
         self.user, self.workflow, self.selection = user, workflow, selection
-        self.roles = dict(Member.objects.filter(user=user).values_list("project", "role"))
+        self.roles = roles_of(user)
         self.end_ids = selection.chosen_ids if selection.downstream == "ends" else ()
         self.graph = TaskGraph({workflow.pk, *homes_of([*self.end_ids, *selection.added_ids])})
         self.tasks = self.graph.tasks
@@ -143,7 +143,7 @@ class _Selector:
         raise Refused(Problem(message, name="task_id"))
 
     def _may(self, task: SubmittedTask, role: Role = Role.OPERATOR) -> bool:
-        return self.user.is_superuser or self.roles.get(task.workflow.project_id, -1) >= role
+        return self.roles.get(task.workflow.project_id, -1) >= role
 
     def _operable(self, task_ids: Collection[int], field: str) -> set[int]:
         for task in map(self.tasks.get, task_ids):

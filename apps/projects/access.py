@@ -7,8 +7,9 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
 
-from apps.projects.models import Member, Project, Role, User
+from apps.projects.models import Member, Project, Role, Scope, User
 
 M = TypeVar("M", bound=Model)
 
@@ -17,9 +18,25 @@ def role_in(user: User | AnonymousUser, project_id: int) -> Role | None:
     if not isinstance(user, User) or not user.is_active:
         return None
     if user.is_superuser:
-        return Role.ADMIN
+        return _within_token(user, project_id, Role.ADMIN)
     member = Member.objects.filter(project=project_id, user=user).first()
-    return Role(member.role) if member else None
+    return _within_token(user, project_id, member.role) if member else None
+
+
+def roles_of(user: User) -> dict[int, Role]:
+    """By project id, in one query."""
+    if user.is_superuser:
+        held = dict.fromkeys(Project.objects.values_list("pk", flat=True), int(Role.ADMIN))
+    else:
+        held = dict(user.memberships.values_list("project", "role"))
+    return {pk: role for pk in held if (role := _within_token(user, pk, held[pk]))}
+
+
+def _within_token(user: User, project_id: int, role: int) -> Role | None:
+    token = user.acting_through
+    if token and token.project_ids is not None and project_id not in token.project_ids:
+        return None
+    return Role(min(role, token.scope) if token else role)
 
 
 def require_role(user: User | AnonymousUser, project_id: int, needed: Role) -> Role:
@@ -27,10 +44,15 @@ def require_role(user: User | AnonymousUser, project_id: int, needed: Role) -> R
     role = role_in(user, project_id)
     if role is None:
         raise Http404
-    if role < needed:
+    token = user.acting_through if isinstance(user, User) else None
+    if token and token.scope < needed:
+        message = _("This needs a token with the scope {needed}, and this one has {scope}.")
         raise PermissionDenied(
-            f"This needs the {needed.label.lower()} role, and yours here is {role.label.lower()}."
+            message.format(needed=Scope(needed).name.lower(), scope=Scope(token.scope).name.lower())
         )
+    if role < needed:
+        message = _("This needs the {needed} role, and yours here is {role}.")
+        raise PermissionDenied(message.format(needed=needed.label.lower(), role=role.label.lower()))
     return role
 
 
@@ -52,6 +74,9 @@ def load(
 def require_site_admin(user: User | AnonymousUser) -> User:
     if not (isinstance(user, User) and user.is_active and user.is_superuser):
         raise PermissionDenied("Only site admins may do this.")
+    token = user.acting_through
+    if token and (token.scope < Scope.ALL or token.project_ids is not None):
+        raise PermissionDenied(_("This needs a token with the scope all, for every project."))
     return user
 
 

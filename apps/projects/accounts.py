@@ -17,9 +17,22 @@ def find_user(username: str) -> User | None:
     return next((u for u in matches if u.username == username), matches[0] if matches else None)
 
 
+def active_user(username: str) -> User:
+    user = find_user(username)
+    if user is None or not user.is_active:
+        raise Refused(f"There is no active user named {username}.")
+    return user
+
+
 def create_user(
-    *, actor: User | None, username: str, password: str, site_admin: bool = False
+    *,
+    actor: User | None,
+    username: str,
+    password: str | None,
+    site_admin: bool = False,
+    email: str = "",
 ) -> User:
+    """With no password, they come in by a reset link or through the OIDC provider."""
     if actor:
         require_site_admin(actor)
     user = User(username=User.normalize_username(username.strip()), is_superuser=site_admin)
@@ -27,7 +40,11 @@ def create_user(
         user.clean_fields(exclude=["password"])
     except ValidationError as error:
         raise _refusal(error, "username") from None
-    _hash_password(user, password)
+    user.email = email
+    if password:
+        _hash_password(user, password)
+    else:
+        user.set_unusable_password()
     _insert(actor, user)
     return user
 
@@ -40,7 +57,9 @@ def set_password(*, actor: User | None, user: User, password: str) -> None:
 
 
 @writes
-def change_user(*, actor: User | None, user: User, active: bool, site_admin: bool) -> None:
+def change_user(
+    *, actor: User | None, user: User, active: bool, site_admin: bool, email: str | None = None
+) -> None:
     if actor:
         require_site_admin(actor)
     # Locked, so that two site admins cannot each step down relying on the other.
@@ -48,10 +67,10 @@ def change_user(*, actor: User | None, user: User, active: bool, site_admin: boo
     if list(admins.order_by("pk")) == [user] and not (active and site_admin):
         raise Refused(f"{user} is the last site admin. Make someone else a site admin first.")
     user.is_active, user.is_superuser = active, site_admin
-    user.save(update_fields=["is_active", "is_superuser"])
-    record(
-        actor, "user.changed", f"user:{user}", project_id=None, active=active, site_admin=site_admin
-    )
+    user.email = user.email if email is None else email
+    user.save(update_fields=["is_active", "is_superuser", "email"])
+    detail = {"active": active, "site_admin": site_admin, "email": user.email}
+    record(actor, "user.changed", f"user:{user}", project_id=None, **detail)
 
 
 def _hash_password(user: User, password: str) -> None:

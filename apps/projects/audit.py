@@ -11,6 +11,8 @@ def record(
     actor: User | None, action: str, subject: str, *, project_id: int | None, **detail: object
 ) -> None:
     """`detail` is stored as JSON, so it must never hold a secret's text."""
+    if actor and actor.acting_through:
+        detail["through_token"] = actor.acting_through.pk
     AuditEvent.objects.create(
         project_id=project_id, actor=actor, action=action, subject=subject, detail=detail
     )

@@ -1,14 +1,16 @@
 """These forms only read input; the rules are in the services."""
 
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import available_timezones
 
 from django import forms
-from django.contrib.auth.forms import AuthenticationForm
+from django.utils.translation import gettext_lazy
 
-from apps.projects.accounts import find_user
-from apps.projects.models import Project, Role, User
+from apps.projects.models import Project, Role, Scope, User
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise as Words
 
 ROLE_MEANINGS = {
     Role.VIEWER: "Reads workflows, runs, logs and results.",
@@ -16,7 +18,6 @@ ROLE_MEANINGS = {
     Role.DEVELOPER: "Also edits, runs and submits tasks.",
     Role.ADMIN: "Also manages members, global parameters, alert channels and data sources.",
 }
-SITE_ADMIN_HELP = "Creates users and projects, and is an admin of every project."
 
 
 @cache
@@ -32,24 +33,44 @@ class TimezoneInput(forms.TextInput):
         return {**super().get_context(name, value, attrs), "timezones": _timezones()}
 
 
-def _password_field(label: str, autocomplete: str, help_text: str = "") -> forms.CharField:
+def _password_field(
+    label: "Words", autocomplete: str, help_text: "Words" = "", *, required: bool = True
+) -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": autocomplete})
     return forms.CharField(
-        label=label, strip=False, max_length=1000, widget=widget, help_text=help_text
+        label=label,
+        strip=False,
+        max_length=1000,
+        widget=widget,
+        help_text=help_text,
+        required=required,
     )
 
 
-class SignInForm(AuthenticationForm):
-    error_messages = {
-        **AuthenticationForm.error_messages,
-        "invalid_login": "That username and password don't match an active user. Try again, or "
-        "ask a site admin for a new password.",
-    }
+def _email_field() -> forms.EmailField:
+    help_text = gettext_lazy("Optional. Where a password reset is sent, if mail is set up.")
+    return forms.EmailField(
+        label=gettext_lazy("Mail address"), required=False, max_length=254, help_text=help_text
+    )
 
-    def clean_username(self) -> str:
-        typed: str = self.cleaned_data["username"]
-        user = find_user(typed)
-        return user.username if user else typed
+
+def _site_admin_field() -> forms.BooleanField:
+    help_text = gettext_lazy("Creates users and projects, and is an admin of every project.")
+    return forms.BooleanField(label=gettext_lazy("Site admin"), required=False, help_text=help_text)
+
+
+def _username_field(label: "Words") -> forms.CharField:
+    typing = {"autofocus": True, "autocapitalize": "none", "autocomplete": "username"}
+    return forms.CharField(label=label, max_length=254, widget=forms.TextInput(typing))
+
+
+class SignInForm(forms.Form):
+    username = _username_field(gettext_lazy("Username"))
+    password = _password_field(gettext_lazy("Password"), "current-password")
+
+
+class ForgotForm(forms.Form):
+    name = _username_field(gettext_lazy("Username or mail address"))
 
 
 class NewPasswordForm(forms.Form):
@@ -61,38 +82,85 @@ class NewPasswordForm(forms.Form):
             raise forms.ValidationError("The two passwords differ. Type them again.")
 
 
-class OwnPasswordForm(NewPasswordForm):
-    current = _password_field("Current password", "current-password")
+class CurrentPasswordForm(forms.Form):
+    current = _password_field(gettext_lazy("Current password"), "current-password")
+
+
+class OwnPasswordForm(NewPasswordForm, CurrentPasswordForm):
     field_order = ["current"]
-
-    def __init__(self, user: User, data: Any) -> None:
-        super().__init__(data)
-        self.user = user
-
-    def clean_current(self) -> None:
-        if not self.user.check_password(self.cleaned_data["current"]):
-            raise forms.ValidationError("This is not your current password. Type it again.")
 
 
 class NewUserForm(forms.Form):
-    username = forms.CharField(max_length=150, widget=forms.TextInput({"autocomplete": "off"}))
-    password = _password_field("Password", "new-password", "At least 8 characters.")
-    site_admin = forms.BooleanField(required=False, help_text=SITE_ADMIN_HELP)
+    username = forms.CharField(
+        label=gettext_lazy("Username"),
+        max_length=150,
+        widget=forms.TextInput({"autocomplete": "off"}),
+    )
+    password = _password_field(
+        gettext_lazy("Password"),
+        "new-password",
+        gettext_lazy("At least 8 characters. Leave it empty for a link where they choose one."),
+        required=False,
+    )
+    email = _email_field()
+    site_admin = _site_admin_field()
 
 
 class UserForm(forms.Form):
+    email = _email_field()
     active = forms.BooleanField(
-        required=False, help_text="A deactivated user cannot sign in or use their tokens."
+        label=gettext_lazy("Active"),
+        required=False,
+        help_text=gettext_lazy("A deactivated user cannot sign in or use their tokens."),
     )
-    site_admin = forms.BooleanField(required=False, help_text=SITE_ADMIN_HELP)
+    site_admin = _site_admin_field()
 
 
 class TokenForm(forms.Form):
-    name = forms.CharField(help_text="What will use it, so that you know later what to revoke.")
+    name = forms.CharField(
+        label=gettext_lazy("Name"),
+        help_text=gettext_lazy("What will use it, so that you know later what to revoke."),
+    )
+    scope = forms.TypedChoiceField(
+        label=gettext_lazy("Scope"),
+        choices=[
+            (Scope.READ, gettext_lazy("Read: runs, logs and results")),
+            (Scope.OPERATE, gettext_lazy("Operate: also trigger, repair and backfill")),
+            (Scope.DEVELOP, gettext_lazy("Develop: also apply and submit")),
+            (Scope.ALL, gettext_lazy("Everything that you may do")),
+        ],
+        coerce=lambda value: Scope(int(value)),
+        initial=Scope.READ,
+        help_text=gettext_lazy("It can never do more than your own role allows."),
+    )
+    days = forms.TypedChoiceField(
+        label=gettext_lazy("Expires"),
+        choices=[
+            (7, gettext_lazy("In 7 days")),
+            (30, gettext_lazy("In 30 days")),
+            (90, gettext_lazy("In 90 days")),
+            (365, gettext_lazy("In a year")),
+            (0, gettext_lazy("Never")),
+        ],
+        coerce=int,
+        initial=90,
+    )
+
+    def __init__(self, user: User, data: Any) -> None:
+        super().__init__(data)
+        self.fields["projects"] = forms.ModelMultipleChoiceField(
+            Project.objects.open_to(user),
+            label=gettext_lazy("Only for these projects"),
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+            help_text=gettext_lazy("With none ticked, it is for all of yours."),
+        )
 
 
 class ProjectForm(forms.Form):
-    name = forms.CharField(help_text="It is part of the project's address.")
+    name = forms.CharField(
+        label=gettext_lazy("Name"), help_text="It is part of the project's address."
+    )
     timezone = forms.CharField(
         label="Time zone",
         initial="UTC",
@@ -104,7 +172,10 @@ class ProjectForm(forms.Form):
 
 class RoleForm(forms.Form):
     role = forms.TypedChoiceField(
-        choices=Role.choices, coerce=lambda value: Role(int(value)), initial=Role.DEVELOPER
+        label=gettext_lazy("Role"),
+        choices=Role.choices,
+        coerce=lambda value: Role(int(value)),
+        initial=Role.DEVELOPER,
     )
 
 
@@ -116,6 +187,7 @@ class MemberForm(RoleForm):
         others = User.objects.filter(is_active=True).exclude(memberships__project=project)
         self.fields["user"] = forms.ModelChoiceField(
             others.order_by("username"),
+            label=gettext_lazy("User"),
             empty_label="Choose a user",
             help_text="Someone missing? A site admin creates users.",
             error_messages={"invalid_choice": "Choose an active user who is not yet a member."},

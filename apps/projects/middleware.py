@@ -1,3 +1,4 @@
+import secrets
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
@@ -13,7 +14,9 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 LAST_PROJECT_COOKIE = "dateloom_project"
 CONTENT_SECURITY_POLICY = (
-    "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "default-src 'self'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; "
+    # Bars, grids and the editor place things with style attributes, which can select nothing.
+    "style-src-attr 'unsafe-inline'; "
     "img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'"
 )
@@ -36,8 +39,9 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
 
 def page_headers(get_response: Handler) -> Handler:
     def respond(request: HttpRequest) -> HttpResponse:
+        nonce = request.style_nonce = secrets.token_urlsafe(16)  # type: ignore[attr-defined]
         response = get_response(request)
-        response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
+        response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY.format(nonce=nonce))
         # Else Back may show a cached fragment in place of its page.
         patch_vary_headers(response, ["HX-Request"])
         return response

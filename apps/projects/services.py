@@ -41,14 +41,14 @@ def add_member(*, actor: User | None, project: Project, user: User, role: Role) 
     member, created = project.members.get_or_create(user=user, defaults={"role": role})
     if not created:
         raise Refused(f"{user} is already a member. Change their role in the list instead.")
-    record(actor, "member.added", f"user:{user}", project_id=project.pk, role=role.label)
+    record(actor, "member.added", f"user:{user}", project_id=project.pk, role=role.name.title())
     return member
 
 
 @writes
 def change_role(*, actor: User | None, member: Member, role: Role) -> None:
     _require_admin(actor, member.project)
-    detail = {"before": member.get_role_display(), "after": role.label}
+    detail = {"before": Role(member.role).name.title(), "after": role.name.title()}
     if member.project.members.filter(pk=member.pk).exclude(role=role).update(role=role):
         record(
             actor, "member.changed", f"user:{member.user}", project_id=member.project_id, **detail
@@ -59,7 +59,7 @@ def change_role(*, actor: User | None, member: Member, role: Role) -> None:
 def remove_member(*, actor: User | None, member: Member) -> None:
     project, user = member.project, member.user
     _require_admin(actor, project)
-    removed, _ = project.members.filter(pk=member.pk).delete()
+    removed = project.members.filter(pk=member.pk).delete()[0]
     if removed:
         member_removed.send(Member, project=project, user=user, actor=actor)
         record(actor, "member.removed", f"user:{user}", project_id=project.pk)

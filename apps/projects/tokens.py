@@ -2,11 +2,19 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
+from datetime import timedelta
 
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.errors import Refused
 from apps.projects.audit import record
-from apps.projects.models import Token, User
+from apps.projects.models import Project, Scope, Token, User
 from apps.projects.names import clean_name
 from apps.transactions import writes
+
+MAX_TOKENS = 1_000
 
 
 def _digest(text: str) -> str:
@@ -15,16 +23,40 @@ def _digest(text: str) -> str:
 
 
 @writes
-def issue_token(user: User, name: str = "") -> str:
+def issue_token(
+    user: User,
+    name: str = "",
+    *,
+    scope: Scope = Scope.ALL,
+    projects: Sequence[Project] = (),
+    days: int | None = None,
+) -> str:
+    """With no `projects` it is for all of the user's, and with no `days` it lasts until revoked."""
+    if user.tokens.count() >= MAX_TOKENS:
+        message = _("A user can have at most {count} tokens. Revoke some on the account page.")
+        raise Refused(message.format(count=f"{MAX_TOKENS:,}"))
     name = clean_name(name, "token") if name.strip() else ""
     text = f"dl_{secrets.token_urlsafe(32)}"
-    token = Token.objects.create(user=user, name=name, digest=_digest(text))
-    record(user, "token.issued", f"token:{token.pk}", project_id=None, name=name)
+    token = user.tokens.create(
+        name=name,
+        digest=_digest(text),
+        scope=scope,
+        project_ids=[project.pk for project in projects] or None,
+        expires_at=timezone.now() + timedelta(days=days) if days else None,
+    )
+    limits = {"scope": scope.name.lower(), "projects": [p.name for p in projects], "days": days}
+    record(user, "token.issued", f"token:{token.pk}", project_id=None, name=name, **limits)
     return text
 
 
 def user_for_token(text: str) -> User | None:
-    return User.objects.filter(tokens__digest=_digest(text.strip()), is_active=True).first()
+    """Every check of this user's roles is held to the token's scope and projects."""
+    tokens = Token.objects.select_related("user")
+    token = tokens.filter(digest=_digest(text.strip()), user__is_active=True).first()
+    if token is None or token.expired:
+        return None
+    token.user.acting_through = token
+    return token.user
 
 
 @writes

@@ -9,27 +9,40 @@ from django_htmx.http import trigger_client_event
 from apps.projects.access import signed_in
 from apps.projects.accounts import set_password
 from apps.projects.forms import OwnPasswordForm, TokenForm
+from apps.projects.identities import identities_of
+from apps.projects.models import Project
+from apps.projects.signing_in import confirm_password, remember_browser
 from apps.projects.tokens import issue_token, revoke_token
+from apps.projects.views.entering import provider_name
 from apps.projects.views.responses import go_to, posted, refusals_in, render_form, render_modal
 
 
 def account(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    form = OwnPasswordForm(user, posted(request))
+    form = OwnPasswordForm(posted(request))
     if form.is_valid():
         with refusals_in(form):
+            confirm_password(request, user, form.cleaned_data["current"])
             set_password(actor=user, user=user, password=form.cleaned_data["password"])
             update_session_auth_hash(request, user)
-            return go_to(request, request.path, "Password changed.")
-    return render_form(request, "projects/account.html", form, tokens=user.tokens.order_by("-pk"))
+            response = go_to(request, request.path, "Password changed.")
+            remember_browser(response, user)
+            return response
+    projects = list(Project.objects.open_to(user))
+    tokens = [
+        (token, [project.name for project in projects if project.pk in (token.project_ids or ())])
+        for token in user.tokens.order_by("-pk")
+    ]
+    provider = {"provider": provider_name(), "connected": identities_of(user).exists}
+    return render_form(request, "projects/account.html", form, tokens=tokens, **provider)
 
 
 @never_cache
 def new_token(request: HttpRequest) -> HttpResponse:
-    form = TokenForm(posted(request))
+    form = TokenForm(signed_in(request), posted(request))
     if form.is_valid():
         with refusals_in(form):
-            token = issue_token(signed_in(request), form.cleaned_data["name"])
+            token = issue_token(signed_in(request), **form.cleaned_data)
             response = render(request, "projects/_token.html", {"token": token})
             return trigger_client_event(response, "tokens-changed")
     return render_modal(request, form, title="New API token", submit="Create token")

@@ -2,15 +2,20 @@
 
 from django.contrib.auth import update_session_auth_hash
 from django.db.models import Count
+from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
+from django.utils.translation import gettext as _
+from django_htmx.http import trigger_client_event
 
 from apps.projects.access import require_site_admin
 from apps.projects.accounts import change_user, create_user, set_password
 from apps.projects.forms import NewPasswordForm, NewUserForm, ProjectForm, UserForm
 from apps.projects.models import Project, User
+from apps.projects.resets import issue_reset
 from apps.projects.services import create_project
+from apps.projects.views.entering import public_url
 from apps.projects.views.responses import go_to, posted, refusals_in, render_modal
 
 
@@ -26,6 +31,8 @@ def new_user(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_in(form):
             user = create_user(actor=actor, **form.cleaned_data)
+            if not user.has_usable_password():
+                return trigger_client_event(_show_link(request, actor, user), "users-changed")
             return go_to(request, reverse("users"), f"Created {user}.")
     return render_modal(request, form, title="New user", submit="Create user")
 
@@ -33,7 +40,7 @@ def new_user(request: HttpRequest) -> HttpResponse:
 def edit_user(request: HttpRequest, pk: int) -> HttpResponse:
     actor = require_site_admin(request.user)
     user = get_object_or_404(User, pk=pk)
-    initial = {"active": user.is_active, "site_admin": user.is_superuser}
+    initial = {"active": user.is_active, "site_admin": user.is_superuser, "email": user.email}
     form = UserForm(posted(request), initial=initial)
     if form.is_valid():
         with refusals_in(form):
@@ -60,6 +67,27 @@ def user_password(request: HttpRequest, pk: int) -> HttpResponse:
         intro="This signs them out everywhere. Their API tokens keep working.",
         submit="Set password",
     )
+
+
+def reset_link(request: HttpRequest, pk: int) -> HttpResponse:
+    actor = require_site_admin(request.user)
+    user = get_object_or_404(User, pk=pk)
+    form = Form(posted(request))
+    if form.is_valid():
+        with refusals_in(form):
+            return _show_link(request, actor, user)
+    return render_modal(
+        request,
+        form,
+        title=_("Make a reset link for {user}?").format(user=user),
+        intro=_("With it they choose a new password. Until then, the old one keeps working."),
+        submit=_("Make link"),
+    )
+
+
+def _show_link(request: HttpRequest, actor: User, user: User) -> HttpResponse:
+    link = public_url(request, issue_reset(actor=actor, user=user))
+    return render(request, "projects/_reset_link.html", {"person": user, "link": link})
 
 
 def projects(request: HttpRequest) -> HttpResponse:

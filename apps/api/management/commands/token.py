@@ -4,7 +4,9 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from apps.api import serving
-from apps.projects.accounts import find_user
+from apps.errors import Refused
+from apps.projects.accounts import active_user
+from apps.projects.models import Project, Scope, User
 from apps.projects.tokens import issue_token
 
 
@@ -13,10 +15,37 @@ class Command(serving.ServerCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("user")
+        parser.add_argument("--name", default="command line", help="what will use it")
+        scopes = [scope.name.lower() for scope in Scope]
+        parser.add_argument("--scope", choices=scopes, default="all", help="the most it may do")
+        parser.add_argument(
+            "--project", action="append", default=[], help="only for this project; may be repeated"
+        )
+        parser.add_argument(
+            "--days",
+            type=serving.whole_number(0, 3_650),
+            default=365,
+            help="until it expires (365); 0 is never",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.require_migrations()
-        user = find_user(options["user"])
-        if user is None or not user.is_active:
-            raise CommandError(f"There is no active user named {options['user']}.")
-        self.say(issue_token(user, "command line"))
+        try:
+            user = active_user(options["user"])
+            token = issue_token(
+                user,
+                options["name"],
+                scope=Scope[options["scope"].upper()],
+                projects=[_project(user, name) for name in options["project"]],
+                days=options["days"],
+            )
+        except Refused as refusal:
+            raise CommandError(str(refusal)) from None
+        self.say(token)
+
+
+def _project(user: User, name: str) -> Project:
+    project = Project.objects.open_to(user).filter(name=name).first()
+    if project is None:
+        raise Refused(f"{user} is in no project named {name}.")
+    return project
