@@ -129,11 +129,17 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
     }
     # Tests race real commits from several threads, which a database in memory cannot show.
     DATABASES["default"]["TEST"] = {"NAME": DATELOOM_HOME / "test.db"}
+else:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env.str("REDIS_URL", "")
 # The web role may be on another host than the sources, so a worker runs its errands.
 RELAY_ERRANDS = bool(REDIS_URL)
+# How long a silent worker keeps its attempts. Every process of an install needs the same value.
+DATELOOM_LEASE_SECONDS = env.int("DATELOOM_LEASE_SECONDS", 20)
+if not 2 <= DATELOOM_LEASE_SECONDS <= 3_600:
+    raise ImproperlyConfigured("DATELOOM_LEASE_SECONDS must be from 2 to 3600.")
 
 AUTH_USER_MODEL = "projects.User"
 AUTH_PASSWORD_VALIDATORS = [

@@ -33,7 +33,11 @@ def test_changing_ones_password(visit, current, password, again, changed):
 def test_a_token_is_shown_once_and_revoked_only_by_its_user(
     visit, people, django_assert_num_queries
 ):
-    text = visit("viewer").post("/account/tokens/new/", {"name": "CI", "scope": 1, "days": 7}).context["token"]
+    text = (
+        visit("viewer")
+        .post("/account/tokens/new/", {"name": "CI", "scope": 1, "days": 7})
+        .context["token"]
+    )
     token = Token.objects.get()
     assert text not in token.digest + visit("viewer").get("/account/").text
     assert visit("admin").post(f"/account/tokens/{token.pk}/revoke/").status_code == 404
