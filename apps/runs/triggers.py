@@ -8,6 +8,7 @@ from django.utils import timezone
 from apps.documents import as_json
 from apps.errors import Refused, refuse_errors
 from apps.params.parameter import Parameter
+from apps.projects import audit
 from apps.projects.models import User
 from apps.projects.parameters import by_name, global_scope
 from apps.projects.secrets import store_secret
@@ -26,6 +27,10 @@ from apps.transactions import writes
 
 def _click_time() -> datetime:
     return timezone.now().replace(microsecond=0)
+
+
+def _record(user: User, action: str, run: Run, workflow: Workflow) -> None:
+    audit.record(user, action, f"run:{run.pk}", project_id=run.project_id, workflow=workflow.name)
 
 
 @writes
@@ -57,6 +62,7 @@ def trigger_run(
         created_by=user,
     )
     store_runs([run])
+    _record(user, "run.trigger", run, workflow)
     return run
 
 
@@ -127,6 +133,7 @@ def run_draft(
             created_by=user,
         )
         store_runs([run])
+        _record(user, "run.temporary", run, workflow)
         return run
 
     return store()

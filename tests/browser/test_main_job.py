@@ -32,9 +32,7 @@ def write_and_run(studio, kind):
     studio.page.keyboard.press("Enter")
     expect(studio.output.locator(".state")).to_have_text("Succeeded")
     if kind == "SQL":
-        expect(studio.output.get_by_role("region", name="Rows").locator("td")).to_contain_text(
-            RESULTS
-        )
+        expect(studio.output.get_by_role("gridcell")).to_contain_text(RESULTS)
     else:
         expect(studio.output.get_by_role("tabpanel", name="Log")).to_contain_text(" ".join(RESULTS))
 

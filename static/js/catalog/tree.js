@@ -48,7 +48,7 @@ export class CatalogTree {
   }
 
   #row({ level, name, detail, comment, isOpen, mark }, at, isCursor) {
-    const act = (action, symbol, title) => element("span", { "data-act": action, title }, icon(symbol));
+    const act = (action, symbol, title) => element("span", { "data-act": action, "aria-hidden": "true", title }, icon(symbol));
     return element(
       "div",
       {
@@ -58,14 +58,13 @@ export class CatalogTree {
         style: `top: ${at * HEIGHT}px; --depth: ${level - 1}`,
         title: [name, level === 3 && detail, comment].filter(Boolean).join("\n"),
         "data-at": at,
-        "aria-label": level === 3 ? `${name} ${detail}` : name,
         "aria-level": level,
         "aria-expanded": isOpen === undefined ? null : String(isOpen),
       },
       element("span", { class: "catalog-fold" }, level < 3 ? icon("chevron-right") : ""),
       mark ? icon(mark) : "",
       element("span", { class: "truncate" }, name),
-      element("span", { class: "muted small truncate" }, detail),
+      element("span", { class: "muted small truncate", "aria-hidden": String(level < 3) }, detail),
       level === 2 ? act("open", "info", gettext("Show details (Enter)")) : "",
       level > 1 && this.actions.insert ? act("insert", "corner-down-left", gettext("Insert the name (Shift-Enter)")) : "",
     );
