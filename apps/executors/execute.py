@@ -1,61 +1,29 @@
 """Runs one rendered script, of any kind."""
 
-import logging
-import threading
 from collections.abc import Callable
 
-from apps.executors import python, shell, sql
+from apps.executors import environments, python, shell, sql
+from apps.executors.admission import admit
 from apps.executors.failure import Failure
-from apps.executors.halt import Stopped, halting
+from apps.executors.halt import Halt
 from apps.executors.job import Job, Outcome, StopSignal
-from apps.executors.limits import ERROR_CHARACTERS, LOG_INTERVAL_SECONDS
 from apps.executors.log import Log
 from apps.executors.masking import Masker
+from apps.executors.supervision import supervise
 
-logger = logging.getLogger(__name__)
-
-RUNNERS = {"sql": sql.run, "python": python.run, "shell": shell.run}
+LANGUAGES = {"python": python.LANGUAGE, "shell": shell.LANGUAGE}
 
 
 def execute(job: Job, write_log: Callable[[str], None], stop: StopSignal) -> Outcome:
     """Block until nothing of the job runs any more. `write_log` is called in this thread."""
-    masker = Masker(job.secrets)
-    log = Log(masker)
-    outcome = Outcome("failed")
-    # The job has a thread of its own, so that a slow `write_log` holds up no stop or timeout.
-    thread = threading.Thread(
-        target=_run, args=(job, outcome, log, masker, stop), name="job", daemon=True
-    )
     try:
-        thread.start()
-    except RuntimeError:
-        return Outcome("failed", "The worker has run out of threads. Run fewer tasks at once.")
-    while True:
-        thread.join(LOG_INTERVAL_SECONDS)
-        if not thread.is_alive():
-            break
-        if text := log.take():
-            try:
-                write_log(text)
-            except Exception:
-                logger.exception("Could not store part of a log; it will be offered again")
-                log.put_back(text)
-    log.close()
-    outcome.log = log.take()
-    return outcome
-
-
-def _run(job: Job, outcome: Outcome, log: Log, masker: Masker, stop: StopSignal) -> None:
-    try:
-        with halting(stop, job.timeout) as halt:
-            halt.check()
-            (job.runner or RUNNERS[job.kind])(job, outcome, log, masker, halt)
-        outcome.state = "succeeded"
-    except Stopped:
-        outcome.state = "stopped"
+        job = admit(job)
     except Failure as failure:
-        outcome.error = masker.shorten(str(failure), ERROR_CHARACTERS)
-        outcome.error_line = failure.line
-    except Exception as error:
-        logger.exception("Could not run a %s task", job.kind)
-        outcome.error = masker.shorten(f"The worker could not run this: {error}", ERROR_CHARACTERS)
+        return Outcome("failed", str(failure))
+    runner = job.runner or (sql.run if job.kind == "sql" else _run_script)
+    return supervise(runner, job, write_log, stop)
+
+
+def _run_script(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
+    with environments.interpreter_for(job.recipe, log, halt) as interpreter:
+        LANGUAGES[job.kind].run(job, outcome, log, masker, halt, interpreter)

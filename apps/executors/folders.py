@@ -61,5 +61,9 @@ def leases() -> Path:
     return _made("workers")
 
 
+def environments() -> Path:
+    return _made("environments")
+
+
 def scratch() -> Path:
     return _made("scratch")

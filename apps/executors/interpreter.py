@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from django.conf import settings
 
@@ -18,6 +19,8 @@ DESCRIBE = "import sys; print(sys.executable, sys.prefix, sys.base_prefix, *sys.
 class Interpreter:
     executable: str
     folders: tuple[str, ...]
+    # A named environment's folder, which only the tasks that use it may read.
+    environment: Path | None = None
 
 
 def task_interpreter() -> Interpreter:

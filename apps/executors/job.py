@@ -12,6 +12,7 @@ from apps.executors.limits import RESULT_ROWS, TEMPORARY_RESULT_ROWS
 from apps.params.parameter import ValueType
 
 if TYPE_CHECKING:
+    from apps.environments.recipe import Recipe
     from apps.executors.halt import Halt
     from apps.executors.log import Log
     from apps.executors.masking import Masker
@@ -56,6 +57,8 @@ class Job:
     values: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
     # Python and Shell: the name of a Python environment to use instead of the worker's own.
     environment: str = ""
+    # What that environment holds. `execute` looks it up.
+    recipe: "Recipe | None" = None
     # Stands in for its kind's runner: a logical table readies its physical table first.
     runner: "Callable[[Job, Outcome, Log, Masker, Halt], None] | None" = field(
         default=None, repr=False

@@ -10,9 +10,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from apps.executors import seccomp
+
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 ASK_VERSION = PATH_BENEATH = 1
 PR_SET_NO_NEW_PRIVS = 38
+SET_FILTER = 1
+# Older kernels would otherwise slow the task down, to guard it from others.
+KEEP_SPECULATION = 4
 CAPABILITY_VERSION_3 = 0x20080522
 
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR = 1, 2, 4, 8
@@ -73,3 +78,13 @@ def restrict_this_thread(rules: Iterable[Rule]) -> None:
         os.close(ruleset)
     header = ctypes.create_string_buffer(struct.pack("=Ii", CAPABILITY_VERSION_3, 0))
     _checked(_libc.capset(header, bytes(24)))
+    _filter_calls()
+
+
+def _filter_calls() -> None:
+    if found := seccomp.call_and_filter():
+        number, steps = found
+        held = ctypes.create_string_buffer(steps)
+        program = struct.pack("HP", len(steps) // 8, ctypes.addressof(held))
+        # A kernel built without seccomp still has all that is above.
+        _syscall(number, SET_FILTER, KEEP_SPECULATION, program)

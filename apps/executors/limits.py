@@ -1,4 +1,4 @@
-"""The caps on what one job may leave behind. docs/execution.md states them."""
+"""The caps on what one job may leave behind. docs/limits.md states them."""
 
 LOG_HEAD_BYTES = 2_000_000
 LOG_TAIL_BYTES = 200_000
@@ -26,3 +26,7 @@ ERRAND_GRACE_SECONDS = 120.0
 
 # How long an upload waits for its next step.
 STAGING_SECONDS = 6 * 3600
+
+# For building a Python environment.
+BUILD_SECONDS = 3600
+BUILD_LOG_CHARACTERS = 100_000

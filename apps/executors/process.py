@@ -10,22 +10,26 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from apps.executors import folders, lifecycle, process_tree
 from apps.executors.failure import Failure
 from apps.executors.halt import Halt
 from apps.executors.helper.desk import Desk
-from apps.executors.interpreter import task_interpreter, user_packages
+from apps.executors.interpreter import Interpreter, user_packages
 from apps.executors.job import Job, Outcome
 from apps.executors.limits import OUTPUT_FILE_BYTES, PROCESS_GRACE_SECONDS
 from apps.executors.log import Log
 from apps.executors.masking import Masker
 from apps.executors.output_file import read_outputs
+from apps.executors.quota import Exceeded, Quota, leave_room_for_the_worker
 from apps.executors.removal import remove_tree
 from apps.executors.sandbox import program_folders, start_confined
 from apps.executors.waiting import readable
 
+# For work that the worker does for itself.
+NO_PROJECT = 0
 PIPE_BYTES = 65_536
 # A pause between reads lets output gather, so a flood cannot hog the GIL.
 READ_PAUSE_SECONDS = 0.002
@@ -45,6 +49,7 @@ class Launch:
     command: list[str]
     environment: dict[str, str]
     read: list[Path]
+    write: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +62,20 @@ class Exit:
 
 @dataclass(frozen=True, slots=True)
 class Language:
-    prepare: Callable[[Job, Path], Launch]
+    prepare: Callable[[Job, Path, Interpreter], Launch]
     explain: Callable[[Job, Exit], Failure]
     # Whether its scripts can call the worker.
     has_desk: bool = False
 
-    def run(self, job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
+    def run(
+        self,
+        job: Job,
+        outcome: Outcome,
+        log: Log,
+        masker: Masker,
+        halt: Halt,
+        interpreter: Interpreter,
+    ) -> None:
         worker = lifecycle.worker()
         mark = worker.new_mark()
         folder = worker.scratch / str(mark - worker.marks.start)
@@ -70,7 +83,9 @@ class Language:
         log.reword({f"{folder}/script.": "script.", **job.stand_ins})
         try:
             with closing(Desk(job, outcome, masker)) if self.has_desk else nullcontext() as desk:
-                code = _run_tree(job, self.prepare(job, folder), folder, mark, log, halt, desk)
+                launch = self.prepare(job, folder, interpreter)
+                process = _start(job, launch, interpreter, folder, mark, desk)
+                code = _run_tree(process, mark, log, halt, desk)
             log.close()
             if code:
                 raise self._failure(job, code, folder, log, halt)
@@ -101,11 +116,11 @@ def write_script(path: Path, text: str) -> str:
 
 
 def _run_tree(
-    job: Job, launch: Launch, folder: Path, mark: int, log: Log, halt: Halt, desk: Desk | None
+    process: subprocess.Popen[bytes], mark: int, log: Log, halt: Halt, desk: Desk | None
 ) -> int:
     """Return the script's exit code, once none of its processes is left."""
     with ExitStack() as cleanup:
-        process = cleanup.enter_context(_start(job, launch, folder, mark, desk))
+        cleanup.enter_context(process)
         assert process.stdin and process.stdout
         cleanup.callback(process.kill)
         output = process.stdout.fileno()
@@ -115,14 +130,25 @@ def _run_tree(
         cleanup.callback(os.close, exited)
         with suppress(ProcessLookupError, BrokenPipeError):
             process_tree.set_mark(process.pid, mark)
+            leave_room_for_the_worker(process.pid)
             halt.check()
             process.stdin.write(b"\n")
         process.stdin.close()
 
         watched = [exited, output]
-        while exited not in (ready := desk.wait(halt, watched) if desk else halt.wait(watched)):
+        quota = Quota(mark)
+        wait = partial(desk.wait, halt) if desk else halt.wait
+        while exited not in (ready := wait(watched, quota.seconds_to_look())):
             if reason := halt.due():
                 raise reason
+            try:
+                quota.check()
+            except Exceeded:
+                # With no grace, in which it would grow. Its group goes in one step, forks and all.
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process_tree.kill_all(range(mark, mark + 1))
+                raise
             if output in ready:
                 if _copy(output, log) == b"":
                     watched.remove(output)
@@ -135,12 +161,13 @@ def _run_tree(
 
 
 def _start(
-    job: Job, launch: Launch, folder: Path, mark: int, desk: Desk | None
+    job: Job, launch: Launch, interpreter: Interpreter, folder: Path, mark: int, desk: Desk | None
 ) -> subprocess.Popen[bytes]:
-    interpreter = task_interpreter()
     scratch = folder / "scratch"
     scratch.mkdir()
-    files = (folders.project_files if job.has_files else folders.mounted_files)(job.project_id)
+    find_files = folders.project_files if job.has_files else folders.mounted_files
+    files = None if job.project_id == NO_PROJECT else find_files(job.project_id)
+    named = interpreter.environment
     environment = {
         "PATH": os.pathsep.join([os.path.dirname(interpreter.executable), *program_folders()]),
         "HOME": str(scratch),
@@ -151,15 +178,15 @@ def _start(
         "DATELOOM_OUTPUT": write_script(folder / "output", ""),
         process_tree.MARK_VARIABLE: str(mark),
         **({"DATELOOM_FILES": str(files)} if files else {}),
-        **user_packages(),
+        **({"VIRTUAL_ENV": str(named)} if named else user_packages()),
         **launch.environment,
         **(desk.environment if desk else {}),
     }
     return start_confined(
         launch.command,
         interpreter,
-        read=launch.read,
-        write=[folder, files] if files else [folder],
+        read=[*launch.read, named] if named else launch.read,
+        write=[folder, *launch.write, *([files] if files else [])],
         cwd=scratch,
         env=environment,
         pass_fds=[desk.rope.fileno()] if desk else [],
@@ -172,6 +199,9 @@ def _start(
 
 def _exit_bell(process: subprocess.Popen[bytes]) -> int:
     """A descriptor that turns readable when the process exits, on any platform."""
+    if hasattr(os, "pidfd_open"):
+        with suppress(OSError):
+            return os.pidfd_open(process.pid)
     bell, rope = os.pipe()
 
     def ring() -> None:

@@ -27,19 +27,27 @@ def marked(marks: range) -> list[int]:
     """The living processes that carry one of these marks."""
     if sys.platform != "linux":
         return marked_in_environment(marks)
-    found = []
-    for name in filter(str.isdigit, os.listdir("/proc")):
+    return [pid for pids in by_mark(marks).values() for pid in pids if _is_alive(pid)]
+
+
+def by_mark(marks: range) -> dict[int, list[int]]:
+    """On Linux, the processes of each of these marks, zombies included."""
+    found: dict[int, list[int]] = {}
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
         try:
-            if resource.prlimit(int(name), RLIMIT_LOCKS)[0] in marks and _is_alive(name):
-                found.append(int(name))
+            if (mark := resource.prlimit(pid, RLIMIT_LOCKS)[0]) in marks:
+                found.setdefault(mark, []).append(pid)
         except OSError:
             continue
     return found
 
 
-def _is_alive(pid: str) -> bool:
-    with open(f"/proc/{pid}/stat", "rb") as stat:
-        fields = stat.read().rpartition(b")")[2].split()
+def _is_alive(pid: int) -> bool:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as stat:
+            fields = stat.read().rpartition(b")")[2].split()
+    except OSError:
+        return False
     # A process whose first thread has ended shows as a zombie while its others run.
     return bool(fields) and (fields[0] not in b"ZX" or int(fields[17]) > 1)
 

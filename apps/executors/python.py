@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from apps.executors.failure import Failure
-from apps.executors.interpreter import task_interpreter
+from apps.executors.interpreter import Interpreter
 from apps.executors.job import Job
 from apps.executors.process import Exit, Language, Launch, write_script
 
@@ -11,10 +11,10 @@ RUNNER = Path(__file__).with_name("python_runner.py")
 MODULES = Path(__file__).parent / "helper" / "path"
 
 
-def prepare(job: Job, folder: Path) -> Launch:
+def prepare(job: Job, folder: Path, interpreter: Interpreter) -> Launch:
     script = write_script(folder / "script.py", job.script)
     command = [
-        task_interpreter().executable,
+        interpreter.executable,
         str(RUNNER),
         script,
         str(folder / "report"),
@@ -30,4 +30,4 @@ def explain(job: Job, ended: Exit) -> Failure:
     return Failure(message, int(line) or None)
 
 
-run = Language(prepare, explain, has_desk=True).run
+LANGUAGE = Language(prepare, explain, has_desk=True)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ SYSTEM_FOLDERS = (
     *("/run/nscd", "/var/lib/sss", "/etc/resolv.conf", "/var/lib/ca-certificates"),
     "/var/cache/fontconfig",
 )
+SETTINGS_FILES = "/etc/dateloom*"
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm")
 
 
@@ -51,7 +53,7 @@ def start_confined(
         _shared_rules(
             (*interpreter.folders, *settings.DATELOOM_TASK_READ),
             tuple(settings.DATELOOM_TASK_WRITE),
-            settings.DATELOOM_HOME,
+            _private_paths(),
             settings.BASE_DIR,
         )
     )
@@ -81,15 +83,25 @@ def start_confined(
     return started[0]
 
 
+def _private_paths() -> tuple[str, ...]:
+    """What stays hidden, wherever the admin has put it."""
+    paths = [str(settings.DATELOOM_HOME), settings.DATELOOM_MOUNTED_FILES]
+    database = settings.DATABASES["default"]
+    if "sqlite" in database["ENGINE"]:
+        paths += [f"{database['NAME']}{ending}" for ending in ("", "-wal", "-shm", "-journal")]
+    return tuple(filter(None, paths))
+
+
 @cache
 def _shared_rules(
-    read: tuple[str, ...], write: tuple[str, ...], home: Path, code: Path
+    read: tuple[str, ...], write: tuple[str, ...], private: tuple[str, ...], code: Path
 ) -> list[landlock.Rule]:
-    hidden = _resolved([home, Path.cwd() / ".env", code / ".env"])
+    hidden = _resolved([*private, Path.cwd() / ".env", code / ".env", *glob(SETTINGS_FILES)])
     # Installed from a wheel, the code is in site-packages, which scripts need to read.
     if (code / "manage.py").exists():
         hidden |= _resolved([code])
-    read_only = _resolved([code, sys.prefix, sys.base_prefix])
+    # Whatever the server imports or runs.
+    read_only = _resolved([code, sys.prefix, sys.base_prefix, *sys.path, *program_folders()])
     rules = []
     for roots, rights, barred in (
         ([*SYSTEM_FOLDERS, *program_folders(), *read, *write], landlock.READ, hidden),

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 from apps.executors.failure import Failure
+from apps.executors.interpreter import Interpreter
 from apps.executors.job import Job
 from apps.executors.process import Exit, Language, Launch, write_script
 from apps.params.shell_values import VARIABLE
@@ -28,7 +29,7 @@ set -eE -o pipefail
 REPORT = re.compile(r"(\d{1,3})\n(\d{1,9})\n(\d+)\n(.*)\n", re.DOTALL)
 
 
-def prepare(job: Job, folder: Path) -> Launch:
+def prepare(job: Job, folder: Path, interpreter: Interpreter) -> Launch:
     startup = STARTUP.replace("REPORT", shlex.quote(str(folder / "report"))) + job.prelude
     write_script(folder / "startup.sh", startup)
     # Bash would take the CR of a script saved on Windows as part of each line's last word.
@@ -76,4 +77,4 @@ def _written_line(job: Job, number: int) -> str:
     return text.strip()
 
 
-run = Language(prepare, explain).run
+LANGUAGE = Language(prepare, explain)

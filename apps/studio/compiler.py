@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from django.http import Http404
 from django.utils.translation import gettext as _
 
 from apps.documents import as_json, digest_of
+from apps.environments import services as environments
 from apps.errors import Problem, Refused
 from apps.languages import cached_by_language
 from apps.params.context import Context
@@ -75,13 +76,17 @@ class Compiler:
     def context(self, task_id: int, name: str, owner: str = "owner") -> Context:
         return Context(self.plan_time, self.outline.settings.timezone, task_id, name, owner)
 
+    @cached_property
+    def _environments(self) -> set[str]:
+        return set(environments.names())
+
     def task(self, task_id: int, spec: TaskSpec) -> Compiled:
         if task_id not in self.outline.tasks:
             raise Http404("The task was moved or deleted a moment ago.")
         source = self.sources.get(spec.settings.source_id)
         dialect = source.dialect if source else "duckdb"
         script, faults = (
-            _defined_script(spec.settings.definition, Setting(dialect, spec.settings.library))
+            _defined_script(spec.settings.definition, spec.settings.setting(dialect))
             if spec.kind.is_defined
             else (spec.script, [])
         )
@@ -108,6 +113,8 @@ class Compiler:
         problems += self._secret_problems(spec, rows, scopes, context)
         if spec.kind.runs_sql and source is None:
             problems.append(Problem("Choose a data source for this SQL.", name="source_id"))
+        if (chosen := spec.settings.environment) and chosen not in self._environments:
+            problems.append(Problem(environments.no_such_environment(chosen), name="environment"))
         problems = [replace(problem, task_id=task_id) for problem in problems]
         return Compiled(template, code, rows, scopes, problems, missing)
 
@@ -182,6 +189,11 @@ class Compiler:
             yield from check_parameter(Parameter(name=name, value=""))
             if name in names[:index]:
                 yield Problem(f"The variable {name} is declared twice.", name="outputs")
+        results = definition.result_names if definition else ()
+        for output in spec.settings.outputs:
+            if isinstance(output.output, str) and output.output not in results:
+                message = _("The variable {name} is taken from {output}, which is no output here.")
+                yield Problem(message.format(**output.model_dump()), name="outputs")
         wanted = outer_names(rows)
         for name, producers in self.scoping.outside_variables(task_id).items():
             if name in wanted and len(set(producers)) > 1:

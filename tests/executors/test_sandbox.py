@@ -91,7 +91,41 @@ if __name__ == "__main__":
     assert succeed("python", script).log == "[2, 4]\n"
 
 
-def test_tasks_run_where_nothing_can_confine_them(monkeypatch):
+def test_where_nothing_can_confine_them_a_second_authors_scripts_are_refused(
+    monkeypatch, settings, project, people
+):
     monkeypatch.setattr(landlock, "abi_version", lambda: 0)
-    assert not lifecycle.confined()
-    assert succeed("shell", "echo ran").log == "ran\n"
+    project.members.filter(user=people["admin"]).update(user=people["root"])
+    outcome = run("shell", "echo ran", project_id=project.pk)
+    assert (outcome.state, outcome.log) == ("failed", "")
+    assert "developer, who is not a site admin" in outcome.error
+    assert "DATELOOM_ALLOW_UNCONFINED" in outcome.error
+    assert rows("select 1") == [[1]]
+
+    settings.DATELOOM_ALLOW_UNCONFINED = True
+    assert succeed("shell", "echo ran", project_id=project.pk).log == "ran\n"
+    settings.DATELOOM_ALLOW_UNCONFINED = False
+    project.members.filter(user=people["developer"]).delete()
+    assert succeed("shell", "echo ran", project_id=project.pk).log == "ran\n"
+
+
+def test_a_task_sets_its_own_limits_but_keeps_its_mark():
+    assert succeed("shell", "ulimit -n 99; ulimit -n").log == "99\n"
+    assert refused("ulimit -S -x 5")
+
+
+def test_mounted_files_stay_apart_inside_an_allowed_folder(settings, tmp_path):
+    (tmp_path / "files/7").mkdir(parents=True)
+    settings.DATELOOM_MOUNTED_FILES = str(tmp_path / "files")
+    settings.DATELOOM_TASK_WRITE = [str(tmp_path)]
+    succeed("shell", 'touch "$DATELOOM_FILES/own"', has_files=False)
+    assert refused(f"ls {tmp_path}/files/7")
+
+
+def test_an_allowed_folder_does_not_let_a_task_change_what_the_server_imports(
+    settings, tmp_path, monkeypatch
+):
+    (tmp_path / "packages").mkdir()
+    monkeypatch.syspath_prepend(tmp_path / "packages")
+    settings.DATELOOM_TASK_WRITE = [str(tmp_path)]
+    assert refused(f"touch {tmp_path}/packages/new.py")

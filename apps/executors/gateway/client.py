@@ -20,6 +20,7 @@ from apps.executors.failure import Failure
 from apps.executors.gateway.wire import Channel, Errand, Request, Script, pid_namespace
 from apps.executors.halt import Halt
 from apps.executors.interpreter import describe, user_packages
+from apps.executors.own_servers import refuse_own_database
 from apps.executors.sandbox import start_confined
 from apps.executors.waiting import readable
 from apps.sources.session import Target
@@ -33,6 +34,7 @@ def submit(
     target: Target, work: Script | Errand, halt: Halt, *, body: socket.socket | None = None
 ) -> tuple[Channel, int | None]:
     """Return a channel on which the request was accepted, and the id of the process behind it."""
+    refuse_own_database(target)
     folder = folders.gateway(target)
     request = Request(target, work, str(lifecycle.worker().lease))
     patience = time.monotonic() + PATIENCE_SECONDS

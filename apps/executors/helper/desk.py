@@ -38,12 +38,12 @@ class Desk:
     def outputs(self) -> dict[str, tuple[str | None, str]]:
         return self._answers.outputs if self._answers else {}
 
-    def wait(self, halt: Halt, descriptors: list[int]) -> set[int]:
+    def wait(self, halt: Halt, descriptors: list[int], seconds: float) -> set[int]:
         """Wait as `halt` does, or until a call has been taken."""
         self._threads = [thread for thread in self._threads if thread.is_alive()]
         if len(self._threads) >= CALLS_AT_ONCE or self._is_shut:
             return halt.wait(descriptors, BUSY_SECONDS)
-        ready = halt.wait([*descriptors, self._bell.fileno()])
+        ready = halt.wait([*descriptors, self._bell.fileno()], seconds)
         if self._bell.fileno() in ready:
             self._take_call()
         return ready

@@ -175,6 +175,7 @@ def _execution_facts(settings: TaskSettings) -> dict[str, str]:
         "Timeout": spell_duration(settings.timeout or 0),
         "Priority": str(settings.priority),
         "Queue": settings.queue,
+        "Python environment": settings.environment,
         "Exclusive": "yes" if settings.exclusive else "no",
         "Not repeatable": "no" if settings.repeatable else "yes",
         "Autocommit": "yes" if settings.autocommit else "no",

@@ -6,7 +6,10 @@ from typing import Any
 from django import forms
 from django.db.models import Q
 from django.http import QueryDict
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
+from apps.environments.services import names as environment_names
 from apps.projects.models import User
 from apps.sources.models import DataSource
 from apps.studio.models import Task
@@ -18,7 +21,12 @@ MODES = {
     Mode.PAUSED.value: "Paused",
     Mode.DRY_RUN.value: "Dry run",
 }
-_ONLY_FOR = {"source_id": Kind.SQL, "autocommit": Kind.SQL, "child_id": Kind.SUBWORKFLOW}
+_ONLY_FOR = {
+    "source_id": {Kind.SQL},
+    "autocommit": {Kind.SQL},
+    "child_id": {Kind.SUBWORKFLOW},
+    "environment": {Kind.PYTHON, Kind.SHELL},
+}
 
 
 def _box(placeholder: str, **attrs: str) -> forms.TextInput:
@@ -50,6 +58,7 @@ class TaskForm(forms.Form):
         empty_value=None,
         help_text="It runs at the same plan time, and this task ends as it does.",
     )
+    environment = forms.TypedChoiceField(label=gettext_lazy("Python environment"), required=False)
     owner = forms.TypedChoiceField(label="Owner", coerce=int, help_text="Needs no Submit.")
     mode = forms.ChoiceField(label="Mode", choices=MODES)
     retries = _whole_number("Retries", 0, 100)
@@ -86,7 +95,7 @@ class TaskForm(forms.Form):
         self.fields = {
             name: field
             for name, field in self.fields.items()
-            if _ONLY_FOR.get(name, task.kind) == task.kind
+            if task.kind in _ONLY_FOR.get(name, {task.kind})
             and (data is None or name in data.getlist("sent"))
         }
         for name, field in self.fields.items():
@@ -111,6 +120,12 @@ def _choices(task: Task, name: str) -> list[tuple[Any, str]]:
         members = Q(pk__in=project.members.values("user")) | Q(is_superuser=True)
         people = User.objects.filter((members & Q(is_active=True)) | Q(pk=task.owner_id))
         return list(people.order_by("username").values_list("pk", "username"))
+    if name == "environment":
+        choices = {"": _("The worker's own")} | {each: each for each in environment_names()}
+        choices.setdefault(
+            settings.environment, _("{name} (deleted)").format(name=settings.environment)
+        )
+        return list(choices.items())
     if name == "source_id":
         unchosen = [] if settings.source_id else [("", "Choose…")]
         return [*unchosen, *DataSource.objects.usable_in(project.pk).values_list("pk", "name")]
