@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.errors import Refused, prefixed
 from apps.params.parameter import Parameter
@@ -24,7 +25,7 @@ from apps.sources.models import WAREHOUSE, DataSource
 from apps.studio.changes import list_changes, propose
 from apps.studio.drafts import save_edit, write_settings, write_spec
 from apps.studio.following import bring_in_step
-from apps.studio.library import store_shared
+from apps.studio.library import find_dataset, store_shared
 from apps.studio.live import set_owner
 from apps.studio.models import Task, Workflow
 from apps.studio.project_document import ProjectDocument, TaskDocument, Upstream, WorkflowDocument
@@ -191,6 +192,8 @@ class _Writer:
         source, child = described.source or WAREHOUSE, self.workflows.get(described.workflow or "")
         if source not in self.sources:
             raise Refused(f"There is no data source {source}. There is {', '.join(self.sources)}.")
+        if described.dataset and described.source:
+            self._check_source_of(described.dataset.name, described.source)
         if described.workflow and child is None:
             raise Refused(f"There is no workflow named {described.workflow}.")
         settings = TaskSettings(
@@ -214,6 +217,11 @@ class _Writer:
             if owner is None or role_in(owner, self.project.pk) is None:
                 raise Refused(f"The owner {described.owner} is not a member of this project.")
             set_owner(user=self.user, task=task, owner=owner)
+
+    def _check_source_of(self, name: str, source: str) -> None:
+        if (dataset := find_dataset(self.project, name)) and dataset.source != source:
+            message = _("The dataset {name} is on {source}. Leave this task's source out.")
+            raise Refused(message.format(name=name, source=dataset.source))
 
     def _parameters(
         self, entries: list[ParameterEntry], saved: tuple[Parameter, ...], *, in_task: bool

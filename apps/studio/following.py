@@ -9,11 +9,12 @@ from functools import cached_property
 
 from django.utils import timezone
 
+from apps.sources.models import DataSource
 from apps.studio.models import Task, Workflow
 from apps.studio.schedules.windows import Window
 from apps.studio.specs import Edge, TaskSettings
 from apps.tables.kinds import DEFINED_KINDS
-from apps.tables.library import Library, Period, Shared, Shelves
+from apps.tables.library import Dataset, Library, Period, Shared, Shelves
 from apps.tables.models import SharedObject
 from apps.tables.names import table_key
 
@@ -38,6 +39,10 @@ class Defined:
     @cached_property
     def shared(self) -> dict[tuple[str, str], Shared]:
         return {(each.shelf, each.name): each for each in load_shelves(self.project_id).shared()}
+
+    @cached_property
+    def _source_ids(self) -> dict[str, int]:
+        return dict(DataSource.objects.usable_in(self.project_id).values_list("name", "pk"))
 
     @cached_property
     def makers(self) -> dict[tuple[int | None, str], list[Task]]:
@@ -66,9 +71,14 @@ class Defined:
         definition = settings.definition
         copies: dict[str, list[Shared]] = {}
         for used in sorted(definition.uses() & self.shared.keys() if definition else ()):
-            # A new description is no reason to submit its users again.
-            copy = self.shared[used].model_copy(update={"description": ""})
-            copies.setdefault(copy.shelf, []).append(copy)
+            shared = self.shared[used]
+            if isinstance(shared, Dataset):
+                source_id = self._source_ids.get(shared.source)
+                if settings.dataset:
+                    settings = settings.model_copy(update={"source_id": source_id})
+                elif source_id != settings.source_id:
+                    continue
+            copies.setdefault(shared.shelf, []).append(shared.as_used())
         library = Library.model_validate(copies)
         partitioned: dict[str, tuple[str, ...]] = {}
         needed: dict[int, set[Period]] = {}

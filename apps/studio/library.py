@@ -1,4 +1,4 @@
-"""Changing a project's shared objects: atomic metrics and business filters."""
+"""Changing a project's shared objects: atomic metrics, business filters and datasets."""
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -8,11 +8,12 @@ from apps.errors import Problem, Refused
 from apps.projects import audit
 from apps.projects.models import Project, User
 from apps.projects.names import clean_name
+from apps.sources.models import DataSource
 from apps.studio.drafts import follow_definitions
 from apps.studio.following import Defined
 from apps.studio.models import Task
 from apps.studio.submit import lock_project
-from apps.tables.library import MAX_SHARED, Shared
+from apps.tables.library import MAX_SHARED, Dataset, Shared
 from apps.tables.models import SharedObject
 from apps.transactions import writes
 
@@ -26,6 +27,20 @@ def where_used(project: Project) -> dict[tuple[str, str], list[Task]]:
     return users
 
 
+def find_dataset(project: Project, name: str) -> Dataset | None:
+    stored = project.shared_objects.filter(shelf=Dataset.shelf, name=name).first()
+    return Dataset.model_validate(stored.content) if stored else None
+
+
+def source_of(project_id: int, dataset: Dataset) -> DataSource:
+    sources = {source.name: source for source in DataSource.objects.usable_in(project_id)}
+    if dataset.source not in sources:
+        message = _("There is no data source {name}. There is {names}.")
+        message = message.format(name=dataset.source, names=", ".join(sources))
+        raise Refused(Problem(message, name="source"))
+    return sources[dataset.source]
+
+
 def store_shared(user: User, project: Project, shared: Shared) -> None:
     """Call with the project locked, and bring its drafts in step afterwards."""
     if clean_name(shared.name, "shared object") != shared.name:
@@ -34,6 +49,10 @@ def store_shared(user: User, project: Project, shared: Shared) -> None:
     old = shelf.filter(name=shared.name).first()
     if old and old.content == content:
         return
+    if isinstance(shared, Dataset):
+        from apps.tables.datasets.queries import rows_of
+
+        rows_of(shared, source_of(project.pk, shared).dialect)
     if not old and shelf.count() >= MAX_SHARED:
         message = _("A project can have at most {count} of these. Delete some.")
         raise Refused(message.format(count=MAX_SHARED))

@@ -10,6 +10,7 @@ from apps.executors.job import OutputSpec
 from apps.params.parameter import Parameter
 from apps.studio.schedules.schedule import Schedule
 from apps.studio.schedules.windows import Window
+from apps.tables.definition import Setting
 from apps.tables.kinds import DEFINED_KINDS, Definitions
 from apps.tables.library import Library
 
@@ -26,6 +27,8 @@ class Kind(StrEnum):
     SUBWORKFLOW = "subworkflow"
     NOOP = "noop"
     TABLE = "table"
+    DATASET = "dataset"
+    DATAFLOW = "dataflow"
 
     @property
     def has_script(self) -> bool:
@@ -85,6 +88,9 @@ class TaskSettings(Execution, Definitions):
     # The workflow that a sub-workflow task starts.
     child_id: int | None = None
     after: Annotated[tuple[Edge, ...], Field(max_length=MAX_TASKS)] = ()
+
+    def setting(self, dialect: str) -> Setting:
+        return Setting(dialect, self.library, frozenset(each.output for each in self.outputs))
 
 
 class TaskOutline(Document):

@@ -16,6 +16,8 @@ class Setting:
 
     dialect: str
     library: Library
+    # The results that variables are taken from: each by name or number, or None for the last.
+    wanted: frozenset[str | int | None] = frozenset()
 
 
 class Portion(Document):
@@ -36,6 +38,11 @@ class Definition(Document):
     @property
     def digest(self) -> str:
         return digest_of(as_json(self))
+
+    @property
+    def result_names(self) -> tuple[str, ...]:
+        """If its results have names: those, in order."""
+        return ()
 
     def uses(self) -> set[tuple[str, str]]:
         """The shelf and name of each shared object."""

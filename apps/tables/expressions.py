@@ -16,11 +16,19 @@ _STAND_IN = re.compile(r"__dl_((?:[0-9a-f]{2})+)__", re.I)
 _WORDS = re.compile(r"[\w ]+")
 
 
+def _stand_in(text: str) -> str:
+    return f"__dl_{text.encode().hex()}__"
+
+
+def verbatim(text: str) -> exp.Var:
+    """SQL that comes out of `sql_of` exactly as it is here."""
+    return exp.Var(this=_stand_in(text))
+
+
 def masked(text: str) -> str:
     pieces, position = [], 0
     for found in scan(text, malformed=True):
-        written = text[found.start : found.end]
-        pieces += [text[position : found.start], f"__dl_{written.encode().hex()}__"]
+        pieces += [text[position : found.start], _stand_in(text[found.start : found.end])]
         position = found.end
     return "".join(pieces) + text[position:]
 

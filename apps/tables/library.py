@@ -1,14 +1,17 @@
-"""What definitions share: a project's atomic metrics and business filters."""
+"""What definitions share: a project's atomic metrics, business filters and datasets."""
 
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from apps.documents import Document
 from apps.params.values import UNSTORABLE
+from apps.sources.models import WAREHOUSE
+from apps.tables.names import name_parts
 
 MAX_SHARED = 5_000
+MAX_QUERY_CHARACTERS = 200_000
 
 
 def _storable(text: str) -> str:
@@ -29,6 +32,10 @@ class Shared(Document):
     name: Label
     description: Text = ""
 
+    def as_used(self) -> Self:
+        """Without what is no reason to submit its users again."""
+        return self.model_copy(update={"description": ""})
+
 
 class AtomicMetric(Shared):
     """An aggregate over the fields of a fact table."""
@@ -47,11 +54,32 @@ class BusinessFilter(Shared):
     condition: Text
 
 
+class Dataset(Shared):
+    """A table, which an upload may have filled, or a saved query."""
+
+    shelf = "datasets"
+
+    source: Label = WAREHOUSE
+    table: Label = ""
+    query: Annotated[str, Field(max_length=MAX_QUERY_CHARACTERS), AfterValidator(_storable)] = ""
+
+    @model_validator(mode="after")
+    def is_one_thing(self) -> Self:
+        if bool(name_parts(self.table)) == bool(self.query):
+            raise ValueError("A dataset has either `table` or `query`")
+        return self
+
+    def as_used(self) -> Self:
+        # Its user holds the source's id, which outlives a change of name.
+        return super().as_used().model_copy(update={"source": WAREHOUSE})
+
+
 class Shelves(Document):
     """One field for each sort of shared object, as a project document spells it."""
 
     atomic_metrics: Annotated[tuple[AtomicMetric, ...], Field(max_length=MAX_SHARED)] = ()
     business_filters: Annotated[tuple[BusinessFilter, ...], Field(max_length=MAX_SHARED)] = ()
+    datasets: Annotated[tuple[Dataset, ...], Field(max_length=MAX_SHARED)] = ()
 
     def shared(self) -> Iterator[Shared]:
         for shelf in Shelves.model_fields:
@@ -74,3 +102,6 @@ class Library(Shelves):
 
     def business_filter(self, name: str) -> BusinessFilter | None:
         return next((each for each in self.business_filters if each.name == name), None)
+
+    def dataset(self, name: str) -> Dataset | None:
+        return next((each for each in self.datasets if each.name == name), None)

@@ -9,25 +9,13 @@ from apps.errors import Problem
 from apps.tables.definition import WHOLE, Definition, Portion, Setting
 from apps.tables.library import AtomicMetric, BusinessFilter, Label, Library, Period, Text
 from apps.tables.names import name_parts
+from apps.tables.shorthand import as_text, listed, short_for
 
 # The column that holds a row's business date, and the built-in that gives it.
 DS = "ds"
 BUSINESS_DATE = "sys_biz_day"
 MAX_FIELDS = 1_000
 MAX_JOINS = 30
-
-
-def _named(data: Any) -> Any:
-    return {"name": data} if isinstance(data, str) else data
-
-
-def _as_text(data: Any) -> Any:
-    """YAML reads `1` and `true` as values, and they are SQL too."""
-    return str(data).lower() if isinstance(data, int | float) else data
-
-
-def _listed(data: Any) -> Any:
-    return [data] if isinstance(data, str) else data
 
 
 def _period(data: Any) -> Any:
@@ -46,7 +34,7 @@ class Column(Document):
 
 class TableField(Column):
     # Without one, it is the source's column of the same name.
-    expression: Annotated[Text, BeforeValidator(_as_text)] = ""
+    expression: Annotated[Text, BeforeValidator(as_text)] = ""
     # Filled by another task.
     attached: bool = False
 
@@ -65,7 +53,7 @@ class Join(Document):
 
 
 Fields = Annotated[
-    tuple[Annotated[TableField, BeforeValidator(_named)], ...], Field(max_length=MAX_FIELDS)
+    tuple[Annotated[TableField, short_for("name")], ...], Field(max_length=MAX_FIELDS)
 ]
 
 
@@ -84,12 +72,12 @@ class Table(Definition):
     alias: Label = ""
     joins: Annotated[tuple[Join, ...], Field(max_length=MAX_JOINS)] = ()
     filter: Text = ""
-    key: Annotated[tuple[Label, ...], BeforeValidator(_listed), Field(max_length=32)] = ()
+    key: Annotated[tuple[Label, ...], BeforeValidator(listed), Field(max_length=32)] = ()
     # A field, or else a column or an expression of the source.
     event_time: Text = ""
 
     # Summaries.
-    grain: Annotated[Fields, BeforeValidator(_listed)] = ()
+    grain: Annotated[Fields, BeforeValidator(listed)] = ()
     metrics: Annotated[tuple[Metric, ...], Field(max_length=MAX_FIELDS)] = ()
 
     @property

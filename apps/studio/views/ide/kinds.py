@@ -28,4 +28,8 @@ LOOKS = {
     Kind.SUBWORKFLOW: Look("Sub-workflow", "layers"),
     Kind.NOOP: Look("No-op", "circle-dashed"),
     Kind.TABLE: Look(gettext_lazy("Logical table"), "table-2", "--syntax-keyword"),
+    Kind.DATASET: Look(gettext_lazy("Dataset"), "sheet", "--syntax-string"),
+    Kind.DATAFLOW: Look(
+        gettext_lazy("Dataflow"), "git-fork", "--syntax-string", gettext_lazy("Dataflow")
+    ),
 }

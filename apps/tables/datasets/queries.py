@@ -1,0 +1,88 @@
+"""A dataset as SQL. A saved query goes to the database as its author wrote it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+
+from django.utils.translation import gettext as _
+from sqlglot import Dialect, exp, parse_one
+from sqlglot.errors import SqlglotError
+from sqlglot.tokens import TokenType
+
+from apps.errors import Problem, Refused
+from apps.tables import expressions as sql
+from apps.tables.library import Dataset, Library
+
+_STARTS = {"select", "with", "from", "values", "table", "pivot", "unpivot", "("}
+_DEPTHS = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+# MySQL and MariaDB drop the ORDER BY of a subquery that has no LIMIT.
+_NO_LIMIT = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class _Saved:
+    # Without the semicolons and comments at its end.
+    text: str
+    is_ordered: bool
+    is_limited: bool
+
+
+def _saved(query: str, dialect: str) -> _Saved:
+    text = sql.masked(query)
+    try:
+        tokens = Dialect.get_or_raise(dialect).tokenize(text)
+    except SqlglotError:
+        message = _("A quote or a comment is not closed. Close it.")
+        raise Refused(Problem(message, name="query")) from None
+    while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
+        tokens.pop()
+    kinds = [token.token_type for token in tokens]
+    if not tokens or tokens[0].text.lower() not in _STARTS or TokenType.SEMICOLON in kinds:
+        message = _("A dataset is one query that only reads. Write a single SELECT.")
+        raise Refused(Problem(message, name="query"))
+    depths = accumulate(_DEPTHS.get(kind, 0) for kind in kinds)
+    own = {kind for kind, depth in zip(kinds, depths, strict=True) if not depth}
+    return _Saved(
+        sql.unmasked(text[: tokens[-1].end + 1]),
+        is_ordered=TokenType.ORDER_BY in own,
+        is_limited=bool(own & {TokenType.LIMIT, TokenType.FETCH, TokenType.OFFSET}),
+    )
+
+
+def dataset_named(name: str, library: Library) -> Dataset:
+    if dataset := library.dataset(name):
+        return dataset
+    message = _("There is no dataset {name} on this task's data source. Choose another.")
+    raise Refused(Problem(message.format(name=name), name="name"))
+
+
+def relation_of(dataset: Dataset, dialect: str) -> exp.Table | exp.Subquery:
+    """What goes after FROM."""
+    if dataset.table:
+        return sql.table(dataset.table)
+    saved = _saved(dataset.query, dialect)
+    keeps_order = dialect == "mysql" and saved.is_ordered and not saved.is_limited
+    text = f"{saved.text} LIMIT {_NO_LIMIT}" if keeps_order else saved.text
+    return exp.Subquery(this=sql.verbatim(text), alias=exp.TableAlias(this=exp.var("dataset")))
+
+
+def rows_of(dataset: Dataset, dialect: str, condition: str = "") -> str:
+    if dataset.query and not condition:
+        return _saved(dataset.query, dialect).text
+    rows = exp.select("*").from_(relation_of(dataset, dialect))
+    if condition:
+        try:
+            rows = rows.where(sql.parse_expression(condition, dialect))
+        except Refused as refusal:
+            raise Refused(Problem(str(refusal), name="filter")) from None
+    return sql.sql_of(rows, dialect, pretty=True)
+
+
+@lru_cache(maxsize=256)
+def tables_in(query: str, dialect: str) -> frozenset[str] | None:
+    """Their own names in lower case, or None if the query is beyond sqlglot."""
+    with suppress(SqlglotError, RecursionError):
+        tables = parse_one(sql.masked(query), dialect=dialect).find_all(exp.Table)
+        return frozenset(sql.unmasked(table.name).lower() for table in tables)
+    return None

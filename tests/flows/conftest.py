@@ -1,0 +1,3 @@
+from tests.tables.conftest import anywhere, warehouse
+
+__all__ = ["anywhere", "warehouse"]
