@@ -44,7 +44,7 @@ SECURE_HSTS_SECONDS = 365 * 86_400 if HTTPS else 0
 # These two ask for HSTS on every subdomain, which may be other people's sites.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # How many proxies add to X-Forwarded-For. Dateloom speaks no TLS itself, so https means one.
-DATELOOM_PROXIES = env.int("DATELOOM_PROXIES", 1 if HTTPS else 0)
+DATELOOM_PROXIES = int(env.str("DATELOOM_PROXIES", "") or HTTPS)
 # Cookies ignore the port, so Django's default names would clash with other sites on localhost.
 SESSION_COOKIE_NAME = "dateloom_session"
 CSRF_COOKIE_NAME = "dateloom_csrf"
@@ -136,10 +136,10 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = env.str("REDIS_URL", "")
 # The web role may be on another host than the sources, so a worker runs its errands.
 RELAY_ERRANDS = bool(REDIS_URL)
-# How long a silent worker keeps its attempts. Every process of an install needs the same value.
+# How long a silent worker keeps its attempts.
 DATELOOM_LEASE_SECONDS = env.int("DATELOOM_LEASE_SECONDS", 20)
-if not 2 <= DATELOOM_LEASE_SECONDS <= 3_600:
-    raise ImproperlyConfigured("DATELOOM_LEASE_SECONDS must be from 2 to 3600.")
+if not 4 <= DATELOOM_LEASE_SECONDS <= 3_600:
+    raise ImproperlyConfigured("DATELOOM_LEASE_SECONDS must be from 4 to 3600.")
 
 AUTH_USER_MODEL = "projects.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -154,7 +154,7 @@ DATELOOM_OIDC_ISSUER = env.str("DATELOOM_OIDC_ISSUER", "")
 DATELOOM_OIDC_CLIENT_ID = env.str("DATELOOM_OIDC_CLIENT_ID", "")
 DATELOOM_OIDC_CLIENT_SECRET = env.str("DATELOOM_OIDC_CLIENT_SECRET", "")
 DATELOOM_OIDC_NAME = env.str("DATELOOM_OIDC_NAME", "") or "SSO"
-DATELOOM_OIDC_SIGN_UP = env.bool("DATELOOM_OIDC_SIGN_UP", True)
+DATELOOM_OIDC_SIGN_UP = env.parse_value(env.str("DATELOOM_OIDC_SIGN_UP", "") or "true", bool)
 if DATELOOM_OIDC_ISSUER and not DATELOOM_OIDC_CLIENT_ID:
     raise ImproperlyConfigured("DATELOOM_OIDC_ISSUER needs DATELOOM_OIDC_CLIENT_ID too.")
 

@@ -60,8 +60,9 @@ def remove_channel(*, user: User, channel: Channel) -> None:
     Secret.objects.filter(pk=channel.address_id).delete()
 
 
-def try_channel(*, channel: Channel, site: str) -> Alert:
+def try_channel(*, user: User, channel: Channel, site: str) -> Alert:
     """Send a test message now, once, and record how it went."""
+    writes(_audit)(user, "channel.test", channel)
     error = send(channel, compose_test(channel.project, site))
     return writes(channel.alerts.create)(
         kind=Kind.TEST,

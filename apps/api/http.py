@@ -70,22 +70,25 @@ def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
     if isinstance(error, AuthenticationError):
         return _errors(401, [_(NO_TOKEN)])
     if isinstance(error, Throttled):
-        response = _errors(429, [f"A token may make {CALLS_A_SECOND:,} calls a second."])
+        message = _("A token may make {count} calls a second.")
+        response = _errors(429, [message.format(count=f"{CALLS_A_SECOND:,}")])
         response["Retry-After"] = "1"
         return response
-    return _errors(422, [f"The body cannot be read as JSON: {error.__cause__ or error}."])
+    message = _("The body cannot be read as JSON: {error}.")
+    return _errors(422, [message.format(error=error.__cause__ or error)])
 
 
 @api.exception_handler(RequestDataTooBig)
 def too_big(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
-    return _errors(413, ["The body is too large."])
+    return _errors(413, [_("The body is too large.")])
 
 
 @api.exception_handler(PermissionDenied)
 def forbidden(request: HttpRequest, error: PermissionDenied) -> HttpResponse:
-    return _errors(403, [str(error) or "Your role does not allow this."])
+    return _errors(403, [str(error) or _("Your role does not allow this.")])
 
 
 @api.exception_handler(Http404)
 def missing(request: HttpRequest, error: Http404) -> HttpResponse:
-    return _errors(404, [f"There is nothing at {request.path} that you may see."])
+    message = _("There is nothing at {path} that you may see.")
+    return _errors(404, [message.format(path=request.path)])

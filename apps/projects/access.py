@@ -73,7 +73,7 @@ def load(
 
 def require_site_admin(user: User | AnonymousUser) -> User:
     if not (isinstance(user, User) and user.is_active and user.is_superuser):
-        raise PermissionDenied("Only site admins may do this.")
+        raise PermissionDenied(_("Only site admins may do this."))
     token = user.acting_through
     if token and (token.scope < Scope.ALL or token.project_ids is not None):
         raise PermissionDenied(_("This needs a token with the scope all, for every project."))
@@ -83,5 +83,5 @@ def require_site_admin(user: User | AnonymousUser) -> User:
 def signed_in(request: HttpRequest) -> User:
     """The request's user, typed as one."""
     if not isinstance(request.user, User):
-        raise PermissionDenied("Sign in first.")
+        raise PermissionDenied(_("Sign in first."))
     return request.user

@@ -3,6 +3,7 @@
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError
+from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused
 from apps.projects.access import require_site_admin
@@ -65,7 +66,11 @@ def change_user(
     # Locked, so that two site admins cannot each step down relying on the other.
     admins = User.objects.select_for_update().filter(is_superuser=True, is_active=True)
     if list(admins.order_by("pk")) == [user] and not (active and site_admin):
-        raise Refused(f"{user} is the last site admin. Make someone else a site admin first.")
+        raise Refused(
+            _("{user} is the last site admin. Make someone else a site admin first.").format(
+                user=user
+            )
+        )
     user.is_active, user.is_superuser = active, site_admin
     user.email = user.email if email is None else email
     user.save(update_fields=["is_active", "is_superuser", "email"])
@@ -84,7 +89,7 @@ def _hash_password(user: User, password: str) -> None:
 
 @writes
 def _insert(actor: User | None, user: User) -> None:
-    cause = f'A user named "{user}" already exists. Choose another name.'
+    cause = _('A user named "{user}" already exists. Choose another name.').format(user=user)
     taken = Refused(Problem(cause, name="username"))
     if find_user(user.username):
         raise taken

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from zoneinfo import available_timezones
 
 from django import forms
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from apps.projects.models import Project, Role, Scope, User
@@ -13,10 +14,12 @@ if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise as Words
 
 ROLE_MEANINGS = {
-    Role.VIEWER: "Reads workflows, runs, logs and results.",
-    Role.OPERATOR: "Also triggers, repairs and backfills runs.",
-    Role.DEVELOPER: "Also edits, runs and submits tasks.",
-    Role.ADMIN: "Also manages members, global parameters, alert channels and data sources.",
+    Role.VIEWER: gettext_lazy("Reads workflows, runs, logs and results."),
+    Role.OPERATOR: gettext_lazy("Also triggers, repairs and backfills runs."),
+    Role.DEVELOPER: gettext_lazy("Also edits, runs and submits tasks."),
+    Role.ADMIN: gettext_lazy(
+        "Also manages members, global parameters, alert channels and data sources."
+    ),
 }
 
 
@@ -74,12 +77,14 @@ class ForgotForm(forms.Form):
 
 
 class NewPasswordForm(forms.Form):
-    password = _password_field("New password", "new-password", "At least 8 characters.")
-    again = _password_field("New password again", "new-password")
+    password = _password_field(
+        gettext_lazy("New password"), "new-password", gettext_lazy("At least 8 characters.")
+    )
+    again = _password_field(gettext_lazy("New password again"), "new-password")
 
     def clean_again(self) -> None:
         if self.cleaned_data["again"] != self.cleaned_data.get("password"):
-            raise forms.ValidationError("The two passwords differ. Type them again.")
+            raise forms.ValidationError(_("The two passwords differ. Type them again."))
 
 
 class CurrentPasswordForm(forms.Form):
@@ -159,14 +164,16 @@ class TokenForm(forms.Form):
 
 class ProjectForm(forms.Form):
     name = forms.CharField(
-        label=gettext_lazy("Name"), help_text="It is part of the project's address."
+        label=gettext_lazy("Name"), help_text=gettext_lazy("It is part of the project's address.")
     )
     timezone = forms.CharField(
-        label="Time zone",
+        label=gettext_lazy("Time zone"),
         initial="UTC",
         max_length=100,
         widget=TimezoneInput,
-        help_text="Schedules and date parameters use it, unless a workflow has its own.",
+        help_text=gettext_lazy(
+            "Schedules and date parameters use it, unless a workflow has its own."
+        ),
     )
 
 
@@ -188,8 +195,8 @@ class MemberForm(RoleForm):
         self.fields["user"] = forms.ModelChoiceField(
             others.order_by("username"),
             label=gettext_lazy("User"),
-            empty_label="Choose a user",
-            help_text="Someone missing? A site admin creates users.",
-            error_messages={"invalid_choice": "Choose an active user who is not yet a member."},
+            empty_label=_("Choose a user"),
+            help_text=_("Someone missing? A site admin creates users."),
+            error_messages={"invalid_choice": _("Choose an active user who is not yet a member.")},
         )
         self.order_fields(self.field_order)

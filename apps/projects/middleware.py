@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.cache import patch_vary_headers
+from django.utils.translation import gettext as _
 
 from apps.projects.rendering import project_in_path
 
@@ -32,7 +33,7 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
         redirect = super().process_view(request, view_func, view_args, view_kwargs)
         from_script = "HX-Request" in request.headers or "X-Requested-With" in request.headers
         if redirect and from_script:
-            message = "You are signed out. Sign in again, then carry on here."
+            message = _("You are signed out. Sign in again, then carry on here.")
             return HttpResponse(message, content_type="text/plain", status=401)
         return redirect
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from pydantic import ConfigDict, Field, field_validator
 
 from apps.documents import Document, as_json
@@ -69,7 +70,8 @@ def parameter_from(
                 replacing = secret_id if live else None
                 secret_id = store_secret(project_id, entry.value, replacing=replacing)
         elif secret_id is None:
-            raise Refused(Problem(f"Type a value for the secret {entry.name}.", name=entry.name))
+            message = _("Type a value for the secret {name}.").format(name=entry.name)
+            raise Refused(Problem(message, name=entry.name))
         new = new.model_copy(update={"value": None, "secret_id": secret_id, "constant": True})
     if old and same_secret and old.model_copy(update=UNSTAMPED) == new:
         return old
@@ -81,7 +83,9 @@ def _secret_problems(parameter: Parameter) -> list[Problem]:
     if check_parameter(parameter.model_copy(update={"constant": True})):
         # The checker's own message would quote the value.
         unvalued = parameter.model_copy(update={"value": "", "type": ValueType.VARCHAR})
-        message = f"The secret {parameter.name} is too long, or not of type {parameter.type}."
+        message = _("The secret {name} is too long, or not of type {type}.").format(
+            name=parameter.name, type=parameter.type
+        )
         return check_parameter(unvalued) or [Problem(message, name=parameter.name)]
     return []
 
@@ -97,9 +101,11 @@ def check_shared(parameter: Parameter) -> list[Problem]:
     """A workflow's or project's parameter has nothing further in to take a value from."""
     name = parameter.name
     if parameter.inherited:
-        return [Problem(f"Only a task's parameter can be inherited, not {name}.", name=name)]
+        message = _("Only a task's parameter can be inherited, not {name}.")
+        return [Problem(message.format(name=name), name=name)]
     if parameter.value is None and parameter.secret_id is None and not parameter.ignore:
-        return [Problem(f"The parameter {name} has no value. Give it one.", name=name)]
+        message = _("The parameter {name} has no value. Give it one.")
+        return [Problem(message.format(name=name), name=name)]
     return check_parameter(parameter)
 
 
@@ -141,7 +147,9 @@ def _mask_history(project_id: int, subject: str) -> None:
 def set_global(*, user: User, project: Project, entry: ParameterEntry) -> GlobalParameter:
     row = project.parameters.filter(name=entry.name).first()
     if row is None and project.parameters.count() >= MAX_GLOBALS:
-        raise Refused(f"A project can have at most {MAX_GLOBALS:,} global parameters.")
+        raise Refused(
+            _("A project can have at most {most:,} global parameters.").format(most=MAX_GLOBALS)
+        )
     old = row.parameter if row else None
     new = parameter_from(entry, old, user=user, project_id=project.pk, live=True)
     refuse_errors(check_shared(new))
@@ -164,7 +172,9 @@ def reveal_for(project_id: int, workflow_id: int, parameter: Parameter) -> str:
         and workflow_id not in shared.workflow_ids
     ):
         raise Refused(
-            f"This task may not use the global secret {parameter.name}. "
-            "A project admin can allow it on the Parameters page."
+            _(
+                "This task may not use the global secret {name}. A project admin can "
+                "allow it on the Parameters page."
+            ).format(name=parameter.name)
         )
     return reveal_secret(project_id, parameter.secret_id)

@@ -1,6 +1,7 @@
 """Projects and their members. An actor of None is the command line, which may do anything."""
 
 from django.db import IntegrityError
+from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused
 from apps.params.times import check_timezone
@@ -40,7 +41,8 @@ def add_member(*, actor: User | None, project: Project, user: User, role: Role) 
     _require_admin(actor, project)
     member, created = project.members.get_or_create(user=user, defaults={"role": role})
     if not created:
-        raise Refused(f"{user} is already a member. Change their role in the list instead.")
+        message = _("{user} is already a member. Change their role in the list instead.")
+        raise Refused(message.format(user=user))
     record(actor, "member.added", f"user:{user}", project_id=project.pk, role=role.name.title())
     return member
 
@@ -82,7 +84,9 @@ def _save(project: Project) -> None:
     try:
         project.save()
     except IntegrityError:
-        cause = f'A project named "{project.name}" already exists. Choose another name.'
+        cause = _('A project named "{name}" already exists. Choose another name.').format(
+            name=project.name
+        )
         raise Refused(Problem(cause, name="name")) from None
 
 

@@ -11,6 +11,7 @@ from apps.errors import Problem, Refused, refuse_errors
 from apps.params.parameter import Parameter
 from apps.params.times import check_timezone
 from apps.params.values import UNSTORABLE, check_parameter
+from apps.projects import audit
 from apps.projects.access import role_in
 from apps.projects.models import User
 from apps.projects.parameters import ParameterEntry, by_name, parameter_from
@@ -54,7 +55,10 @@ def write_spec(user: User, task: Task, spec: TaskSpec, *, follow: bool = True) -
 
 
 def change_spec(user: User, task: Task, **changes: object) -> None:
+    before = task.digest
     write_spec(user, task, task.spec.model_copy(update=changes))
+    if task.digest != before:
+        audit.record_edit(user, "task.edit", f"task:{task.pk}", project_id=task.project_id)
 
 
 def save_edit(user: User, task: Task, *, follow: bool = True) -> None:
@@ -101,6 +105,7 @@ def save_definition(
     if saved != definition:
         if base_digest not in (None, saved.digest if saved else ""):
             raise Conflict(task)
+        task.script_saved_by = user
         change_spec(user, task, settings=settings.model_copy(update={task.kind: definition}))
     return task
 
@@ -217,6 +222,8 @@ def write_settings(
         had_slots, workflow.draft = "schedule" in workflow.draft, stored
         workflow.editor_ids = sorted({*workflow.editor_ids, user.pk})
         workflow.save(update_fields=["draft", "editor_ids"])
+        subject = f"workflow:{workflow.pk}"
+        audit.record_edit(user, "workflow.edit", subject, project_id=workflow.project_id)
         if follow and had_slots != ("schedule" in stored):
             follow_definitions(workflow.project_id)
 

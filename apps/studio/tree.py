@@ -12,7 +12,6 @@ from apps.projects.models import Project, User
 from apps.projects.names import LONGEST_NAME, clean_name
 from apps.sources.models import WAREHOUSE
 from apps.studio.drafts import (
-    change_spec,
     follow_definitions,
     fresh,
     refuse_draft_cycle,
@@ -71,7 +70,12 @@ def create_task(*, user: User, workflow: Workflow, name: str, kind: Kind, script
     settings = TaskSettings(source_id=source.pk if source else None)
     task = Task(project=workflow.project, workflow=workflow, owner=user)
     write_spec(user, task, TaskSpec(name=name, kind=kind, script=script, settings=settings))
+    _record(user, "task.create", task)
     return task
+
+
+def _record(user: User, action: str, task: Task, **detail: object) -> None:
+    audit.record(user, action, f"task:{task.pk}", project_id=task.project_id, **detail)
 
 
 @writes
@@ -114,7 +118,8 @@ def rename_task(*, user: User, task: Task, name: str) -> None:
     name = _free_name(fresh(task).workflow.tasks.all(), name, "task", task.pk)
     if task.workflow.solo:
         rename_workflow(user=user, workflow=task.workflow, name=name)
-    change_spec(user, task, name=name)
+    _record(user, "task.rename", task, was=task.name)
+    write_spec(user, task, task.spec.model_copy(update={"name": name}))
 
 
 @writes
@@ -138,6 +143,7 @@ def move_task(
     make_room(workflow)
     task.workflow = workflow
     save_edit(user, task)
+    _record(user, "task.move", task, was=old.name, workflow=workflow.name)
     if old.solo:
         # It stays in sight while it has a version to run or settings to copy from.
         old.solo = False
@@ -161,6 +167,7 @@ def delete_task(*, user: User, task: Task) -> None:
             write_edges(user, other, (edge for edge in edges if edge.task_id != task.pk))
     task.deleted_at = timezone.now()
     save_edit(user, task)
+    _record(user, "task.delete", task)
 
 
 @writes
@@ -173,6 +180,7 @@ def restore_task(*, user: User, task: Task) -> None:
     make_room(task.workflow)
     detached, task.detached_edges, task.deleted_at = task.detached_edges, {}, None
     save_edit(user, task)
+    _record(user, "task.restore", task)
     for other in Task.objects.filter(pk__in=detached):
         edges = [Edge.model_validate(edge) for edge in detached[str(other.pk)]]
         if not all(edge.previous for edge in edges):

@@ -31,7 +31,9 @@ def fail(engine, error="The disk is full.", task="load"):
 
 
 def outcome_of_test(alerts, address):
-    return services.try_channel(channel=alerts.channel(address), site="").delivery_error
+    return services.try_channel(
+        user=alerts.user, channel=alerts.channel(address), site=""
+    ).delivery_error
 
 
 @pytest.fixture
@@ -149,7 +151,7 @@ def test_mail_is_plain_text(engine, alerts):
         fail(engine, "<b>磁盘</b>\r\nBcc: x@example.com", task="<i>")
         alerts.flush()
         mail.recipient_answer = b"550 no team@example.com here"
-        refused = services.try_channel(channel=channel, site="")
+        refused = services.try_channel(user=alerts.user, channel=channel, site="")
     [message] = mail.received
     assert (message["Subject"], message["Bcc"]) == ("[shop] sales › <i> failed", None)
     assert message.get_content_type() == "text/plain"

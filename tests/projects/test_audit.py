@@ -7,6 +7,9 @@ import pytest
 from apps.projects import audit, audit_search
 from apps.projects.models import AuditEvent, Project
 from apps.projects.views import audit as views
+from apps.runs.triggers import run_draft
+from apps.studio import drafts, tree
+from apps.studio.specs import Kind
 
 LOG = "/p/shop/settings/audit/"
 
@@ -91,3 +94,26 @@ def test_a_stretch_of_editing_is_one_event(project, people, time_machine):
         time_machine.shift(minutes * 60)
         audit.record_edit(people[who], "task.edit", "task:1", project_id=project.pk)
     assert AuditEvent.objects.count() == 4
+
+
+def test_a_task_is_followed_from_its_creation_to_its_run(engine, project, people):
+    user = people["developer"]
+    workflow = tree.create_workflow(user=user, project=project, name="sales")
+    task = tree.create_task(user=user, workflow=workflow, name="a", kind=Kind.SHELL)
+    for script in ("t", "true"):
+        drafts.save_script(user=user, task=task, script=script, base_revision=task.script_revision)
+    drafts.set_schedule(user=user, workflow=workflow, schedule="0 2 * * *")
+    tree.rename_task(user=user, task=task, name="b")
+    tree.delete_task(user=user, task=task)
+    tree.restore_task(user=user, task=task)
+    run_draft(user=user, workflow=workflow)
+    assert [event.action for event in project.events.order_by("pk")] == [
+        "workflow.create",
+        "task.create",
+        "task.edit",
+        "workflow.edit",
+        "task.rename",
+        "task.delete",
+        "task.restore",
+        "run.temporary",
+    ]

@@ -1,8 +1,11 @@
+import io
 import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 from django.utils import timezone
@@ -139,3 +142,13 @@ def test_a_link_is_mailed_without_telling_who_exists(people, client, settings, m
     [mail] = eventually(lambda: mailoutbox)
     assert mail.to == ["v@shop.test"]
     assert client.post(re.search(r"http\S+", mail.body)[0], NEW).url == "/"
+
+
+def test_the_commands_let_an_admin_back_in_and_leave_a_trace(people, client, monkeypatch):
+    call_command("reset_link", "ROOT", stdout=(out := io.StringIO()))
+    assert client.post(urlsplit(out.getvalue().strip()).path, NEW).url == "/"
+    monkeypatch.setattr("getpass.getpass", lambda prompt: "third-loom-42")
+    call_command("changepassword", "root", stdout=out)
+    assert client.get("/account/").status_code == 302
+    actions = AuditEvent.objects.filter(actor=None).order_by("pk").values_list("action", flat=True)
+    assert list(actions) == ["user.reset_link", "user.password_set"]

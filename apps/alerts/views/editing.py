@@ -45,7 +45,8 @@ def remove_channel(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 @require_POST
 def try_channel(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     site = settings.DATELOOM_URL or request.build_absolute_uri("/").rstrip("/")
-    alert = services.try_channel(channel=_load_channel(request, project, pk), site=site)
+    channel = _load_channel(request, project, pk)
+    alert = services.try_channel(user=signed_in(request), channel=channel, site=site)
     response = render(request, "alerts/_delivery.html", {"alert": alert})
     return trigger_client_event(response, "alerts-changed")
 

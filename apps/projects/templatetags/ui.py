@@ -10,6 +10,10 @@ from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from apps.languages import cached_by_language
 
 register = template.Library()
 
@@ -24,7 +28,23 @@ STATE_ICONS = {
     "blocked": "ban",
     "missed": "calendar-x",
 }
-UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
+STATE_WORDS = {
+    "waiting": gettext_noop("Waiting"),
+    "queued": gettext_noop("Queued"),
+    "running": gettext_noop("Running"),
+    "succeeded": gettext_noop("Succeeded"),
+    "failed": gettext_noop("Failed"),
+    "stopped": gettext_noop("Stopped"),
+    "paused": gettext_noop("Paused"),
+    "blocked": gettext_noop("Blocked"),
+    "missed": gettext_noop("Missed"),
+}
+UNITS = (
+    (gettext_noop("{count} d"), 86_400),
+    (gettext_noop("{count} h"), 3_600),
+    (gettext_noop("{count} min"), 60),
+    (gettext_noop("{count} s"), 1),
+)
 
 
 @register.simple_tag
@@ -39,9 +59,10 @@ def icon(name: str, css: str = "") -> SafeString:
 
 
 @register.simple_tag
-@cache  # A grid draws thousands of these.
+@cached_by_language(256)  # A grid draws thousands of these.
 def state_badge(state: str, *, dry: bool = False, icon_only: bool = False) -> SafeString:
-    word = str(state).capitalize() + (" · dry" if dry else "")
+    word = _(STATE_WORDS.get(state) or str(state).capitalize())
+    word = _("{state} · dry").format(state=word) if dry else word
     markup = (
         '<span class="state icon-only{dry}" data-state="{state}" role="img" aria-label="{word}" '
         'title="{word}">{icon}</span>'
@@ -80,19 +101,19 @@ def duration(length: timedelta | float | None) -> str:
     if not isinstance(length, int | float):
         return "–"
     if length < 0.9995:
-        return f"{max(length, 0) * 1000:.0f} ms"
+        return _("{count} ms").format(count=f"{max(length, 0) * 1000:.0f}")
     if length < 9.95:
-        return f"{length:.1f} s"
-    return " ".join(_in_units(round(length))[:2]).split(" 0 ")[0]
+        return _("{count} s").format(count=f"{length:.1f}")
+    return " ".join(filter(None, _in_units(round(length))[:2]))
 
 
 def _in_units(seconds: int) -> list[str]:
-    """The count of each unit, from the largest one that fits."""
+    """The count of each unit, from the largest one that fits. A count of zero is empty."""
     parts: list[str] = []
     for unit, size in UNITS:
         count, seconds = divmod(seconds, size)
         if count or parts:
-            parts.append(f"{count} {unit}")
+            parts.append(_(unit).format(count=count) if count else "")
     return parts
 
 
@@ -125,6 +146,6 @@ def relative(moment: datetime | None) -> str:
         return "–"
     seconds = round((moment - timezone.now()).total_seconds())
     if abs(seconds) < 5:
-        return "just now"
+        return _("just now")
     length = _in_units(abs(seconds))[0]
-    return f"in {length}" if seconds > 0 else f"{length} ago"
+    return (_("in {length}") if seconds > 0 else _("{length} ago")).format(length=length)

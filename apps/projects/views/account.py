@@ -3,6 +3,7 @@ from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django_htmx.http import trigger_client_event
 
@@ -25,7 +26,7 @@ def account(request: HttpRequest) -> HttpResponse:
             confirm_password(request, user, form.cleaned_data["current"])
             set_password(actor=user, user=user, password=form.cleaned_data["password"])
             update_session_auth_hash(request, user)
-            response = go_to(request, request.path, "Password changed.")
+            response = go_to(request, request.path, _("Password changed."))
             remember_browser(response, user)
             return response
     projects = list(Project.objects.open_to(user))
@@ -45,19 +46,21 @@ def new_token(request: HttpRequest) -> HttpResponse:
             token = issue_token(signed_in(request), **form.cleaned_data)
             response = render(request, "projects/_token.html", {"token": token})
             return trigger_client_event(response, "tokens-changed")
-    return render_modal(request, form, title="New API token", submit="Create token")
+    return render_modal(request, form, title=_("New API token"), submit=_("Create token"))
 
 
 def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     token = get_object_or_404(signed_in(request).tokens, pk=pk)
     if request.method == "POST":
         revoke_token(token)
-        return go_to(request, reverse("account"), "Token revoked.")
+        return go_to(request, reverse("account"), _("Token revoked."))
     return render_modal(
         request,
         Form(),
-        title=f"Revoke {token.name or 'this token'}?",
-        intro="Whatever uses it is refused from now on. This cannot be undone.",
-        submit="Revoke token",
+        title=_("Revoke {name}?").format(name=token.name)
+        if token.name
+        else _("Revoke this token?"),
+        intro=_("Whatever uses it is refused from now on. This cannot be undone."),
+        submit=_("Revoke token"),
         danger=True,
     )

@@ -20,6 +20,8 @@ from apps.projects.views.entering import next_page, provider_name, public_url, s
 from apps.projects.views.responses import go_to, posted, refusals_in, render_modal
 
 NEXT, CONNECTING = "oidc_next", "oidc_connecting"
+# The page under the modal has a field of the same name.
+IN_MODAL = "modal_%s"
 
 
 def _oidc() -> ModuleType:
@@ -68,7 +70,7 @@ def callback(request: HttpRequest) -> HttpResponse:
 
 def connect(request: HttpRequest) -> HttpResponse:
     _oidc()
-    form = CurrentPasswordForm(posted(request))
+    form = CurrentPasswordForm(posted(request), auto_id=IN_MODAL)
     if form.is_valid():
         with refusals_in(form):
             confirm_password(request, signed_in(request), form.cleaned_data["current"])
@@ -92,7 +94,7 @@ def _finish_connecting(request: HttpRequest) -> HttpResponse:
 
 
 def disconnect(request: HttpRequest) -> HttpResponse:
-    user, form = signed_in(request), CurrentPasswordForm(posted(request))
+    user, form = signed_in(request), CurrentPasswordForm(posted(request), auto_id=IN_MODAL)
     if form.is_valid():
         with refusals_in(form):
             confirm_password(request, user, form.cleaned_data["current"])

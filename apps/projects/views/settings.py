@@ -4,6 +4,7 @@ from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from apps.projects import services
 from apps.projects.access import load_project, role_in, signed_in
@@ -19,7 +20,7 @@ def general(request: HttpRequest, project: str) -> HttpResponse:
     if form.is_valid():
         with refusals_in(form):
             services.change_project(actor=signed_in(request), project=found, **form.cleaned_data)
-            return go_to(request, reverse("project_settings", args=[found.name]), "Saved.")
+            return go_to(request, reverse("project_settings", args=[found.name]), _("Saved."))
     return render_form(request, "projects/general.html", form, project=found)
 
 
@@ -36,8 +37,9 @@ def add_member(request: HttpRequest, project: str) -> HttpResponse:
     if form.is_valid():
         with refusals_in(form):
             services.add_member(actor=signed_in(request), project=found, **form.cleaned_data)
-            return _back_to_members(request, found, f"Added {form.cleaned_data['user']}.")
-    return _role_modal(request, form, title="Add a member", submit="Add member")
+            message = _("Added {user}.").format(user=form.cleaned_data["user"])
+            return _back_to_members(request, found, message)
+    return _role_modal(request, form, title=_("Add a member"), submit=_("Add member"))
 
 
 def change_role(request: HttpRequest, project: str, pk: int) -> HttpResponse:
@@ -46,9 +48,11 @@ def change_role(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     if form.is_valid():
         role = form.cleaned_data["role"]
         services.change_role(actor=signed_in(request), member=member, role=role)
-        message = f"{member.user} now has the {role.label.lower()} role."
+        message = _("{user} now has the {role} role.").format(
+            user=member.user, role=role.label.lower()
+        )
         return _back_to_members(request, member.project, message)
-    return _role_modal(request, form, title=f"Change the role of {member.user}")
+    return _role_modal(request, form, title=_("Change the role of {user}").format(user=member.user))
 
 
 def remove_member(request: HttpRequest, project: str, pk: int) -> HttpResponse:
@@ -57,13 +61,15 @@ def remove_member(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     if form.is_valid():
         with refusals_in(form):
             services.remove_member(actor=signed_in(request), member=member)
-            return _back_to_members(request, member.project, f"Removed {member.user}.")
+            return _back_to_members(
+                request, member.project, _("Removed {user}.").format(user=member.user)
+            )
     return render_modal(
         request,
         form,
-        title=f"Remove {member.user} from {member.project}?",
-        intro="Their tasks are reassigned, and every schedule keeps running.",
-        submit="Remove member",
+        title=_("Remove {user} from {project}?").format(user=member.user, project=member.project),
+        intro=_("Their tasks are reassigned, and every schedule keeps running."),
+        submit=_("Remove member"),
         danger=True,
     )
 

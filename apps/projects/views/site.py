@@ -33,8 +33,8 @@ def new_user(request: HttpRequest) -> HttpResponse:
             user = create_user(actor=actor, **form.cleaned_data)
             if not user.has_usable_password():
                 return trigger_client_event(_show_link(request, actor, user), "users-changed")
-            return go_to(request, reverse("users"), f"Created {user}.")
-    return render_modal(request, form, title="New user", submit="Create user")
+            return go_to(request, reverse("users"), _("Created {user}.").format(user=user))
+    return render_modal(request, form, title=_("New user"), submit=_("Create user"))
 
 
 def edit_user(request: HttpRequest, pk: int) -> HttpResponse:
@@ -46,8 +46,12 @@ def edit_user(request: HttpRequest, pk: int) -> HttpResponse:
         with refusals_in(form):
             change_user(actor=actor, user=user, **form.cleaned_data)
             stepped_down = user == actor and not (user.is_active and user.is_superuser)
-            return go_to(request, reverse("home" if stepped_down else "users"), f"Saved {user}.")
-    return render_modal(request, form, title=f"Edit {user}")
+            return go_to(
+                request,
+                reverse("home" if stepped_down else "users"),
+                _("Saved {user}.").format(user=user),
+            )
+    return render_modal(request, form, title=_("Edit {user}").format(user=user))
 
 
 def user_password(request: HttpRequest, pk: int) -> HttpResponse:
@@ -59,13 +63,13 @@ def user_password(request: HttpRequest, pk: int) -> HttpResponse:
             set_password(actor=actor, user=user, password=form.cleaned_data["password"])
             if user == actor:
                 update_session_auth_hash(request, user)
-            return go_to(request, reverse("users"), f"Password set for {user}.")
+            return go_to(request, reverse("users"), _("Password set for {user}.").format(user=user))
     return render_modal(
         request,
         form,
-        title=f"Set a password for {user}",
-        intro="This signs them out everywhere. Their API tokens keep working.",
-        submit="Set password",
+        title=_("Set a password for {user}").format(user=user),
+        intro=_("This signs them out everywhere. Their API tokens keep working."),
+        submit=_("Set password"),
     )
 
 
@@ -102,5 +106,7 @@ def new_project(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_in(form):
             project = create_project(actor=actor, **form.cleaned_data)
-            return go_to(request, project.get_absolute_url(), f"Created {project}.")
-    return render_modal(request, form, title="New project", submit="Create project")
+            return go_to(
+                request, project.get_absolute_url(), _("Created {project}.").format(project=project)
+            )
+    return render_modal(request, form, title=_("New project"), submit=_("Create project"))

@@ -1,7 +1,6 @@
 """A workflow's tasks down, and its runs across, newest first."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from django.core.paginator import Paginator
 from django.db.models import Max, Min
@@ -12,6 +11,7 @@ from django.utils import timezone
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
+from apps.languages import cached_by_language
 from apps.projects.access import load
 from apps.projects.templatetags.ui import state_badge
 from apps.runs.models import STUCK, Instance, Run, State
@@ -75,7 +75,7 @@ def _columns(runs: list[Run]) -> list[Column]:
     return columns
 
 
-@cache
+@cached_by_language(256)
 def cell_end(state: str, dry: bool, marked: bool) -> str:
     if state == State.SUCCEEDED and not dry:
         # Nearly every cell: drawn by the stylesheet, as thousands of icons are slow to lay out.

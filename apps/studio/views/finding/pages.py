@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from apps.projects.models import Project
+from apps.projects.access import role_in
+from apps.projects.models import Project, Role, User
 from apps.studio.views.finding.matching import Hit, best, fold
 
 
-def find_pages(project: Project, words: Sequence[str], limit: int) -> list[Hit]:
+def find_pages(user: User, project: Project, words: Sequence[str], limit: int) -> list[Hit]:
     home = project.get_absolute_url()
     pages = [
         ("code", _("Studio"), "studio/"),
@@ -24,6 +25,8 @@ def find_pages(project: Project, words: Sequence[str], limit: int) -> list[Hit]:
         ("database", _("Data sources"), "settings/sources/"),
         ("bell", _("Alerts"), "settings/alerts/"),
     ]
+    if role_in(user, project.pk) == Role.ADMIN:
+        pages.append(("scroll-text", _("Audit log"), "settings/audit/"))
     named = [
         (fold(title), f"{path} {fold(title)}", Hit(icon, title, home + path))
         for icon, title, path in pages

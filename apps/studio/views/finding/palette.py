@@ -8,8 +8,8 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
-from apps.projects.access import load_project
-from apps.projects.models import Project
+from apps.projects.access import load_project, signed_in
+from apps.projects.models import Project, User
 from apps.studio.views.finding.drafts import find_lines, find_tasks, find_workflows
 from apps.studio.views.finding.index import contents_of
 from apps.studio.views.finding.matching import Hit, fold, marked
@@ -42,23 +42,25 @@ def find(request: HttpRequest, project: str) -> HttpResponse:
         }
         if phrase or prefix
         else {"title": title, "hits": [_shown(hit, []) for hit in hits]}
-        for sort, title, hits in _search(found, prefix, phrase, words, limit + 1)
+        for sort, title, hits in _search(
+            signed_in(request), found, prefix, phrase, words, limit + 1
+        )
         if hits
     ]
     return render(request, "finding/_hits.html", {"groups": groups})
 
 
 def _search(
-    project: Project, prefix: str, phrase: str, words: list[str], limit: int
+    user: User, project: Project, prefix: str, phrase: str, words: list[str], limit: int
 ) -> list[tuple[str, str, list[Hit]]]:
     # Also for no text, so that the index is ready by the first keystroke.
     contents = contents_of(project)
     if not prefix and not phrase:
-        return [("", _("Pages"), find_pages(project, words, limit))]
+        return [("", _("Pages"), find_pages(user, project, words, limit))]
     sorts: list[tuple[str, str, Callable[[], list[Hit]]]] = [
         (TASKS, _("Tasks"), lambda: find_tasks(project, contents, words, limit)),
         (TASKS, _("Workflows"), lambda: find_workflows(project, contents, words, limit)),
-        ("", _("Pages"), lambda: find_pages(project, words, limit)),
+        ("", _("Pages"), lambda: find_pages(user, project, words, limit)),
         (TABLES, _("Tables"), lambda: find_tables(project, words, limit)),
         (RUNS, _("Runs"), lambda: find_runs(project, contents, words, limit)),
         (CODE, _("Code"), lambda: find_lines(project, contents, phrase, limit) if phrase else []),
