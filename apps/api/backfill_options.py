@@ -49,6 +49,11 @@ def add_options(parser: ArgumentParser) -> None:
     add("--dry-run-tasks", type=_choice, choices=("dry_run", "run"))
     add("--repeat-all", action="store_true", help="also run tasks that are not repeatable")
 
+    add = parser.add_argument_group("logical tables").add_argument
+    add("--fields", **many | {"nargs": "*"}, help="only these, and those that must go with them")
+    add("--one-instance", action="store_true", help="for all the dates of an event fact table")
+    add("--overwrite-history", action="store_true", help="let past partitions get today's rows")
+
     add = parser.add_argument_group("running").add_argument
     add("--name")
     add("--start-at", metavar="TIME", help="in the project's time zone (now)")

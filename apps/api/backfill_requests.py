@@ -20,9 +20,6 @@ CLOCK_SLACK = timedelta(minutes=5)
 
 
 def request_from(user: User, project: Project, body: BackfillIn) -> Request:
-    if body.fields or body.one_instance:
-        option = "fields" if body.fields else "one_instance"
-        raise Refused(f"{option} applies only to a logical table, and this is none. Leave it out.")
     start_at = parse_plan_time(body.start_at, project.timezone) if body.start_at else None
     if start_at and start_at < timezone.now() - CLOCK_SLACK:
         raise Refused(f"The start, {start_at}, has passed. Give a later one, or none to start now.")

@@ -115,8 +115,13 @@ class BackfillIn(Options):  # type: ignore[misc,valid-type]
     add_stale_slots: bool = Field(True, description="Downstream slots outside the dates.")
     key: str = Field("", description="Sent again, it gives the same backfill, not a second one.")
     preview: bool = False
-    fields: list[str] | None = Field(None, description="Only for logical tables.")
-    one_instance: bool = Field(False, description="Only for logical tables.")
+    fields: Names | None = Field(
+        None, description="Of a logical table. Those that must go with them are added."
+    )
+    one_instance: bool = Field(False, description="For all the dates of an event fact table.")
+    overwrite_history: bool = Field(
+        False, description="Confirms today's rows in past partitions, if the preview warns of it."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -128,6 +133,7 @@ class PreviewOut(BaseModel):
     groups: list[list[date]]
     instance_count: int
     tasks: list[str]
+    fields: list[str] = Field(description="Of a logical table; none if it is written whole.")
     not_due: list[date] = Field(description="Business dates with slots that are left out.")
     estimated_seconds: float | None
     warnings: list[str]
@@ -141,6 +147,7 @@ class PreviewOut(BaseModel):
             groups=[list(group) for group in layout.groups],
             instance_count=layout.instance_count,
             tasks=[task.full_name for task in tasks.values() if task.id not in spared],
+            fields=list(layout.blueprint.fields),
             not_due=[late.business_date for late in layout.not_due],
             estimated_seconds=preview.estimate.seconds if preview.estimate else None,
             warnings=list(warnings_of(preview)),

@@ -12,7 +12,7 @@ from apps.backfills.models import Backfill
 from apps.backfills.preview import Preview
 from apps.backfills.preview_script import render_ahead
 from apps.backfills.progress import Progress, held_dates, progress, unsuccessful
-from apps.backfills.wording import some_of
+from apps.backfills.wording import some_of, stretches
 from apps.projects.models import Project, User
 from apps.projects.templatetags.ui import duration
 from apps.runs import leases
@@ -61,6 +61,10 @@ def details(preview: Preview) -> Iterator[str]:
         business = ", ".join(str(day or "…") for day in shown)
         plan = ", ".join(str(day + DAY if day else "…") for day in shown)
         yield f"Group {number}: business dates {business} (plan dates {plan})"
+    if fields := layout.blueprint.fields:
+        yield f"Fields: {', '.join(fields)}."
+    if layout.joint:
+        yield f"One instance stands for {counted(len(layout.joint), 'slot')}."
     if hours := preview.hours:
         yield f"Hourly and minutely tasks run at {hours.words}."
     states = (f"{count:,} {state}" for state, count in preview.states.most_common() if count)
@@ -77,13 +81,16 @@ def details(preview: Preview) -> Iterator[str]:
 def scripts(preview: Preview) -> Iterator[str]:
     """Of each task, that of its first slot."""
     layout, blueprint = preview.layout, preview.layout.blueprint
-    left = {t for t in blueprint.selected if blueprint.node(t).kind.has_script}
+    left = {t for t in blueprint.selected if blueprint.node(t).kind.executes}
     for run in chain(chain.from_iterable(map(blueprint.runs_on, layout.dates)), blueprint.added):
         for task_id in filter(left.__contains__, run.task_ids):
             name, plan_time = layout.selected.tasks[task_id].full_name, run.tick.plan_time
             zone = ZoneInfo(blueprint.part_of(task_id).calendar.zone_at(plan_time))
             when = f"{run.business_date} (plan time {plan_time.astimezone(zone):%Y-%m-%d %H:%M})"
-            rendered = render_ahead(blueprint, task_id, plan_time, {})
+            if layout.joint and blueprint.is_joint(task_id, run.business_date):
+                days = {slot.business_date for slot in layout.joint}
+                when = f"{stretches(days)} (one instance)"
+            rendered = render_ahead(layout, task_id, run.tick, {})
             yield f"\n== {name} on {when}"
             # A script must not steer the terminal.
             yield "".join(c if c.isprintable() or c in "\n\t" else " " for c in rendered.shown)

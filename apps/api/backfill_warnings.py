@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from apps.backfills.preview import Preview
+from apps.backfills.preview_history import history_warnings
 from apps.backfills.selection import Reason
 from apps.backfills.wording import some_of
 
@@ -15,11 +16,18 @@ def warnings_of(preview: Preview, spell: Callable[[str], str] = str) -> Iterator
     def names(task_ids: Iterable[int]) -> str:
         return some_of(selected.tasks[task_id].full_name for task_id in task_ids)
 
+    if layout.overwritten and not request.overwrite_history:
+        yield from history_warnings(layout)
+        yield f"It starts only once you confirm that with {spell('overwrite_history')}."
+    if layout.choices and request.fields is not None:
+        for name, tick in layout.choices.ticks(request.fields).items():
+            if tick.ticked and name not in request.fields:
+                yield f"The field {name} is added. {tick.reason}"
     if layout.not_due:
         days = some_of(late.business_date for late in layout.not_due)
         yield f"Slots that are not yet due are left out, on {days}."
     if request.selection.downstream != "none":
-        for reason in (Reason.PAUSED, Reason.AFTER_PAUSED, Reason.NOT_YOURS):
+        for reason in (Reason.PAUSED, Reason.PAUSED_FIELD, Reason.AFTER_PAUSED, Reason.NOT_YOURS):
             if left_out := some_of(c.full_name for c in selected.candidates if c.reason is reason):
                 yield f"Left out ({reason}): {left_out}."
     if spared := names(layout.not_repeatable_ids):

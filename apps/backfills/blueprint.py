@@ -61,10 +61,23 @@ class Blueprint(Document):
     added: tuple[Planned, ...] = ()
     # The runs' snapshot of global parameters and sub-workflow versions.
     snapshot: str = ""
+    # Those of the start's logical table that are written; none for the whole table.
+    fields: tuple[str, ...] = ()
+
+    @cached_property
+    def joint_id(self) -> int | None:
+        """The task that has one instance for all the dates, in a run of its own."""
+        start_id = self.request.selection.task_id
+        return start_id if self.request.one_instance and start_id in self.selected else None
+
+    @cached_property
+    def is_joint_alone(self) -> bool:
+        """Whether the groups have nothing to run."""
+        return self.selected.keys() == {self.joint_id}
 
     @cached_property
     def groups(self) -> list[tuple[date, ...]]:
-        count = min(self.request.groups, len(self.dates))
+        count = min(1 if self.is_joint_alone else self.request.groups, len(self.dates))
         size, longer = divmod(len(self.dates), count or 1)
         starts = [number * size + min(number, longer) for number in range(count + 1)]
         return [self.dates[starts[number] : starts[number + 1]] for number in range(count)]
@@ -108,7 +121,7 @@ class Blueprint(Document):
     @cached_property
     def crosses_runs(self) -> bool:
         """Whether an instance can be waiting for one in another run."""
-        return any(
+        return self.joint_id is not None or any(
             self.node(task_id).slot_edges for task_id in self.followers if task_id in self.homes
         )
 
@@ -142,6 +155,23 @@ class Blueprint(Document):
                 if self.takes(calendar, tick):
                     for workflow_id in workflow_ids:
                         yield Planned(workflow_id, day, tick, self.parts[workflow_id].task_ids)
+
+    def slots_of(self, task_id: int) -> list[Planned]:
+        """One task's slots on all the dates, oldest first, likewise."""
+        workflow_id = self.selected[task_id]
+        calendar = self.parts[workflow_id].calendar
+        return [
+            Planned(workflow_id, day, tick, (task_id,))
+            for day, tick in calendar.on(self.dates)
+            if self.takes(calendar, tick)
+        ]
+
+    def fields_of(self, task_id: int) -> tuple[str, ...]:
+        return self.fields if task_id == self.request.selection.task_id else ()
+
+    def is_joint(self, task_id: int, day: date) -> bool:
+        """An added slot of that task has an instance of its own."""
+        return task_id == self.joint_id and day in self.places
 
     def includes(self, task_id: int, tick: Tick) -> bool:
         if task_id not in self.selected:

@@ -119,6 +119,7 @@ def _feed_once(backfill_id: int) -> bool:
 def _make_runs(backfill: Backfill, batch: Batch) -> None:
     room = batch.room
     if not (backfill.added_made or backfill.paused):
+        batch.make_joint()
         backfill.added_made = batch.make(backfill.blueprint.added, None)
         backfill.save(update_fields=["added_made"])
     advance(backfill, batch)

@@ -14,6 +14,8 @@ FAILURES = (State.FAILED, State.STOPPED)
 
 def advance(backfill: Backfill, batch: Batch) -> None:
     """Call with the backfill locked."""
+    if _wait_for_joint(backfill):
+        return
     blueprint = backfill.blueprint
     open_steps = backfill.steps.filter(succeeded=False)
     running = open_steps.filter(run__state=State.RUNNING)
@@ -36,6 +38,26 @@ def advance(backfill: Backfill, batch: Batch) -> None:
             may_go = batch.runs_made == runs_before
         if (group.made, group.held_at) != before:
             group.save(update_fields=["made", "held_at"])
+
+
+def _wait_for_joint(backfill: Backfill) -> bool:
+    """Whether the instance for all dates keeps the groups back.
+
+    Dates made while it runs would all start together when it ends, instead of in turn.
+    """
+    blueprint, joint = backfill.blueprint, backfill.joint_instance()
+    if joint is None:
+        return False
+    is_held = joint.state in FAILURES and blueprint.request.on_failure == "hold"
+    if not is_held and joint.run.state not in (State.RUNNING, State.WAITING):
+        return False
+    for group in backfill.groups.all():
+        days = blueprint.groups[group.number]
+        held_at = days[group.made] if is_held and group.made < len(days) else None
+        if held_at != group.held_at:
+            group.held_at = held_at
+            group.save(update_fields=["held_at"])
+    return True
 
 
 def _first_failure(steps: QuerySet[Step], group: Group, days: tuple[date, ...]) -> date | None:

@@ -1,12 +1,12 @@
 """Making a backfill's runs, a batch at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from apps.backfills.blueprint import Planned
-from apps.backfills.layout import still_wanted
-from apps.backfills.models import Backfill, Step
+from apps.backfills.models import JOINT, Backfill, Step
+from apps.backfills.wanted import still_wanted
 from apps.runs.creation import new_run, store_runs
-from apps.runs.excerpts import Excerpt
+from apps.runs.excerpts import Covered, Excerpt
 from apps.runs.models import Run, Trigger
 from apps.runs.snapshots import freeze
 
@@ -28,27 +28,54 @@ class Batch:
 
     def make(self, planned: Iterable[Planned], group: int | None) -> bool:
         """Make those that do not exist yet. Returns False if some are left for another batch."""
-        wanted = still_wanted(self.blueprint, self._unmade(list(planned)))
+        wanted = still_wanted(self.blueprint, self._unmade(list(self._without_joint(planned))))
         self.room -= OVERHEAD * (not wanted)
         steps = []
         for plan in wanted:
             if self.is_full:
                 break
             self.room -= OVERHEAD + len(plan.task_ids)
-            steps.append(
-                Step(
-                    run=self._run(plan),
-                    backfill=self.backfill,
-                    workflow_id=plan.workflow_id,
-                    period=plan.tick.period,
-                    business_date=plan.business_date,
-                    group=group,
-                )
-            )
+            if plan.task_ids not in self._excerpts:
+                self._excerpts[plan.task_ids] = self._excerpt(plan.task_ids)
+            steps.append(self._step(plan, self._excerpts[plan.task_ids], plan.tick.period, group))
+        self._store(steps)
+        return len(steps) == len(wanted)
+
+    def make_joint(self) -> None:
+        """Make the one instance for all the dates, if there is to be one."""
+        task_id = self.blueprint.joint_id
+        if task_id is None or self.backfill.joint_instance():
+            return
+        self.room -= OVERHEAD
+        if slots := still_wanted(self.blueprint, self.blueprint.slots_of(task_id)):
+            covered = [
+                Covered(business_date=day, plan_time=tick.plan_time, period=tick.period)
+                for _, day, tick, _ in slots
+            ]
+            self._store([self._step(slots[-1], self._excerpt((task_id,), covered), JOINT, 0)])
+
+    def _without_joint(self, planned: Iterable[Planned]) -> Iterator[Planned]:
+        joint_id = self.blueprint.joint_id
+        for plan in planned:
+            if joint_id is None or not self.blueprint.is_joint(joint_id, plan.business_date):
+                yield plan
+            elif task_ids := tuple(t for t in plan.task_ids if t != joint_id):
+                yield plan._replace(task_ids=task_ids)
+
+    def _step(self, plan: Planned, excerpt: str, period: str, group: int | None) -> Step:
+        return Step(
+            run=self._run(plan, excerpt),
+            backfill=self.backfill,
+            workflow_id=plan.workflow_id,
+            period=period,
+            business_date=plan.business_date,
+            group=group,
+        )
+
+    def _store(self, steps: list[Step]) -> None:
         if steps:
             store_runs([step.run for step in steps], lambda: Step.objects.bulk_create(steps))
         self.runs_made += len(steps)
-        return len(steps) == len(wanted)
 
     def _unmade(self, planned: list[Planned]) -> list[Planned]:
         days = {plan.business_date for plan in planned}
@@ -56,7 +83,7 @@ class Batch:
         made = set(steps.values_list("workflow", "period"))
         return [plan for plan in planned if (plan.workflow_id, plan.tick.period) not in made]
 
-    def _run(self, plan: Planned) -> Run:
+    def _run(self, plan: Planned, excerpt: str) -> Run:
         part = self.blueprint.parts[plan.workflow_id]
         return new_run(
             project_id=part.project_id,
@@ -68,12 +95,16 @@ class Batch:
             period=plan.tick.period,
             timezone=part.calendar.zone_at(plan.tick.plan_time),
             given=part.given,
-            excerpt=self._excerpt(plan.task_ids),
+            excerpt=excerpt,
             created_by_id=self.backfill.created_by_id,
         )
 
-    def _excerpt(self, task_ids: tuple[int, ...]) -> str:
-        if task_ids not in self._excerpts:
-            modes = {t: self.blueprint.modes[t] for t in task_ids if t in self.blueprint.modes}
-            self._excerpts[task_ids] = freeze(Excerpt(task_ids=task_ids, modes=modes))
-        return self._excerpts[task_ids]
+    def _excerpt(self, task_ids: tuple[int, ...], covered: Sequence[Covered] = ()) -> str:
+        blueprint = self.blueprint
+        excerpt = Excerpt(
+            task_ids=task_ids,
+            modes={t: blueprint.modes[t] for t in task_ids if t in blueprint.modes},
+            fields={t: fields for t in task_ids if (fields := blueprint.fields_of(t))},
+            covers={task_ids[0]: tuple(covered)} if covered else {},
+        )
+        return freeze(excerpt)

@@ -2,10 +2,10 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from django.db.models import Count
@@ -15,23 +15,29 @@ from apps.backfills.calendars import Calendar, Due
 from apps.backfills.dates import business_dates
 from apps.backfills.layout_outside import Outside, OutsideSlot, as_runs
 from apps.backfills.layout_parts import modes_of, parts_of, with_values
+from apps.backfills.layout_tables import (
+    field_choices,
+    joint_slots,
+    overwritten_history,
+    refuse_without_table,
+)
 from apps.backfills.request import Request
 from apps.backfills.selection import Selected, select_tasks
+from apps.backfills.wanted import PRESENT, still_wanted
 from apps.errors import Problem, Refused
 from apps.projects.models import User
-from apps.runs.models import Slot, State
+from apps.runs.models import Slot
 from apps.runs.snapshots import child_versions
 from apps.studio.graphs import reachable
 from apps.studio.plans import load_plan
 from apps.studio.schedules.clock import DAY, local_day
 from apps.studio.schedules.timeline import Tick
 from apps.studio.specs import Mode, TaskSettings
+from apps.tables.logical.staleness import Choices
 
 MAX_INSTANCES = 10_000_000
 MAX_INSTANCES_A_DATE = 100_000
 MAX_PLAN_TIMES = 600_000  # Over a year of minutely slots.
-# What "only missing or failed" leaves alone.
-PRESENT = (State.SUCCEEDED, State.RUNNING)
 
 
 class NotDue(NamedTuple):
@@ -50,7 +56,7 @@ class Layout:
     # Selected tasks that stay out until `repeat_all` confirms them.
     not_repeatable_ids: list[int]
     # With the added slots, and less what "only missing or failed" leaves alone.
-    instance_count: int
+    slot_count: int
     # The same by date, without the added slots.
     counts: dict[date, int]
     not_due: list[NotDue]
@@ -58,6 +64,20 @@ class Layout:
     stale: list[OutsideSlot]
     # Slots of selected upstream tasks outside the dates, which `add_upstream_slots` adds.
     upstream_offered: list[OutsideSlot]
+    # The slots that one instance stands for.
+    joint: list[Planned]
+    # Of the fields, if it starts from a logical table.
+    choices: Choices | None
+
+    @property
+    def instance_count(self) -> int:
+        return self.slot_count - max(len(self.joint) - 1, 0)
+
+    @cached_property
+    def overwritten(self) -> dict[int, list[date]]:
+        """By task, the past partitions that `overwrite_history` must confirm."""
+        executing = [t for t in self.blueprint.selected if self.mode_of(t) is not Mode.DRY_RUN]
+        return overwritten_history(self.blueprint, executing)
 
     @property
     def dates(self) -> tuple[date, ...]:
@@ -81,6 +101,7 @@ def lay_out(user: User, request: Request, now: datetime) -> Layout:
     _refuse_bad_window(request)
     asked = business_dates(request.dates)
     selected = select_tasks(user, request.selection)
+    refuse_without_table(request, selected)
     modes = modes_of(request, selected)
     spared = [] if request.repeat_all else _not_repeatable(selected, modes)
     task_ids = selected.tasks.keys() - spared
@@ -106,30 +127,19 @@ def lay_out(user: User, request: Request, now: datetime) -> Layout:
     }
     outside = Outside(Blueprint.model_validate(fixed))
     stale, offered = outside.stale(), outside.feeding()
-    blueprint = Blueprint.model_validate(fixed | {"added": as_runs(draft, stale + offered)})
+    fixed["added"] = as_runs(draft, stale + offered)
+    blueprint = Blueprint.model_validate(fixed)
     added = sum(len(run.task_ids) for run in still_wanted(blueprint, blueprint.added))
     counts = {day: tally.counts[day] for day in dates}
     total = sum(counts.values()) + added
     _refuse_size(total, max(counts.values()))
-    return Layout(selected, blueprint, spared, total, counts, tally.not_due(), stale, offered)
-
-
-def still_wanted(blueprint: Blueprint, runs: Iterable[Planned]) -> list[Planned]:
-    """Apply "only missing or failed" to the slots as they stand now."""
-    runs = list(runs)
-    if not (runs and blueprint.request.only_missing_or_failed):
-        return runs
-    slots = Slot.objects.filter(
-        task__in={task_id for run in runs for task_id in run.task_ids},
-        period__in={run.tick.period for run in runs},
-        state__in=PRESENT,
+    choices = field_choices(blueprint, selected)
+    if choices and request.fields is not None:
+        blueprint = Blueprint.model_validate(fixed | {"fields": choices.settle(request.fields)})
+    joint, not_due = joint_slots(blueprint, selected), tally.not_due()
+    return Layout(
+        selected, blueprint, spared, total, counts, not_due, stale, offered, joint, choices
     )
-    present = set(slots.values_list("task", "period"))
-    return [
-        run._replace(task_ids=task_ids)
-        for run in runs
-        if (task_ids := tuple(t for t in run.task_ids if (t, run.tick.period) not in present))
-    ]
 
 
 def _not_repeatable(selected: Selected, modes: dict[int, Mode]) -> list[int]:

@@ -7,6 +7,9 @@ from apps.projects.models import Project, User
 from apps.runs.models import Instance, Run, Snapshot, State
 from apps.studio.models import Task, Workflow
 
+# The period of the step whose one instance stands for all the dates. Its date is their last.
+JOINT = "all"
+
 
 class Backfill(models.Model):
     """Its instances are `Instance.objects.filter(run__step__backfill=backfill)`."""
@@ -33,7 +36,7 @@ class Backfill(models.Model):
     state = models.CharField(max_length=10, choices=State.choices, db_index=True)
     paused = models.BooleanField(default=False)
     stopped = models.BooleanField(default=False)
-    # Whether the runs of the added slots, which belong to no group, are all made.
+    # Whether the runs of the added slots, which belong to no group, and the joint one are made.
     added_made = models.BooleanField(default=False)
 
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
@@ -54,6 +57,14 @@ class Backfill(models.Model):
     @property
     def blueprint(self) -> Blueprint:
         return load_blueprint(self.frozen_id)
+
+    def joint_instance(self) -> Instance | None:
+        """The one for all the dates, with its run, if it was asked for and is made."""
+        if (task_id := self.blueprint.joint_id) is None:
+            return None
+        step = self.steps.filter(workflow=self.blueprint.selected[task_id], period=JOINT)
+        instances = Instance.objects.filter(run__in=step.values("run"), task=task_id)
+        return instances.select_related("run").first()
 
 
 class Group(models.Model):

@@ -7,8 +7,9 @@ from functools import cached_property
 from django.db.models import Q
 
 from apps.backfills.blueprint import Planned
-from apps.backfills.layout import still_wanted
 from apps.backfills.models import Backfill, Need
+from apps.backfills.wanted import still_wanted
+from apps.runs.excerpts import covered_ticks
 from apps.runs.models import STUCK, Instance, Run, Slot, State, Wait
 from apps.runs.nudges import nudge
 from apps.studio.schedules.timeline import Tick
@@ -46,9 +47,14 @@ class OwnSlots:
         instances = Instance.objects.filter(
             run__in=steps.values("run"), task__in={task_id for task_id, _ in own}
         )
+        made = list(instances.values_list("task", "run__period", "state"))
+        has_joint = any(task_id == self.blueprint.joint_id for task_id, _ in own)
+        if has_joint and (joint := self.backfill.joint_instance()):
+            covered = covered_ticks(joint.run.plan, joint.task_id)
+            made += ((joint.task_id, tick.period, joint.state) for tick in covered)
         return {
             (task_id, ticks[period]): state
-            for task_id, period, state in instances.values_list("task", "run__period", "state")
+            for task_id, period, state in made
             if (task_id, ticks.get(period)) in own
         }
 
@@ -63,7 +69,9 @@ class OwnSlots:
         if self.backfill.stopped:
             return False
         place = self.blueprint.places.get(self.blueprint.part_of(task_id).calendar.date_of(tick))
-        return place[1] >= self._made[place[0]] if place else not self.backfill.added_made
+        if place is None or task_id == self.blueprint.joint_id:
+            return not self.backfill.added_made
+        return place[1] >= self._made[place[0]]
 
     @cached_property
     def _made(self) -> dict[int, int]:
@@ -108,7 +116,7 @@ def _upstream(
     """
     blueprint = own_slots.blueprint
     start = Tick(run.plan_time, run.period)
-    frontier = {(start_id, False): {start}}
+    frontier = {(start_id, False): set(covered_ticks(run.plan, start_id)) or {start}}
     seen: dict[int, set[Tick]] = defaultdict(set)
     direct = True
     while frontier:
@@ -154,7 +162,11 @@ def touched_by(backfill: Backfill, periods: Mapping[int, str]) -> list[Need]:
     on_them = backfill.needs.filter(
         news | Q(task__in=tasks, stuck=True), period__in=set(periods.values())
     )
-    return list({*own, *on_them})
+    joint = backfill.joint_instance()
+    on_joint = (
+        backfill.needs.filter(task=joint.task_id) if joint and joint.run_id in periods else ()
+    )
+    return list({*own, *on_them, *on_joint})
 
 
 def review(backfill: Backfill, needs: Iterable[Need]) -> None:

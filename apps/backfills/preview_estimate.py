@@ -49,7 +49,7 @@ def estimate(layout: Layout, periods: Mapping[int, Sized]) -> Estimate | None:
         _longest_chain(layout, a_date) * max(map(len, layout.groups)),
         *(work[task_id] for task_id in executing if _runs_in_turn(layout, task_id)),
     ]
-    share = layout.instance_count / sum(map(len, periods.values()))
+    share = layout.slot_count / sum(map(len, periods.values()))
     return Estimate(max(bounds) * share, len(executing) - len(known))
 
 
@@ -62,10 +62,13 @@ def _usual_seconds(task_ids: Collection[int]) -> dict[int, float]:
     lengths = defaultdict(list)
     for back in range(RUNS_CONSULTED):
         ids = Task.objects.filter(pk__in=task_ids).values(n=Subquery(newest[back : back + 1]))
-        rows = Instance.objects.filter(pk__in=ids).values_list("task", "started_at", "finished_at")
-        for task_id, started_at, finished_at in rows:
+        rows = Instance.objects.filter(pk__in=ids).values_list(
+            "task", "started_at", "finished_at", "periods"
+        )
+        for task_id, started_at, finished_at, periods in rows:
             if started_at and finished_at:
-                lengths[task_id].append((finished_at - started_at).total_seconds())
+                seconds = (finished_at - started_at).total_seconds()
+                lengths[task_id].append(seconds / (len(periods) or 1))
     return {task_id: median(seconds) for task_id, seconds in lengths.items()}
 
 

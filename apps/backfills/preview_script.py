@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 
-from apps.backfills.blueprint import Blueprint, Part
+from apps.backfills.blueprint import Part
 from apps.backfills.layout import Layout
 from apps.backfills.preview_slots import Taken
 from apps.params.context import Context
@@ -12,10 +11,13 @@ from apps.params.parameter import Parameter, Scopes, Source
 from apps.params.render import Rendered, Rendering
 from apps.params.resolver import resolve
 from apps.projects.parameters import by_name, global_scope
+from apps.runs.table_jobs import version_template
 from apps.studio.models import Task
 from apps.studio.plans import load_template
+from apps.studio.schedules.timeline import Tick
 from apps.studio.scoping import outer_names
 from apps.studio.specs import Mode
+from apps.tables.definition import WHOLE, Portion
 
 
 def _scopes(part: Part, globals_: Mapping[str, Parameter]) -> Scopes:
@@ -27,15 +29,25 @@ def _scopes(part: Part, globals_: Mapping[str, Parameter]) -> Scopes:
 
 
 def render_ahead(
-    blueprint: Blueprint, task_id: int, plan_time: datetime, variables: Mapping[str, str | None]
+    layout: Layout, task_id: int, tick: Tick, variables: Mapping[str, str | None]
 ) -> Rendered:
     """A variable that is not given shows as its name, since its producer has yet to run."""
-    part, node = blueprint.part_of(task_id), blueprint.node(task_id)
+    part, node = layout.blueprint.part_of(task_id), layout.blueprint.node(task_id)
+    portion = Portion(fields=layout.blueprint.fields_of(task_id))
+    if layout.joint and layout.blueprint.is_joint(task_id, part.calendar.date_of(tick)):
+        dates = tuple(dict.fromkeys(slot.business_date for slot in layout.joint))
+        portion, tick = Portion(fields=portion.fields, dates=dates), layout.joint[-1].tick
     produced = {name: Parameter(name=name, value=variables.get(name)) for name in node.producers}
     scopes = {**_scopes(part, global_scope(part.project_id)), Source.VARIABLE: produced}
     owner = Task.objects.values_list("owner__username", flat=True).get(pk=task_id)
-    context = Context(plan_time, part.calendar.zone_at(plan_time), task_id, node.name, owner)
-    template = load_template(node.code)
+    context = Context(
+        tick.plan_time, part.calendar.zone_at(tick.plan_time), task_id, node.name, owner
+    )
+    template = (
+        load_template(node.code)
+        if portion == WHOLE
+        else version_template(part.version_id, task_id, portion)
+    )
     return Rendering(template, node.rows, scopes, context, None, before_run=True).finish()
 
 
@@ -54,7 +66,7 @@ def unchanging_tasks(layout: Layout, taken: Taken) -> list[int]:
         for part in map(blueprint.parts.__getitem__, workflow_ids):
             for task_id in part.task_ids:
                 node = part.plan.nodes[task_id]
-                executes = node.kind.has_script and layout.mode_of(task_id) is Mode.NORMAL
+                executes = node.kind.executes and layout.mode_of(task_id) is Mode.NORMAL
                 if executes and not (node.producers and outer_names(node.rows) & {*node.producers}):
                     key = (node.rows, part.project_id, part.given, part.plan.settings.params)
                     alike[key].append(task_id)

@@ -10,7 +10,8 @@ from django.db.models import Count, QuerySet
 
 from apps.backfills.blueprint import Blueprint, Planned
 from apps.backfills.calendars import Calendar
-from apps.backfills.layout import Layout, still_wanted
+from apps.backfills.layout import Layout
+from apps.backfills.wanted import still_wanted
 from apps.runs.models import Slot
 from apps.studio.schedules.timeline import Tick
 
@@ -77,7 +78,7 @@ def count_states(periods: Mapping[int, frozenset[str]]) -> Counter[str]:
 
 
 def slot_rows(layout: Layout, start: int, count: int) -> list[SlotRow]:
-    """Some of the instances to be, date by date, and then the added ones."""
+    """Some of the slots to run, date by date, and then the added ones."""
     days = list(layout.dates)[::-1]
     while days and start >= layout.counts[days[-1]]:
         start -= layout.counts[days.pop()]

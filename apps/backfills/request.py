@@ -71,3 +71,8 @@ class Request(Document):
     ignore_unfinished_upstream: bool = False
     # Confirms that tasks marked not repeatable may run again.
     repeat_all: bool = False
+    # For a logical table at the start. None is the whole table; changed fields join any list.
+    fields: tuple[str, ...] | None = None
+    one_instance: bool = False
+    # Confirms that past partitions get today's rows, where a source is not filtered by date.
+    overwrite_history: bool = False

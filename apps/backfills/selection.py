@@ -29,6 +29,7 @@ class Reason(StrEnum):
 
     NOT_YOURS = "not your project"
     PAUSED = "paused"
+    PAUSED_FIELD = "has a paused field"
     AFTER_PAUSED = "downstream of a paused task"
     EXCLUDED = "excluded"
     UNTICKED = "unticked"
@@ -222,7 +223,9 @@ class _Selector:
         if selection.leave_out_paused:
             others = {*self.downstream, *self.end_ids}.difference(self.starts) & self.tasks.keys()
             paused = {i for i in others if self.tasks[i].paused}
-            reasons |= dict.fromkeys(self._onward(paused), Reason.AFTER_PAUSED)
+            in_part = {i for i in others if self.tasks[i].has_paused_field}
+            reasons |= dict.fromkeys(self._onward(paused | in_part), Reason.AFTER_PAUSED)
+            reasons |= dict.fromkeys(in_part, Reason.PAUSED_FIELD)
             reasons |= dict.fromkeys(paused, Reason.PAUSED)
         foreign = (i for i in self.downstream if not self._may(self.tasks[i]))
         return reasons | dict.fromkeys(foreign, Reason.NOT_YOURS)

@@ -34,6 +34,11 @@ class SubmittedTask:
         return self.name if self.workflow.solo else f"{self.workflow.name}.{self.name}"
 
     @property
+    def has_paused_field(self) -> bool:
+        table = self.node.settings.table
+        return bool(table and table.has_paused_field)
+
+    @property
     def project(self) -> Project:
         return self.workflow.project
 

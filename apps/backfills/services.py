@@ -5,12 +5,14 @@ from datetime import datetime
 from django.db import IntegrityError
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.backfills import feeding
 from apps.backfills.feeding_groups import FAILURES
 from apps.backfills.feeding_runs import BATCH
 from apps.backfills.layout import Layout, lay_out
 from apps.backfills.models import Backfill, Cue, Group
+from apps.backfills.preview_history import history_warnings
 from apps.backfills.request import Request
 from apps.errors import Problem, Refused
 from apps.projects import audit
@@ -39,6 +41,7 @@ def create_backfill(*, user: User, request: Request, key: str = "") -> Backfill:
     now = timezone.now()
     name = clean_name(request.name, "backfill") if request.name.strip() else ""
     layout = lay_out(user, request, now)
+    _refuse_unconfirmed(layout)
     try:
         backfill = _store(user, layout, name, key, now)
     except IntegrityError:
@@ -47,6 +50,13 @@ def create_backfill(*, user: User, request: Request, key: str = "") -> Backfill:
         raise
     backfill.refresh_from_db()
     return backfill
+
+
+def _refuse_unconfirmed(layout: Layout) -> None:
+    if not layout.blueprint.request.overwrite_history and layout.overwritten:
+        advice = _("Confirm that (overwrite_history), or filter the source by date.")
+        messages = [*history_warnings(layout), advice]
+        raise Refused(*(Problem(message, name="overwrite_history") for message in messages))
 
 
 def default_name(layout: Layout, now: datetime) -> str:
@@ -79,13 +89,16 @@ def _store(user: User, layout: Layout, name: str, key: str, now: datetime) -> Ba
         task_count=len(blueprint.selected),
         instance_count=layout.instance_count,
         state=State.WAITING if start_at > now else State.RUNNING,
-        added_made=not blueprint.added,
+        added_made=not (blueprint.added or blueprint.joint_id),
         created_by=user,
         created_at=now,
         start_at=start_at,
     )
     backfill.projects.set(project_ids)
-    Group.objects.bulk_create(Group(backfill=backfill, number=n) for n in range(len(layout.groups)))
+    Group.objects.bulk_create(
+        Group(backfill=backfill, number=number, made=len(days) if blueprint.is_joint_alone else 0)
+        for number, days in enumerate(layout.groups)
+    )
     _audit(user, backfill, "create")
     if max(layout.counts.values()) * len(layout.groups) > BATCH or start_at > now:
         # A large one is left to the scheduler, so that it is accepted at once.

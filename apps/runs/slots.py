@@ -56,9 +56,14 @@ def needed(run: Run, task_id: int, node: Node) -> dict[Task, list[Tick]]:
     upstreams = tasks.in_bulk([edge.task_id for edge in node.slot_edges])
     found: dict[Task, list[Tick]] = {}
     reads_history = run.trigger == Trigger.BACKFILL
+    times = [tick.plan_time for tick in covered_ticks(run.plan, task_id)] or [run.plan_time]
     for edge in sorted(node.slot_edges, key=lambda edge: edge.task_id):
         if upstream := upstreams.get(edge.task_id):
-            ticks = window_ticks(own, task_id, edge, upstream, run.plan_time, reads_history)
+            ticks = [
+                tick
+                for plan_time in times
+                for tick in window_ticks(own, task_id, edge, upstream, plan_time, reads_history)
+            ]
             found[upstream] = list(dict.fromkeys([*found.get(upstream, ()), *ticks]))
     return found
 

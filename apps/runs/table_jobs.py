@@ -45,7 +45,7 @@ def _survey(version_id: UUID, task_id: int) -> Template:
 
 
 @lru_cache(maxsize=64)
-def _template(version_id: UUID, task_id: int, portion: Portion) -> Template:
+def version_template(version_id: UUID, task_id: int, portion: Portion) -> Template:
     submitted = _submitted(version_id, task_id)
     setting = submitted.setting
     return compile_script(submitted.table.script(setting, portion), "sql", setting.dialect)
@@ -61,7 +61,7 @@ def portion_template(run: Run, task_id: int, portion: Portion) -> Template:
     if portion.dates:
         globals_ = load_snapshot(run.snapshot_id).globals[run.project_id]
         submitted.check_one_instance(globals_, map(Parameter.model_validate, run.given))
-    return _template(run.version_id, task_id, portion)
+    return version_template(run.version_id, task_id, portion)
 
 
 def _is_development(run: Run, source: DataSource) -> bool:

@@ -5,11 +5,13 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from apps.backfills.services import stop
 from apps.runs import leases, scheduling
 from apps.runs.models import Process
 from apps.runs.triggers import run_draft
 from apps.runs.views.operations import grid
 from apps.studio.models import Workflow
+from tests.backfills.driving import drain, start
 from tests.engine import flow, instance, noop, shell, states, sub
 
 MIDNIGHT = datetime(2024, 3, 1, tzinfo=UTC)
@@ -224,3 +226,17 @@ def test_switching_off_says_that_dependants_will_be_blocked(engine, visit):
     )
     answer = visit("operator").post(f"/p/shop/workflows/{engine.workflow('up').pk}/switch/")
     assert "1 task elsewhere will be blocked" in answer["HX-Trigger"]
+
+
+def test_a_held_or_failed_backfill_needs_attention_until_it_is_made_good(engine, overview):
+    engine.apply(flow("v", shell("b")))
+    held = start(engine, "v", 11, 12)
+    drain(engine, failing=["b 11"])
+    assert troubles(overview()) == ["1 backfill held"]
+    stop(user=engine.user, backfill=held)
+    start(engine, "v", 13)
+    drain(engine, failing=["b 13"])
+    assert troubles(overview()) == ["1 backfill failed"]
+    start(engine, "v", 13)
+    drain(engine)
+    assert troubles(overview()) == []

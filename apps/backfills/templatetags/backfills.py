@@ -11,6 +11,7 @@ from apps.runs.models import Run, State, Trigger
 from apps.runs.views.operations.reasons import NOTHING, reasons_for
 
 register = template.Library()
+register.filter(some_of)
 LISTED = 8
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import time, timedelta
 from typing import Any
+from urllib.parse import unquote
 
 from django import forms
 from django.http import QueryDict
@@ -15,7 +16,7 @@ from apps.studio.views.settings.given import changed_values
 from apps.studio.views.settings.plan_times import read_plan_time
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-QUESTIONS = ("add_upstream_slots", "ignore_unfinished_upstream", "repeat_all")
+QUESTIONS = ("add_upstream_slots", "ignore_unfinished_upstream", "repeat_all", "overwrite_history")
 GRACE = timedelta(minutes=1)
 TIMES = {"time_from": time(0, 0), "time_to": time(23, 59)}
 
@@ -89,6 +90,10 @@ class BackfillForm(forms.Form):
     time_from = _text("From time", "00:00")
     time_to = _text("To time", "23:59")
     window_for_all = _tick("Run daily and slower tasks only if their time is in the window")
+
+    portion = forms.ChoiceField(choices={"whole": "", "fields": ""}, required=False)
+    field_names = Ticks(unquote)
+    one_instance = _tick("One instance for all dates")
 
     downstream = _choice(
         "Downstream",
@@ -171,10 +176,20 @@ class BackfillForm(forms.Form):
             chosen["excluded_outputs"] = ""
         return Selection.checked(chosen | {"workflow_id": workflow_id, "task_id": task_id})
 
+    def dates(self) -> Dates:
+        return Dates.checked(self._fields_of(Dates))
+
+    @property
+    def chosen_fields(self) -> tuple[str, ...] | None:
+        """None for the whole table."""
+        data = self.cleaned_data
+        return data.get("field_names", ()) if data.get("portion") == "fields" else None
+
     def request(self, selection: Selection) -> Request:
         others = {
             "selection": selection,
-            "dates": self._fields_of(Dates),
+            "dates": self.dates(),
+            "fields": self.chosen_fields,
             "only_missing_or_failed": self.cleaned_data["slots"] == "open",
             "values": self.values,
             "add_stale_slots": "leave_out_stale" not in self.cleaned_data["answers"],

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.backfills.preview import Preview, preview
 from apps.backfills.request import Request
@@ -13,6 +14,7 @@ from apps.backfills.selection import Selected, select_tasks
 from apps.backfills.services import default_name
 from apps.backfills.views.form.fields import TIMES, BackfillForm
 from apps.backfills.views.form.offers import offers
+from apps.backfills.views.form.portion import portion_of
 from apps.backfills.views.form.subject import Subject
 from apps.backfills.views.form.ticks import tick_list
 from apps.backfills.wording import some_of
@@ -29,6 +31,7 @@ class Filled:
         self.user, self.subject, self.form = user, subject, form
         self.value_errors: list[str] = []
         self.selected: Selected | None = None
+        self._is_unconfirmed = False
         form.full_clean()
         self.selection = form.selection(subject.workflow.pk, subject.task_id)
         with self.refusals():
@@ -44,6 +47,7 @@ class Filled:
             "dates": "text" if form.data.get("kind") == "list" else "last",
             "only_missing_or_failed": "slots",
             "repeat_all": "answers",
+            "fields": "portion",
         }
         try:
             yield
@@ -52,6 +56,8 @@ class Filled:
                 name = fields.get(problem.name, problem.name)
                 if name == "values":
                     self.value_errors.append(problem.message)
+                elif name == "overwrite_history":
+                    self._is_unconfirmed = True
                 else:
                     form.add_error(name if name in form.fields else None, problem.message)
 
@@ -83,12 +89,18 @@ class Filled:
         self.check_name()
         return found
 
+    def to_confirm(self) -> Preview | None:
+        """The preview, if a start was refused only for want of the tick that it holds."""
+        return preview(self.user, self.request()) if self._is_unconfirmed else None
+
     def context(self, found: Preview | None) -> dict[str, Any]:
         form, selected = self.form, self.selected or self._roughly_selected()
         tasks = selected.tasks if selected else {}
         search = form.cleaned_data.get("end_search", "")
         unplaced = [f for f in form.hidden_fields() if f.name not in PLACED_TICKS and f.errors]
         refusals = list(form.non_field_errors())
+        if self._is_unconfirmed:
+            refusals.append(_("Past partitions would be overwritten. Confirm that in the preview."))
         refusals += ["The form could not be read. Reload the page."] * bool(unplaced)
         return {
             "form": form,
@@ -106,6 +118,7 @@ class Filled:
             if self.selected
             else "window_for_all" in form.data,
             "ticks": selected and tick_list(self.user, self.selection, selected, search),
+            "portion": selected and portion_of(form, selected, found),
             "added": [
                 (i, tasks[i].full_name if i in tasks else "A task that cannot be added")
                 for i in self.selection.added_ids

@@ -9,6 +9,7 @@ from django.http import QueryDict
 from apps.backfills.layout import Layout
 from apps.backfills.layout_outside import OutsideSlot
 from apps.backfills.preview import Preview
+from apps.backfills.preview_history import history_warnings
 from apps.backfills.preview_slots import with_states
 from apps.backfills.preview_upstream import MOST_LISTED
 from apps.backfills.views.form.rows import slot_row, task_name
@@ -22,6 +23,7 @@ def findings(preview: Preview, data: QueryDict) -> dict[str, Any]:
         "first_date": min(layout.dates),
         "last_date": max(layout.dates),
         "not_due_count": sum(late.slot_count for late in layout.not_due),
+        "overwritten": history_warnings(layout),
         "stale_page": stale,
         "stale_rows": _outside_rows(layout, list(stale)),
         "stale_added": sum(slot.added for slot in layout.stale),

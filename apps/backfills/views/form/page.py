@@ -20,8 +20,10 @@ from apps.backfills.services import create_backfill
 from apps.backfills.views.form.fields import BackfillForm
 from apps.backfills.views.form.filled import Filled
 from apps.backfills.views.form.findings import findings
+from apps.backfills.views.form.portion import as_word
 from apps.backfills.views.form.subject import load_subject, submitted_named
 from apps.backfills.views.form.tabs import PAGE_SIZE, tab_context
+from apps.backfills.views.older_logic import outdated_partitions
 from apps.projects.access import load_project, signed_in
 from apps.projects.models import Role
 from apps.studio.schedules.clock import DAY, local_day
@@ -33,8 +35,10 @@ PAGE, BODY = "backfills/form/page.html", "backfills/form/_body.html"
 @never_cache
 @require_http_methods(["GET", "POST"])
 def new_backfill(request: HttpRequest, project: str) -> HttpResponse:
+    if "stale" in request.GET:
+        return _for_stale(request, project)
     if request.method == "POST":
-        return _start(request, project)
+        return _start(request, _posted(request, project))
     if not (request.GET.get("task") or request.GET.get("workflow")):
         return _choose(request, project)
     subject = load_subject(request, project)
@@ -59,8 +63,30 @@ def export_selection(request: HttpRequest, project: str) -> HttpResponse:
     return HttpResponse(selection_csv(filled.selected), "text/csv; charset=utf-8", headers=headers)
 
 
-def _start(request: HttpRequest, project: str) -> HttpResponse:
-    filled, is_script = _posted(request, project), "X-Requested-With" in request.headers
+def _for_stale(request: HttpRequest, project: str) -> HttpResponse:
+    """The form for partitions that older logic wrote. A POST starts it as it is."""
+    subject = load_subject(request, project)
+    every = outdated_partitions(subject.workflow, subject.task_id)
+    outdated = next((each for each in every if each.key == request.GET["stale"]), None)
+    if outdated is None:
+        # They have changed since the calendar was drawn.
+        return redirect(f"{reverse('slot_calendar', args=[project])}?{subject.query}")
+    form = BackfillForm.untouched(
+        subject.zone,
+        key=request.POST.get("key") or uuid4().hex,
+        kind="list",
+        text="\n".join(map(str, outdated.dates)),
+        portion="whole" if outdated.stale.whole_only else "fields",
+        field_names=" ".join(map(as_word, outdated.stale.fields)),
+    )
+    filled = Filled(signed_in(request), subject, form)
+    if request.method == "POST":
+        return _start(request, filled)
+    return render(request, PAGE, _context(request, filled, filled.preview()))
+
+
+def _start(request: HttpRequest, filled: Filled) -> HttpResponse:
+    is_script = "X-Requested-With" in request.headers
     filled.check_name()
     if not filled.is_refused:
         with filled.refusals():
@@ -68,7 +94,7 @@ def _start(request: HttpRequest, project: str) -> HttpResponse:
             made = create_backfill(user=signed_in(request), request=filled.request(), key=key)
             url = reverse("backfill", args=[made.project.name, made.pk])
             return JsonResponse({"url": url}) if is_script else redirect(url)
-    context = _context(request, filled, None)
+    context = _context(request, filled, filled.to_confirm())
     if is_script:
         return JsonResponse({"html": render_to_string(BODY, context, request)}, status=422)
     return render(request, PAGE, context, status=422)

@@ -20,5 +20,6 @@ def slot_row(layout: Layout, slot: SlotRow, name: str = "") -> dict[str, Any]:
     return slot._asdict() | {
         "name": name or task_name(layout, slot.task_id),
         "zone": calendar.zone_at(slot.tick.plan_time),
+        "is_joint": layout.blueprint.is_joint(slot.task_id, slot.business_date),
         "group": place and place[0] + 1,
     }

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from django.http import QueryDict
 
 from apps.backfills.blueprint import Blueprint
+from apps.backfills.layout import Layout
 from apps.backfills.preview import Preview
 from apps.backfills.preview_script import render_ahead
 from apps.backfills.views.form.rows import task_name
@@ -31,7 +32,7 @@ def script_tab(preview: Preview, data: QueryDict) -> dict[str, Any]:
     days = _slots_of(preview, task_id)
     day, dates = _pick(sorted(days), data.get("row_date"), str)
     tick, ticks = _pick(days[day], data.get("row_period"), lambda tick: tick.period)
-    rendered = render_ahead(blueprint, task_id, tick.plan_time, {})
+    rendered = render_ahead(layout, task_id, tick, {})
     record = _record(blueprint, task_id, rendered)
     zone = blueprint.part_of(task_id).calendar.zone_at(tick.plan_time)
     return {
@@ -46,7 +47,7 @@ def script_tab(preview: Preview, data: QueryDict) -> dict[str, Any]:
         "record": record,
         "record_key": digest_of([task_id, rendered.shown, record.attempt.params]),
         "problems": rendered.problems,
-    } | _since_last_run(blueprint, task_id, tick)
+    } | _since_last_run(layout, task_id, tick)
 
 
 def _pick(items: Sequence[T], wanted: str | None, key: Callable[[T], str]) -> tuple[T, Sequence[T]]:
@@ -74,7 +75,7 @@ def _record(blueprint: Blueprint, task_id: int, rendered: Rendered) -> Record:
     return Record(attempt, task_id)
 
 
-def _since_last_run(blueprint: Blueprint, task_id: int, tick: Tick) -> dict[str, Any]:
+def _since_last_run(layout: Layout, task_id: int, tick: Tick) -> dict[str, Any]:
     slot = Slot.objects.filter(task=task_id, period=tick.period)
     attempts = Attempt.objects.select_related("instance__project")
     last = attempts.filter(pk__in=slot.values("attempt")).first()
@@ -87,7 +88,7 @@ def _since_last_run(blueprint: Blueprint, task_id: int, tick: Tick) -> dict[str,
         variables |= story.variables_inside
         if story.record.source is Source.VARIABLE:
             variables[story.name] = story.record.value
-    after = _record(blueprint, task_id, render_ahead(blueprint, task_id, tick.plan_time, variables))
+    after = _record(layout.blueprint, task_id, render_ahead(layout, task_id, tick, variables))
     return {
         "last": last,
         "changed_lines": side_by_side(last.script, after.attempt.script),

@@ -31,7 +31,7 @@ def _page(items: Any, data: QueryDict) -> "Page[Any]":
 
 
 def _slots(preview: Preview, data: QueryDict) -> dict[str, Any]:
-    page = _page(range(preview.instance_count), data)
+    page = _page(range(preview.layout.slot_count), data)
     slots = slot_rows(preview.layout, page.start_index() - 1, PAGE_SIZE)
     return {
         "page": page,

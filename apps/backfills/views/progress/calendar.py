@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 from typing import Any
+from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 from django.db.models import Count
@@ -13,6 +14,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_GET
 
+from apps.backfills.views.older_logic import EVERY, Outdated, outdated_partitions
 from apps.backfills.views.progress.days import Day, SlotBook
 from apps.backfills.views.progress.standing import MOST_TELLING_FIRST, TELLING
 from apps.projects.access import load
@@ -27,6 +29,7 @@ from apps.studio.schedules.clock import DAY
 MONTHS = 6
 YEARS = range(1972, 2200)
 LISTED = 300
+OUTDATED_LISTED = 6
 ICONS = STATE_ICONS | {"missing": "circle-alert", "partial": "", "unrun": "minus"}
 LEGEND = {
     "succeeded": "Succeeded",
@@ -65,6 +68,9 @@ class Subject:
         version_id = self.workflow.version_id
         return SlotBook(load_plan(version_id).order if version_id else (), self.workflow.timeline)
 
+    def outdated(self) -> list[Outdated]:
+        return outdated_partitions(self.workflow, self.task.pk if self.task else None)
+
 
 def _subject(request: HttpRequest, project: str) -> Subject:
     if "task" in request.GET:
@@ -92,7 +98,7 @@ def _months_after(month: date, count: int) -> date:
     return date(year, index + 1, 1)
 
 
-def _months(request: HttpRequest, book: SlotBook) -> dict[str, Any]:
+def _months(request: HttpRequest, book: SlotBook, outdated: list[Outdated]) -> dict[str, Any]:
     now, by_plan = timezone.now(), request.GET.get("basis") == "plan"
     shift = DAY * (not by_plan)
     latest = now.astimezone(ZoneInfo(book.zone)).date() - shift
@@ -100,15 +106,21 @@ def _months(request: HttpRequest, book: SlotBook) -> dict[str, Any]:
     last = date_in(f"{until}-01") if until else latest.replace(day=1)
     first = _months_after(last, 1 - MONTHS)
     days = book.days(first + shift, _months_after(last, 1) - DAY + shift, now)
-    cells: list[tuple[date, Day, str]] = [
-        (day.plan_date - shift, day, ICONS.get(day.state, "")) for day in days
+    stale = {day: each for each in outdated if each.key != EVERY for day in each.dates}
+    cells: list[tuple[date, Day, str, Outdated | None]] = [
+        (day.plan_date - shift, day, ICONS.get(day.state, ""), stale.get(day.business_date))
+        for day in days
     ]
     by_month = groupby(cells, lambda cell: cell[0].replace(day=1))
-    others = {day.state: day.state.capitalize() for _, day, _ in cells if day.state in TELLING}
+    states = (cell[1].state for cell in cells)
+    others = {state: state.capitalize() for state in states if state in TELLING}
     older, newer = _months_after(last, -MONTHS), _months_after(last, MONTHS)
     return {
         "months": [(month, list(inside)) for month, inside in by_month],
         "legend": [(key, word, ICONS.get(key)) for key, word in (LEGEND | others).items()],
+        "outdated": outdated
+        if len(outdated) <= OUTDATED_LISTED
+        else [*outdated[: OUTDATED_LISTED - 1], outdated[-1]],
         "by_plan": by_plan,
         "latest": latest,
         "older": f"{older:%Y-%m}" if older.year in YEARS else None,
@@ -122,8 +134,10 @@ def slot_calendar(request: HttpRequest, project: str) -> HttpResponse:
     context = {
         "project": subject.workflow.project,
         "subject": subject,
+        # Sent with a click on a stale row, so that a second click makes no second backfill.
+        "key": uuid4().hex,
         "era": current_era(subject.workflow),
-        **(_months(request, subject.book) if subject.in_production else {}),
+        **(_months(request, subject.book, subject.outdated()) if subject.in_production else {}),
     }
     return render_live(request, "calendar", context, folder="backfills/progress")
 

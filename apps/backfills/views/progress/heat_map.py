@@ -17,6 +17,7 @@ from apps.backfills.models import Backfill, Group, Step
 from apps.backfills.views.progress.loading import visible_tasks
 from apps.backfills.views.progress.standing import causes, counts_in_words, telling_state
 from apps.projects.templatetags.ui import state_badge
+from apps.runs.excerpts import portion_in
 from apps.runs.models import Instance
 from apps.runs.views.operations.grid import cell_end
 from apps.runs.views.operations.pages import search_text
@@ -79,6 +80,20 @@ class HeatMap:
         return {(pk, run.business_date) for run in self.blueprint.added for pk in run.task_ids}
 
     @cached_property
+    def _joint(self) -> Instance | None:
+        return None if self.added else self.backfill.joint_instance()
+
+    @cached_property
+    def _joint_cells(self) -> dict[tuple[int, date], Cell]:
+        """Every date that the one instance stands for shows it."""
+        if (joint := self._joint) is None:
+            return {}
+        cell = Cell(Counter([joint.state]), joint.pk, joint.dry_run, joint.marked)
+        return {
+            (joint.task_id, day): cell for day in portion_in(joint.run.plan, joint.task_id).dates
+        }
+
+    @cached_property
     def _troubled(self) -> QuerySet[Instance]:
         found = causes(self.backfill).filter(project__in=self.readable)
         return found.filter(run__step__group__isnull=self.added)
@@ -107,7 +122,10 @@ class HeatMap:
         days = {day for _, day in self._added_cells} if self.added else set(self.blueprint.dates)
         if self.only_troubled:
             troubled = self._troubled.filter(task__in=list(self.tasks))
-            days &= set(troubled.values_list("run__step__business_date", flat=True).distinct())
+            found = set(troubled.values_list("run__step__business_date", flat=True).distinct())
+            if self._joint and troubled.filter(pk=self._joint.pk).exists():
+                found |= {day for _task_id, day in self._joint_cells}
+            days &= found
         ordered = sorted(days, reverse=self.blueprint.request.order == "desc")
         return Paginator(ordered, DATES).get_page(self.request.GET.get("dates"))
 
@@ -128,7 +146,7 @@ class HeatMap:
         steps = self.backfill.steps.filter(
             business_date__in=days, workflow__in=workflow_ids, group__isnull=self.added
         )
-        cells = _cells(steps, task_ids)
+        cells = _cells(steps, task_ids) | self._joint_cells
         homes = dict(Workflow.objects.filter(pk__in=workflow_ids).values_list("pk", "name"))
         lines = []
         for pk in task_ids:
@@ -173,7 +191,7 @@ class HeatMap:
     def _without_instance(self, task_id: int, day: date) -> str:
         if not self._has_slot(task_id, day):
             return '<td title="No slot"></td>'
-        if self.added:
+        if self.added or task_id == self.blueprint.joint_id:
             is_made = self.backfill.added_made
         else:
             number, position = self.blueprint.places[day]

@@ -3,14 +3,14 @@
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import F
+from django.db.models import F, Q
 from django.db.models.functions import Left
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from apps.backfills import feeding, services
-from apps.backfills.models import Backfill
+from apps.backfills.models import JOINT, Backfill
 from apps.backfills.progress import progress, unsuccessful
 from apps.backfills.views.progress import standing
 from apps.backfills.views.progress.calendar import date_in
@@ -35,10 +35,16 @@ def _failures(backfill: Backfill, readable: dict[int, str]) -> list[dict[str, An
         "name",
         "project",
         day=F("run__step__business_date"),
+        period=F("run__step__period"),
         error=Left("attempt__error", 400),
     )
     return [
-        {**row, "project": readable[row["project"]], "error": first_line(row["error"])}
+        {
+            **row,
+            "project": readable[row["project"]],
+            "error": first_line(row["error"]),
+            "is_joint": row["period"] == JOINT,
+        }
         for row in rows[:FAILURES]
     ]
 
@@ -78,7 +84,12 @@ def backfill_task(request: HttpRequest, project: str, pk: int, task_id: int) -> 
     steps = found.steps.filter(workflow=found.blueprint.selected[task_id])
     if "date" in request.GET:
         day = date_in(request.GET["date"])
-        name, steps = f"{name} · {day}", steps.filter(business_date=day)
+        name, steps = (
+            f"{name} · {day}",
+            steps.filter(
+                Q(period=JOINT) if found.blueprint.is_joint(task_id, day) else Q(business_date=day)
+            ),
+        )
     instances = Instance.objects.filter(run__in=steps.values("run"), task=task_id)
     ordered = instances.order_by(standing.MOST_TELLING_FIRST, "run__plan_time")
     paginator = Paginator(ordered.select_related("run", "project"), LISTED)

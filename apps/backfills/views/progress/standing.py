@@ -8,6 +8,7 @@ from datetime import date
 from django.db.models import Case, Count, Q, QuerySet, When
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
 
 from apps.backfills.models import Backfill, Group
 from apps.backfills.progress import Progress, unsuccessful
@@ -62,6 +63,11 @@ def group_standings(backfill: Backfill, groups: list[Group]) -> list[GroupStandi
     rows = unsuccessful(backfill).values_list("run__step__group", "state").annotate(Count("pk"))
     for number, state, count in rows:
         open_[number][state] = count
+    joint = backfill.joint_instance()
+    if joint and joint.state != State.SUCCEEDED and not backfill.stopped:
+        words = _("One instance for all dates: {state}").format(state=joint.state)
+        every = enumerate(backfill.blueprint.groups, 1)
+        return [GroupStanding(number, dates, joint.state, words) for number, dates in every]
     return [_standing(backfill, group, open_[group.number]) for group in groups]
 
 
@@ -108,6 +114,8 @@ def why(backfill: Backfill, progress: Progress, groups: list[Group], reasons: Re
         return (
             f"Finished in {duration((backfill.finished_at or timezone.now()) - backfill.start_at)}."
         )
+    if (joint := backfill.joint_instance()) and joint.state == State.RUNNING:
+        return _("One instance is writing all the dates.")
     if counts.get(State.RUNNING):
         return (
             "Groups run side by side, each one date at a time."

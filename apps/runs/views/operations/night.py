@@ -17,7 +17,9 @@ from django.db.models import (
     Window,
 )
 from django.db.models.functions import Left, RowNumber
+from django.utils.translation import ngettext
 
+from apps.backfills.models import Group
 from apps.projects.models import Project
 from apps.runs.models import Gap, Instance, Run, Slot, State, Trigger
 from apps.runs.views.operations import production
@@ -140,7 +142,11 @@ class Night:
             task=OuterRef("task"), period=OuterRef("run__period"), state=State.SUCCEEDED
         )
         owed = Instance.objects.filter(~Exists(satisfied), run=OuterRef("pk"))
-        not_backfilled = ~Exists(made_good) | Exists(owed.exclude(state=State.SUCCEEDED))
+        # One instance for many dates has no run at this plan time.
+        later = satisfied.filter(instance__gt=OuterRef("pk"))
+        covered = Instance.objects.filter(Exists(later), run=OuterRef("pk"))
+        untouched = ~Exists(made_good) & ~Exists(covered)
+        not_backfilled = untouched | Exists(owed.exclude(state=State.SUCCEEDED))
         not_run_again = ~Exists(made_good.exclude(trigger=Trigger.BACKFILL))
         return self._runs(*states).filter(not_run_again, not_backfilled)
 
@@ -242,6 +248,27 @@ class Night:
     def queues(self) -> list[Queue]:
         return self.health.queues(self.project.pk)
 
+    @cached_property
+    def backfills(self) -> dict[str, int]:
+        """How many are `held`, and how many others `failed` lately and are not made good."""
+        still_failed = Slot.objects.filter(instance=OuterRef("pk"), state=State.FAILED)
+        failures = Instance.objects.filter(
+            Exists(still_failed),
+            project=self.project,
+            state=State.FAILED,
+            finished_at__gte=self.since,
+            run__step__backfill=OuterRef("pk"),
+        )
+        holding = Group.objects.filter(backfill=OuterRef("pk"), held_at__isnull=False)
+        is_held = Q(Exists(holding)) | Q(state=State.BLOCKED)
+        unsettled = self.project.touching_backfills.exclude(
+            state__in=(State.SUCCEEDED, State.STOPPED)
+        )
+        return unsettled.aggregate(
+            held=Count("pk", filter=is_held),
+            failed=Count("pk", filter=~is_held & Q(Exists(failures))),
+        )
+
     @property
     def late(self) -> int:
         return len(self.slow) + len(self.overdue) + self.unstarted.count
@@ -250,12 +277,17 @@ class Night:
     def troubles(self) -> list[str]:
         missed = sum(vars(gap)["left"] for gap in self.gaps if gap.reason == Gap.Reason.MISSED)
         unserved = [queue.name for queue in self.queues if not queue.workers]
+        held, failed = self.backfills["held"], self.backfills["failed"]
+        held_words = ngettext("{count:,} backfill held", "{count:,} backfills held", held)
+        failed_words = ngettext("{count:,} backfill failed", "{count:,} backfills failed", failed)
         phrases = {
             "no scheduler is running": not self.health.schedulers,
             "no worker is running": not self.health.workers,
             f"no worker serves {' or '.join(unserved)}": unserved and self.health.workers,
             f"{counted(self.failed.count, 'run')} failed": self.failed,
             f"{counted(self.stuck.count, 'run')} blocked or stopped": self.stuck,
+            held_words.format(count=held): held,
+            failed_words.format(count=failed): failed,
             f"{self.late:,} late": self.late,
             f"{counted(missed, 'slot')} missed": missed,
             f"{counted(len(self.set_aside), 'workflow')} set aside": self.set_aside,
