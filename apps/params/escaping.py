@@ -19,6 +19,9 @@ def write_sql(text: str, placeholder: Placeholder, script: str) -> str:
     place = placeholder.place
     if "\0" in text:
         raise Unwritable("holds a NUL character, which SQL cannot. Remove it")
+    if place.prefix == "u&":
+        # UESCAPE can make any character the escape, so no spelling is sure to stay text.
+        raise Unwritable("cannot be written inside a U& string. Use an ordinary one")
     quote = place.quote
     if place.backslash:
         text = text.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")

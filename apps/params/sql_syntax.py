@@ -64,6 +64,9 @@ def syntax_of(dialect: str) -> Syntax:
         places[start.lower()] = Place(quote=end)
     if any(start.lower() == "e'" for start, _ in _pairs(rules.BYTE_STRINGS)):
         places["e'"] = Place(quote="'", backslash=True, doubling=True)
+    if rules.UNICODE_STRINGS:
+        for quote in "'\"":
+            places[f"u&{quote}"] = Place(quote=quote, doubling=True, prefix="u&")
     comments = {
         start: "\n" if end == start else end
         for start, end in _pairs(rules.COMMENTS)

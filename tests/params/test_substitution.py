@@ -202,6 +202,12 @@ def test_any_script_can_be_lexed(language, pieces):
     assert isinstance(rendered(script, language, "1").shown, str)
 
 
+def test_no_value_is_written_into_a_unicode_string():
+    [problem] = rendered("select U&'${v}'", "sql", "\\0041", dialect="postgres").problems
+    assert "U& string" in problem.message
+    assert script_of("select U&'a', '${v}'", "sql", "\\", dialect="postgres").endswith("'\\'")
+
+
 def test_limits_are_refused():
     assert "placeholders" in compile_script("${v}" * 10_001, "sql").problems[0].message
     assert "nested" in compile_script("$(" * 500, "shell").problems[0].message
