@@ -6,27 +6,18 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused, refuse_errors
-from apps.executors.asking import run_errand
-from apps.params.render import Rendering
-from apps.params.template import compile_script
-from apps.studio.compiler import Compiler
 from apps.studio.following import Defined
 from apps.studio.models import Task
-from apps.studio.scoping import Scoping
-from apps.studio.world import draft_outline
-from apps.tables.definition import Setting
+from apps.studio.probing import Probing
 from apps.tables.logical.changes import Change
 from apps.tables.logical.table import Table
 from apps.tables.names import table_key
 
 if TYPE_CHECKING:
     from sqlglot import exp
-
-PROBE_SECONDS = 30
 
 
 def check_table(
@@ -74,7 +65,7 @@ def table_changes(task: Task, *, development: bool = False) -> list[Change]:
     return Survey(table, dialect, task.project_id, draft.ask, script).changes
 
 
-class _Draft:
+class _Draft(Probing):
     """The logical tables that it reads are taken as their drafts say, so none need exist yet."""
 
     def __init__(
@@ -85,22 +76,14 @@ class _Draft:
         development: bool,
         readers: tuple[Task, ...] = (),
     ) -> None:
-        self.task, self.defined, self.development = task, defined, development
-        self.readers = (*readers, task)
         settings = task.settings.model_copy(update={"table": table} if table else {})
-        self.settings = defined.in_step(task, settings)
-        self.compiler = Compiler(Scoping(draft_outline(task.workflow)), timezone.now())
-        spec = task.spec.model_copy(update={"settings": self.settings})
-        self.compiled = self.compiler.task(task.pk, spec)
+        super().__init__(task, defined.in_step(task, settings), development)
+        self.defined, self.readers = defined, (*readers, task)
 
     @property
     def table(self) -> Table:
         assert self.settings.table
         return self.settings.table
-
-    @property
-    def setting(self) -> Setting:
-        return Setting(self.compiled.template.dialect, self.settings.library)
 
     @cached_property
     def stand_ins(self) -> dict[str, tuple[str, str]]:
@@ -132,38 +115,20 @@ class _Draft:
         return self.rendered(sql_of(self.reading_drafts(query), self.setting.dialect))
 
     def rendered(self, script: str) -> str | None:
-        """None if it needs a value that only a run has."""
-        template = compile_script(script, "sql", self.setting.dialect)
-        context = self.compiler.context(self.task.pk, self.task.name)
-        rows, scopes = self.compiled.rows, self.compiled.scopes
-        rendering = Rendering(template, rows, scopes, context, None, before_run=True)
-        used = (rendering.values.get(placeholder.name) for placeholder in template.placeholders)
-        if any(value and value.unknown for value in used):
+        if (text := super().rendered(script)) is None:
             return None
-        script = rendering.finish().script
         for word, query in self.stand_ins.values():
-            script = script.replace(word, query)
-        return script
+            text = text.replace(word, query)
+        return text
 
     def errors(self, queries: Sequence["exp.Select"]) -> list[str | None]:
         """For each query: the database's complaint, no text if it has none, or None if untried."""
         texts = [self._text(query.limit(0)) for query in queries]
-        answers = iter(self._answers([text for text in texts if text]))
+        answers = iter(self.answers([text for text in texts if text]))
         return [next(answers).get("error", "") if text else None for text in texts]
 
     def ask(self, script: str) -> list[list[list[Any]]]:
-        [answer] = self._answers([script])
+        [answer] = self.answers([script])
         if "error" in answer:
             raise Refused(answer["error"])
         return list(answer["results"])
-
-    def _answers(self, scripts: list[str]) -> list[dict[str, Any]]:
-        answers = run_errand(
-            self.compiler.sources[self.settings.source_id],
-            "probe",
-            {"scripts": scripts, "secrets": []},
-            development=self.development,
-            timezone=self.compiler.outline.settings.timezone,
-            timeout=PROBE_SECONDS,
-        )
-        return [answer for answer in answers if isinstance(answer, dict)]

@@ -1,40 +1,25 @@
 """The physical table: how it differs from its definition, and the SQL that brings it in line."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
 from apps.tables import expressions as sql
+from apps.tables.describing import (
+    Ask,
+    column_sql,
+    describe,
+    describe_temporary,
+    folded,
+    quoted,
+    retyping,
+    type_in,
+)
 from apps.tables.logical.changes import Change
 from apps.tables.logical.column_types import common_type, holds, shape_of
 from apps.tables.logical.table import DS, Table, TableField
-from apps.tables.names import name_parts
-
-Rows = list[list[Any]]
-# Runs a script in a session of its own, and returns the rows of each result.
-Ask = Callable[[str], list[Rows]]
 
 INFERRED, DECLARED = "dateloom_inferred", "dateloom_declared"
-_EXISTING = {
-    "duckdb": """
-        SELECT c.column_name, c.data_type, t.comment
-        FROM duckdb_columns() AS c LEFT JOIN duckdb_tables() AS t USING (database_oid, table_oid)
-        WHERE c.database_name = current_database() AND lower(c.table_name) = lower({name})
-          AND lower(c.schema_name) = lower(coalesce({schema}, current_schema()))
-        ORDER BY c.column_index""",
-    "postgres": """
-        SELECT attname, format_type(atttypid, atttypmod), obj_description(attrelid, 'pg_class')
-        FROM pg_attribute WHERE attrelid = to_regclass({whole}) AND attnum > 0 AND NOT attisdropped
-        ORDER BY attnum""",
-    "mysql": """
-        SELECT column_name, concat_ws(' COLLATE ', column_type, collation_name), (
-          SELECT table_comment FROM information_schema.tables
-          WHERE table_schema = coalesce({schema}, database()) AND table_name = {name})
-        FROM information_schema.columns
-        WHERE table_schema = coalesce({schema}, database()) AND table_name = {name}
-        ORDER BY ordinal_position""",
-}
 
 
 def survey_script(table: Table, rows: exp.Select, dialect: str) -> str:
@@ -45,26 +30,13 @@ def survey_script(table: Table, rows: exp.Select, dialect: str) -> str:
             kind = sql.parse_type(column.type or "text", dialect).sql(dialect)
             declared.append(f"{sql.identifier(column.name).sql(dialect)} {kind}")
     statements = [
-        _describe(table.name, dialect),
+        describe(table.name, dialect),
         sql.temporary_table(INFERRED, rows.limit(0)),
-        _describe_temporary(INFERRED, dialect),
+        describe_temporary(INFERRED, dialect),
         sql.command("CREATE", f"TEMPORARY TABLE {DECLARED} ({', '.join(declared)})"),
-        _describe_temporary(DECLARED, dialect),
+        describe_temporary(DECLARED, dialect),
     ]
     return sql.script_of(statements, dialect)
-
-
-def _describe(name: str, dialect: str) -> exp.Expr:
-    *schema, own = name_parts(name)
-    values = {"name": own, "schema": "".join(schema) or None, "whole": sql.table(name).sql(dialect)}
-    literals = {key: exp.convert(value).sql(dialect) for key, value in values.items()}
-    return sql.command(*_EXISTING[dialect].format(**literals).split(maxsplit=1))
-
-
-def _describe_temporary(name: str, dialect: str) -> exp.Expr:
-    if dialect == "postgres":
-        return _describe(name, dialect)
-    return sql.command("SHOW FULL COLUMNS FROM" if dialect == "mysql" else "DESCRIBE", name)
 
 
 class Survey:
@@ -75,19 +47,11 @@ class Survey:
         self.mark = f"A logical table of Dateloom project {project_id}"
         self._target = sql.table(table.name).sql(dialect)
         existing, inferred, declared = ask(script)
-        self.existing = {self._folded(name): (name, kind) for name, kind, _mark in existing}
+        self.existing = {folded(name, dialect): (name, kind) for name, kind, _mark in existing}
         self.is_ours = any(mark == self.mark for *_column, mark in existing)
-        types = {row[0]: self._type_in(row) for row in (*inferred, *declared)}
+        types = {row[0]: type_in(row, dialect) for row in (*inferred, *declared)}
         self.wanted = {name: types[name] for name in (*(c.name for c in table.columns), DS)}
         self.changes = list(self._changes())
-
-    def _folded(self, name: str) -> str:
-        return name if self.dialect == "postgres" else name.lower()
-
-    def _type_in(self, row: Sequence[Any]) -> str:
-        # With another collation, keys could not be compared with their source's.
-        has_collation = self.dialect == "mysql" and row[2]
-        return f"{row[1]} COLLATE {row[2]}" if has_collation else str(row[1])
 
     def _changes(self) -> Iterator[Change]:
         if not self.existing:
@@ -98,7 +62,7 @@ class Survey:
         inferred = {column.name for column in self.table.computed} - declared
         left = dict(self.existing)
         for name, new in self.wanted.items():
-            if not (found := left.pop(self._folded(name), None)):
+            if not (found := left.pop(folded(name, self.dialect), None)):
                 yield Change("add", name, new=new)
             elif name in declared or name in inferred:
                 convert = self._to_declared if name in declared else self._to_inferred
@@ -137,15 +101,10 @@ class Survey:
             return ";\n".join(self._create())
         return ";\n".join(map(self._alter, changes))
 
-    def _quoted(self, name: str) -> str:
-        return sql.identifier(name).sql(self.dialect)
-
-    def _column(self, name: str, kind: str) -> str:
-        # Without NULL, MySQL may fill a TIMESTAMP with the present time.
-        return f"{self._quoted(name)} {kind}{' NULL' * (self.dialect == 'mysql')}"
-
     def _create(self) -> Iterator[str]:
-        columns = ", ".join(self._column(name, kind) for name, kind in self.wanted.items())
+        columns = ", ".join(
+            column_sql(name, kind, self.dialect) for name, kind in self.wanted.items()
+        )
         if self.dialect == "mysql":
             index = ", ".join(map(self._indexed, (DS, *self.table.key_names[:6])))
             options = f"ENGINE = InnoDB COMMENT = '{self.mark}'"
@@ -159,18 +118,16 @@ class Survey:
     def _indexed(self, name: str) -> str:
         shape = shape_of(self.wanted[name], self.dialect)
         is_long = (shape.family == "text" and shape.size > 100) or "blob" in self.wanted[name]
-        return self._quoted(name) + "(100)" * is_long
+        return quoted(name, self.dialect) + "(100)" * is_long
 
     def _alter(self, change: Change) -> str:
-        alter, name = f"ALTER TABLE {self._target}", self._quoted(change.name)
+        alter, name = f"ALTER TABLE {self._target}", quoted(change.name, self.dialect)
         if change.action == "adopt":
             if self.dialect == "mysql":
                 return f"{alter} ENGINE = InnoDB, COMMENT = '{self.mark}'"
             return f"COMMENT ON TABLE {self._target} IS '{self.mark}'"
         if change.action == "add":
-            return f"{alter} ADD COLUMN {self._column(change.name, change.new)}"
+            return f"{alter} ADD COLUMN {column_sql(change.name, change.new, self.dialect)}"
         if change.action == "drop":
             return f"{alter} DROP COLUMN {name}"
-        if self.dialect == "mysql":
-            return f"{alter} MODIFY COLUMN {self._column(change.name, change.new)}"
-        return f"{alter} ALTER COLUMN {name} TYPE {change.new} USING CAST({name} AS {change.new})"
+        return f"{alter} {retyping(change.name, change.new, self.dialect)}"

@@ -11,13 +11,12 @@ from apps.executors.halt import Halt
 from apps.executors.job import Job, Outcome, ResultSet
 from apps.executors.log import Log
 from apps.executors.masking import Masker
+from apps.tables.aside import TRIES, asking_aside
 from apps.tables.definition import Portion, Setting
-from apps.tables.logical.physical import Ask, Rows, Survey
+from apps.tables.describing import Ask
+from apps.tables.logical.physical import Survey
 from apps.tables.logical.table import Table
 from apps.tables.logical.writing import Writing
-
-# Dates that run side by side may all set out to make the same change.
-TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -30,16 +29,7 @@ class TableRunner:
     approved: Collection[str]
 
     def __call__(self, job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
-        def ask(script: str) -> list[Rows]:
-            # Nothing of the answer is stored, and a mask in a name or a type would spoil it.
-            aside, quiet = Outcome("failed"), replace(job, script=script, secrets=())
-            try:
-                sql.run(quiet, aside, Log(masker), masker, halt)
-            except Failure as failure:
-                raise Failure(_cause(failure)) from None
-            return [result.rows for result in aside.results]
-
-        undefined = self._ready(job.project_id, ask, log)
+        undefined = self._ready(job.project_id, asking_aside(job, masker, halt), log)
         # An older version must not wipe a field that was attached since.
         if undefined and not self.portion.fields:
             log.write(f"Also keeping the values of: {', '.join(undefined)}\n".encode())
@@ -88,10 +78,3 @@ class TableRunner:
             "Correct the source, the joins or the key. Some of them:"
         )
         return "\n".join([message.format(table=self.table.name), *samples])
-
-
-def _cause(failure: Failure) -> str:
-    """Without the place, which is in a script that nobody sees."""
-    return (
-        str(failure).partition("): ")[2] if failure.line and "): " in str(failure) else str(failure)
-    )
