@@ -19,10 +19,12 @@ from django.urls import get_resolver
 from waitress.server import create_server
 
 from apps.api.first_start import needs_migrating
+from apps.errors import Refused
 
 DEFAULT_PORT = 8765
 DEFAULT_WORKERS = 8
-WEB_THREADS = 8
+# An export or an upload holds one for as long as it lasts.
+WEB_THREADS = 16
 
 
 def whole_number(low: int, high: int) -> Any:
@@ -57,6 +59,12 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
 class ServerCommand(BaseCommand):
     # Django's checks are for developers, and cost a tenth of the start.
     requires_system_checks: list[str] = []
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except Refused as refusal:
+            raise CommandError(str(refusal)) from None
 
     def say(self, text: str) -> None:
         self.stdout.write(text)
@@ -107,6 +115,8 @@ def serve_web(listener: socket.socket) -> str:
         sockets=[listener],
         threads=WEB_THREADS,
         connection_limit=1000,
+        # Uploads cost a third of the CPU that they do at the default of 8 kB.
+        recv_bytes=2**18,
         asyncore_use_poll=True,
         max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
         url_scheme="https" if settings.DATELOOM_URL.startswith("https:") else "http",
@@ -138,10 +148,14 @@ def scheduling(site: str) -> Iterator[None]:
     from apps.alerts.alerter import Alerter
     from apps.backfills.feeding import FEED_SECONDS, feed_due
     from apps.runs.scheduler import Scheduler
+    from apps.upkeep import outcomes, retention
 
     scheduler, alerter = Scheduler(), Alerter(site)
     scheduler.start()
     scheduler.repeat(feed_due, FEED_SECONDS)
+    scheduler.repeat(retention.Expirer().expire_some, retention.STEP_SECONDS)
+    scheduler.repeat(retention.forget_sign_ins, retention.PASS_SECONDS)
+    scheduler.repeat(outcomes.fold_outcomes, outcomes.FOLD_SECONDS)
     alerter.start()
     yield
     scheduler.close()

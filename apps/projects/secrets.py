@@ -1,14 +1,28 @@
 """Secrets are encrypted at rest and read only at the moment of use."""
 
+from pathlib import Path
+
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 
 from apps.errors import Refused
 from apps.projects.models import Secret
+from config.home import stored_key
+
+
+def key_file() -> Path | None:
+    """None if the keys come from the environment."""
+    return None if settings.ENCRYPTION_KEYS else settings.DATELOOM_HOME / "keys/encryption"
+
+
+def encryption_keys() -> list[str]:
+    """The first encrypts and all decrypt. The file is read each time, to follow a rotation."""
+    file = key_file()
+    return stored_key(file).split() if file else [key.strip() for key in settings.ENCRYPTION_KEYS]
 
 
 def cipher() -> MultiFernet:
-    return MultiFernet(Fernet(key) for key in settings.ENCRYPTION_KEYS)
+    return MultiFernet(Fernet(key) for key in encryption_keys())
 
 
 def store_secret(project_id: int, text: str, *, replacing: int | None = None) -> int:

@@ -1,6 +1,7 @@
 from typing import Any
 
 from apps.api import serving
+from apps.upkeep.presence import announced
 
 
 class Command(serving.ServerCommand):
@@ -9,6 +10,10 @@ class Command(serving.ServerCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         self.require_redis()
         self.require_migrations()
-        with serving.until_signalled() as signalled, serving.scheduling(serving.site_address()):
+        with (
+            serving.until_signalled() as signalled,
+            announced("scheduler"),
+            serving.scheduling(serving.site_address()),
+        ):
             self.say("The scheduler is running.")
             signalled.wait()

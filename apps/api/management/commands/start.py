@@ -1,12 +1,12 @@
-import fcntl
 import gc
 from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import CommandError
 
 from apps.api import first_start, serving
+from apps.upkeep.home_lock import sole_use_of_home
+from apps.upkeep.presence import announced
 
 
 class Command(serving.ServerCommand):
@@ -24,11 +24,7 @@ class Command(serving.ServerCommand):
 
         listener = serving.listen(options["host"], options["port"])
         home = settings.DATELOOM_HOME
-        with (home / "start.lock").open("w") as lock, serving.until_signalled() as signalled:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise CommandError(f"Dateloom is already running on the data in {home}.") from None
+        with sole_use_of_home(), serving.until_signalled() as signalled:
             self.require_database()
             first_start.migrate()
             if welcome := first_start.make_admin():
@@ -40,7 +36,7 @@ class Command(serving.ServerCommand):
             worker = Worker(options["workers"], options["queues"])
             worker.start()
             address = serving.serve_web(listener)
-            with serving.scheduling(address):
+            with announced("start", options["queues"]), serving.scheduling(address):
                 # What start-up loaded stays for good, so the collector need not walk it again.
                 gc.freeze()
                 self.warn_if_unconfined()

@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from apps.api import first_start, serving
+from apps.upkeep.presence import announced
 
 
 class Command(serving.ServerCommand):
@@ -14,7 +15,7 @@ class Command(serving.ServerCommand):
         self.require_redis()
         listener = serving.listen(options["host"], options["port"])
         self.require_migrations()
-        with serving.until_signalled() as signalled:
+        with serving.until_signalled() as signalled, announced("web"):
             if welcome := first_start.make_admin():
                 self.say(welcome)
             self.say(f"Dateloom is running at {serving.serve_web(listener)}")

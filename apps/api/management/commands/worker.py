@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from apps.api import serving
+from apps.upkeep.presence import announced
 
 
 class Command(serving.ServerCommand):
@@ -15,7 +16,7 @@ class Command(serving.ServerCommand):
 
         self.require_redis()
         self.require_migrations()
-        with serving.until_signalled() as signalled:
+        with serving.until_signalled() as signalled, announced("worker", options["queues"]):
             worker = Worker(options["workers"], options["queues"])
             worker.start()
             self.warn_if_unconfined()

@@ -4,13 +4,13 @@ import re
 
 from django.db.models import TextField
 from django.db.models.functions import Cast, Right
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET
 
 from apps.runs.models import State
 from apps.runs.views.history.loading import load_attempt, number_in
+from apps.upkeep.retention import expiry_of
 
 LONGEST_CODE = 2_100
 _CODE = re.compile(
@@ -39,6 +39,8 @@ def log(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     after = number_in(request, "after") or 0
     chunks = list(attempt.log.filter(pk__gt=after).order_by("pk").values_list("pk", "text"))
     text = "".join(text for _, text in chunks)
+    if not chunks and not after and attempt.state != State.RUNNING:
+        text = expiry_of(attempt.pk).log_notice
     if chunks and after:
         earlier = attempt.log.filter(pk__lte=after).order_by("-pk")
         ends = earlier.values_list(Right("text", LONGEST_CODE), flat=True)[:16]
@@ -57,6 +59,8 @@ def log(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 def download_log(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     attempt = load_attempt(request, project, pk)
     text = "".join(attempt.log.order_by("pk").values_list("text", flat=True))
+    if not text and (notice := expiry_of(attempt.pk).log_notice):
+        return _gone(notice)
     name = f"{attempt.instance.name}-run-{attempt.instance.run_id}-attempt-{attempt.number}.log"
     response = HttpResponse(plain(text), content_type="text/plain; charset=utf-8")
     response["Content-Disposition"] = content_disposition_header(True, name) or "attachment"
@@ -68,4 +72,12 @@ def result(request: HttpRequest, project: str, pk: int, result_id: int) -> HttpR
     """Passed on as stored: parsing megabytes only to write them again would hold the server."""
     results = load_attempt(request, project, pk).results
     stored = results.values_list(Cast("data", TextField()), flat=True)
-    return HttpResponse(get_object_or_404(stored, pk=result_id), content_type="application/json")
+    if data := stored.filter(pk=result_id).first():
+        return HttpResponse(data, content_type="application/json")
+    if notice := expiry_of(pk).results_notice:
+        return _gone(notice)
+    raise Http404
+
+
+def _gone(notice: str) -> HttpResponse:
+    return HttpResponse(notice, content_type="text/plain; charset=utf-8", status=410)

@@ -1,0 +1,162 @@
+"""Removing old logs and results. The rest of history stays, and a rerun needs neither."""
+
+import random
+import time
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.contrib.sessions.models import Session
+from django.db import connection
+from django.db.models import BigIntegerField, Func, QuerySet, Sum
+from django.forms.models import model_to_dict
+from django.utils import timezone
+
+from apps.projects import audit
+from apps.projects.models import User
+from apps.runs.models import Attempt, LogChunk, Result, Trigger
+from apps.transactions import writes
+from apps.upkeep.models import ONLY, Expiry, Retention
+
+MOST_DAYS = 36_500
+STEP_SECONDS = 1
+# Of each step, so that tasks have the database for the rest.
+WORK_SECONDS = 0.2
+PASS_SECONDS = 3_600
+BATCH_ATTEMPTS = 200
+BATCH_BYTES = 4 * 2**20
+SAMPLE_ROWS = 2_000
+_BYTES = {
+    "sqlite": "length(cast(%(expressions)s as blob))",
+    "postgresql": "pg_column_size(%(expressions)s)",
+}
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    model: type[LogChunk] | type[Result]
+    content: str
+    # The field of Expiry that records its removal.
+    mark: str
+
+    @property
+    def rows(self) -> QuerySet:
+        return self.model.objects.all()
+
+    @property
+    def bytes(self) -> Func:
+        template = _BYTES[connection.vendor]
+        return Func(self.content, template=template, output_field=BigIntegerField())
+
+
+KINDS = (Kind("logs", LogChunk, "text", "log_at"), Kind("results", Result, "data", "results_at"))
+
+
+def current() -> Retention:
+    return Retention.objects.filter(pk=ONLY).first() or Retention(pk=ONLY)
+
+
+@writes
+def set_retention(actor: User, **days: int | None) -> None:
+    Retention(pk=ONLY, **days).save()
+    audit.record(actor, "retention.changed", "site", project_id=None, **days)
+
+
+def expiry_of(attempt_id: int | None) -> Expiry:
+    return Expiry.objects.filter(pk=attempt_id or 0).first() or Expiry()
+
+
+def sizes(kind: Kind) -> Counter[bool]:
+    """Bytes, by whether the run was temporary. Many rows are judged by a sample."""
+    ids = kind.rows.order_by("pk").values_list("pk", flat=True)
+    span = range(ids.first() or 0, (ids.last() or 0) + 1)
+    sample = random.Random(0).sample(span, min(SAMPLE_ROWS, len(span)))
+    groups = kind.rows.filter(pk__in=sample).values_list("attempt__instance__run__origin")
+    found: Counter[bool] = Counter()
+    for origin, size in groups.annotate(size=Sum(kind.bytes)):
+        found[origin == Trigger.TEMPORARY] += int(size) * len(span) // len(sample)
+    return found
+
+
+def forget_sign_ins() -> None:
+    """Those that have run out, which Django never removes by itself."""
+    ended = Session.objects.filter(expire_date__lt=timezone.now()).values_list("pk", flat=True)
+    while ids := list(ended[:BATCH_ATTEMPTS]):
+        writes(Session.objects.filter(pk__in=ids).delete)()
+
+
+class Expirer:
+    """Passes over what is stored once an hour, and at once when the settings change."""
+
+    def __init__(self) -> None:
+        self._settings: dict[str, object] = {}
+        # For each kind that this pass has not finished, the last attempt looked at.
+        self._cursors: dict[Kind, int] = {}
+        self._next_pass = 0.0
+
+    def expire_some(self) -> bool:
+        """Returns whether the pass has more to do."""
+        retention, began = current(), time.monotonic()
+        changed = model_to_dict(retention) != self._settings
+        if changed or (not self._cursors and began >= self._next_pass):
+            self._settings, self._next_pass = model_to_dict(retention), began + PASS_SECONDS
+            self._cursors = dict.fromkeys(KINDS, 0)
+        while self._cursors and time.monotonic() < began + WORK_SECONDS:
+            kind = next(iter(self._cursors))
+            if cursor := _expire_batch(kind, retention, self._cursors.pop(kind)):
+                self._cursors[kind] = cursor
+        return bool(self._cursors)
+
+
+def _expire_batch(kind: Kind, retention: Retention, after: int) -> int | None:
+    """Returns where to go on from, if anything later can be due."""
+    now = timezone.now()
+    cutoffs = {
+        temporary: now - timedelta(days=days)
+        for temporary in (False, True)
+        if (days := retention.days(kind.name, temporary=temporary))
+    }
+    if not cutoffs:
+        return None
+    holders = kind.rows.filter(attempt__gt=after).order_by("attempt_id")
+    ids = list(holders.values_list("attempt_id", flat=True).distinct()[:BATCH_ATTEMPTS])
+    attempts = Attempt.objects.filter(pk__in=ids).order_by("pk")
+    facts = list(attempts.values_list("pk", "instance__run__origin", "started_at", "finished_at"))
+    due = [
+        pk
+        for pk, origin, _, ended in facts
+        if ended and (cutoff := cutoffs.get(origin == Trigger.TEMPORARY)) and ended < cutoff
+    ]
+    batch = _within_budget(kind, due)
+    if batch:
+        _remove(kind, batch, now)
+    if len(batch) < len(due):
+        return batch[-1]
+    # Ids follow start times, so once a whole batch is too young, so are all after it.
+    newest_due = max(cutoffs.values())
+    return ids[-1] if any(started < newest_due for _, _, started, _ in facts) else None
+
+
+def _within_budget(kind: Kind, attempt_ids: list[int]) -> list[int]:
+    """As many of the first as one short transaction can remove, and at least one."""
+    taken: dict[int, None] = {}
+    total = 0
+    rows = kind.rows.filter(attempt__in=attempt_ids).order_by("attempt_id")
+    for attempt_id, size in rows.values_list("attempt_id", kind.bytes):
+        if total >= BATCH_BYTES:
+            break
+        taken[attempt_id] = None
+        total += size
+    return list(taken) or attempt_ids[:1]
+
+
+@writes
+def _remove(kind: Kind, attempt_ids: list[int], now: datetime) -> None:
+    Expiry.objects.bulk_create(
+        [Expiry(attempt_id=pk, **{kind.mark: now}) for pk in attempt_ids],
+        update_conflicts=True,
+        update_fields=[kind.mark],
+        unique_fields=["attempt"],
+    )
+    kind.rows.filter(attempt__in=attempt_ids).delete()
