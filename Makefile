@@ -4,9 +4,10 @@ BIN := .venv/bin
 OPTIONS ?=
 INSTALL ?= $(BIN)/pip install -q --disable-pip-version-check
 PYTEST := $(BIN)/pytest -q --dist loadfile
+TEXTS := config/locale/zh_Hans/LC_MESSAGES
 ON_POSTGRESQL := tests/alerts tests/api tests/backfills tests/deployed tests/pages tests/projects tests/runs tests/studio
 
-.PHONY: run test test-embedded test-deployed lint bench chromium pins assets
+.PHONY: run test test-embedded test-deployed lint bench chromium pins texts assets
 
 run: .venv/installed
 	@exec $(BIN)/python manage.py start --demo $(OPTIONS)
@@ -47,6 +48,14 @@ pins: .venv/installed-dev
 	for name in requirements requirements-dev; do \
 	  $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
 	    $$name.in -o $$name.txt; \
+	done
+
+# Collects what is marked for translation, and compiles the translations. Needs gettext.
+texts: .venv/installed
+	for domain in django djangojs; do \
+	  DATELOOM_HOME=.mypy_cache/home $(BIN)/python manage.py makemessages -v 0 -l zh_Hans -d $$domain \
+	    --no-location --no-obsolete --no-wrap -i assets -i vendor -i tests -i benchmarks -i build \
+	  && msgfmt --check-format -o $(TEXTS)/$$domain.mo $(TEXTS)/$$domain.po || exit; \
 	done
 
 assets:
