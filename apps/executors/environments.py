@@ -46,7 +46,7 @@ class Effort:
 
 _lock = threading.Lock()
 _efforts: dict[Path, Effort] = {}
-# Builds take turns, so that a new worker with many environments stays responsive.
+# Two at a time, so that a new worker with many environments stays responsive.
 _builders = threading.Semaphore(2)
 
 
@@ -133,6 +133,9 @@ def _try(recipe: Recipe, folder: Path, effort: Effort) -> None:
 def _build_once(recipe: Recipe, folder: Path) -> str:
     """Return why it failed, if it did."""
     report = partial(services.report_build, recipe, folders.home_id())
+    if (folder / "ready").exists():
+        # The database may have been restored without this host's record.
+        report(Build.State.READY, (folder / "ready").read_text("utf-8"))
     # Another worker of this host may be building it.
     while not (folder / "ready").exists():
         with _builders, _locked(folder, fcntl.LOCK_EX) as is_held:
@@ -143,7 +146,8 @@ def _build_once(recipe: Recipe, folder: Path) -> str:
                 if error:
                     remove_tree(folder)
                 else:
-                    (folder / "ready").touch()
+                    (folder / "log").write_text(log, "utf-8")
+                    (folder / "log").rename(folder / "ready")
                 return error
         time.sleep(WAIT_SECONDS)
     return ""

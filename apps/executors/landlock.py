@@ -32,6 +32,8 @@ ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
 
 # PyDLL keeps the GIL: each call takes microseconds, and winning it back can take milliseconds.
 _libc = ctypes.PyDLL(None, use_errno=True)
+# This type takes numbers, bytes and None alike, and widens each to a whole register.
+_libc.syscall.argtypes = [ctypes.c_void_p] * 5
 
 
 class Rule(NamedTuple):
@@ -46,7 +48,7 @@ def _checked(result: int) -> int:
 
 
 def _syscall(*arguments: int | bytes | None) -> int:
-    return int(_libc.syscall(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments)))
+    return int(_libc.syscall(*arguments, *(0,) * (5 - len(arguments))))
 
 
 @cache

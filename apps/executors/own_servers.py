@@ -2,11 +2,13 @@
 
 import hmac
 import ipaddress
+import re
 import socket
 from contextlib import suppress
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from django.conf import settings
+from django.db import connection
 
 from apps.executors.failure import Failure
 from apps.sources.session import Target
@@ -25,10 +27,11 @@ def refuse_own_database(target: Target) -> None:
     if theirs.get("url"):
         url = urlsplit(theirs["url"])
         theirs |= {"host": url.hostname, "port": url.port, "database": unquote(url.path[1:])}
-        theirs["user"] = unquote(url.username or "")
+        theirs |= {"user": unquote(url.username or ""), **dict(parse_qsl(url.query))}
     password = str(theirs.get("password") or "").encode()
+    ports = re.findall(r"\d{1,9}", str(theirs.get("port") or POSTGRESQL_PORT))
     if (
-        int(theirs.get("port") or POSTGRESQL_PORT) == int(ours["PORT"] or POSTGRESQL_PORT)
+        int(ours["PORT"] or POSTGRESQL_PORT) in map(int, ports)
         and (theirs.get("database") or theirs.get("user")) == ours["NAME"]
         and not (password and hmac.compare_digest(password, str(ours["PASSWORD"]).encode()))
         and _addresses(theirs.get("host") or "") & _addresses(str(ours["HOST"]))
@@ -68,8 +71,6 @@ def _postgresql_is_open() -> bool:
     ours = settings.DATABASES["default"]
     if "postgresql" not in ours["ENGINE"]:
         return False
-    from django.db import connection
-
     connection.ensure_connection()
     return not connection.connection.pgconn.used_password
 

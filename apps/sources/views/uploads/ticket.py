@@ -13,7 +13,13 @@ from django.utils.translation import gettext as _
 
 from apps.errors import Refused
 from apps.executors.asking import run_errand
-from apps.executors.uploads.options import MAX_BYTES, MAX_NAME_BYTES, PIECE_BYTES, format_of
+from apps.executors.uploads.options import (
+    MAX_BYTES,
+    MAX_NAME_BYTES,
+    MAX_WHOLE_BYTES,
+    PIECE_BYTES,
+    format_of,
+)
 from apps.projects import audit
 from apps.projects.models import Project, User
 from apps.sources.models import DataSource
@@ -49,6 +55,9 @@ class Upload:
         if wanted.size > MAX_BYTES:
             message = _("{name} is larger than {limit} GB. Split it, and append the parts.")
             raise Refused(message.format(name=wanted.name, limit=MAX_BYTES >> 30))
+        if wanted.size > MAX_WHOLE_BYTES and format_of(wanted.name) == "workbook":
+            message = _("{name} is larger than {limit} MB. Save its sheet as CSV, and upload that.")
+            raise Refused(message.format(name=wanted.name, limit=MAX_WHOLE_BYTES >> 20))
         fields = [source.pk, wanted.development, secrets.token_hex(16), wanted.name, wanted.size]
         return signing.dumps(fields, salt=_salt(user, project))
 

@@ -22,7 +22,7 @@ MODES = {
     Mode.DRY_RUN.value: "Dry run",
 }
 _ONLY_FOR = {
-    "source_id": {Kind.SQL},
+    "source_id": {Kind.SQL, Kind.TABLE, Kind.DATAFLOW},
     "autocommit": {Kind.SQL},
     "child_id": {Kind.SUBWORKFLOW},
     "environment": {Kind.PYTHON, Kind.SHELL},
