@@ -42,9 +42,11 @@ def measure(count: int) -> None:
     with connection.cursor() as cursor:
         cursor.execute(
             f"""insert into projects_auditevent (project_id, actor_id, at, action, subject, detail)
-            with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < {count})
+            with recursive numbers(n) as
+              (select 1 union all select n + 1 from numbers where n < {count})
             select {project.pk}, {busy.pk}, {at}, case n % {len(ACTIONS)} {action} end,
-              'task:' || (n % 10000), {detail}('workflow', 'nightly sales', 'version', n) from numbers"""
+              'task:' || (n % 10000), {detail}('workflow', 'nightly sales', 'version', n)
+            from numbers"""
         )
         if connection.vendor != "sqlite":
             cursor.execute("analyze")

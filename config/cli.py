@@ -4,6 +4,9 @@ import gc
 import os
 import sys
 
+# These load Django, and so make a data folder, only to work on the local install.
+CLIENT_COMMANDS = ("export", "apply", "run", "logs", "eval")
+
 
 def require_python() -> None:
     found = sys.version_info[:2]
@@ -14,9 +17,13 @@ def require_python() -> None:
 def main() -> None:
     require_python()
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
-    os.umask(0o077)
     # At the default of 700, compiling a long script spends a sixth of its time collecting.
     gc.set_threshold(50_000)
+    if sys.argv[1:2] and sys.argv[1] in CLIENT_COMMANDS:
+        from apps.api.terminal.main import main as run_client
+
+        sys.exit(run_client(sys.argv[1], sys.argv[2:]))
+    os.umask(0o077)
     from django.core.management import execute_from_command_line
 
     execute_from_command_line()

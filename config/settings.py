@@ -28,10 +28,10 @@ DATELOOM_TASK_PROCESSES = env.int("DATELOOM_TASK_PROCESSES", 2000)
 DATELOOM_ALLOW_UNCONFINED = env.bool("DATELOOM_ALLOW_UNCONFINED", False)
 
 SECRET_KEY = env.str("DATELOOM_SECRET_KEY", "") or stored_key(DATELOOM_HOME / "keys/secret", 48)
-# The first key encrypts; all of them decrypt.
-ENCRYPTION_KEYS = env.list("DATELOOM_ENCRYPTION_KEY", default=[]) or [
+# The first key encrypts; all of them decrypt. With none, apps.projects.secrets reads the key file.
+ENCRYPTION_KEYS = env.list("DATELOOM_ENCRYPTION_KEY", default=[])
+if not ENCRYPTION_KEYS:
     stored_key(DATELOOM_HOME / "keys/encryption")
-]
 
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]

@@ -71,12 +71,14 @@ def load(
     return found
 
 
-def require_site_admin(user: User | AnonymousUser) -> User:
+def require_site_admin(user: User | AnonymousUser, scope: Scope = Scope.ALL) -> User:
+    """`scope` is the least that a token needs."""
     if not (isinstance(user, User) and user.is_active and user.is_superuser):
         raise PermissionDenied(_("Only site admins may do this."))
     token = user.acting_through
-    if token and (token.scope < Scope.ALL or token.project_ids is not None):
-        raise PermissionDenied(_("This needs a token with the scope all, for every project."))
+    if token and (token.scope < scope or token.project_ids is not None):
+        message = _("This needs a token with the scope {scope}, for every project.")
+        raise PermissionDenied(message.format(scope=scope.name.lower()))
     return user
 
 
