@@ -1,23 +1,28 @@
 """The calls under /api/v1. Each checks the role, calls one service, and shapes the reply."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from ninja import Body, Query, Router
 
+from apps.api.authentication import TokenAuth
 from apps.api.schemas import (
     Created,
     Errors,
     EvalIn,
     EvalOut,
+    Exported,
     InstanceDetail,
     InstanceOut,
     Listing,
+    LogCursor,
+    LogTail,
     Page,
     RerunIn,
     RunFilter,
     RunOut,
     TriggerIn,
 )
+from apps.errors import Refused
 from apps.params.context import Context
 from apps.params.times import check_timezone, parse_plan_time
 from apps.params.values import evaluate
@@ -28,11 +33,23 @@ from apps.runs.models import Instance, LogChunk, Run, Trigger
 from apps.runs.reruns import RerunChoice
 from apps.runs.triggers import trigger_run
 from apps.studio.apply import Applied, apply_document
+from apps.studio.export import Exporter, unsubmitted_ids
 from apps.studio.models import Workflow
 from apps.studio.plans import load_plan
 from apps.studio.project_document import ProjectDocument
+from apps.upkeep.retention import expiry_of
 
-router = Router()
+# Set in a request's WSGI environment by a command in this process. No header can become this key.
+FROM_A_COMMAND = "dateloom.command"
+CHUNKS_A_TAIL = 50
+PLAIN_TEXT = "text/plain; charset=utf-8"
+
+
+def from_a_command(request: HttpRequest) -> bool:
+    return request.META.get(FROM_A_COMMAND) is True
+
+
+router = Router(auth=[from_a_command, TokenAuth()])
 RUNS = Run.objects.select_related("workflow").defer("workflow__draft", "workflow__eras")
 # What a call with no body means.
 PLAIN_TRIGGER, PLAIN_RERUN = TriggerIn(), RerunIn()
@@ -57,15 +74,32 @@ def apply(
     prune: bool = False,
     overwrite_drafts: bool = False,
     confirm_table_changes: bool = False,
-) -> Applied:
+    dry_run: bool = False,
+) -> Applied | HttpResponse:
     """Create or update what the document names, and submit it: all or nothing."""
-    return apply_document(
-        user=signed_in(request),
-        document=body,
-        prune=prune,
-        overwrite_drafts=overwrite_drafts,
-        confirm_table_changes=confirm_table_changes,
-    )
+    try:
+        return apply_document(
+            user=signed_in(request),
+            document=body,
+            prune=prune,
+            overwrite_drafts=overwrite_drafts,
+            confirm_table_changes=confirm_table_changes,
+            dry_run=dry_run,
+        )
+    except Refused as refusal:
+        errors = [{"message": p.message, "line": p.line, "field": p.name} for p in refusal.problems]
+        given = [{key: value for key, value in error.items() if value} for error in errors]
+        return JsonResponse({"errors": given}, status=422)
+
+
+@router.get("/projects/{project}/export", response=or_errors(Exported), tags=["Projects"])
+def export(request: HttpRequest, project: str, drafts: bool = False) -> Exported:
+    """The project's document, as it is submitted or as its drafts have it. It holds no secret."""
+    user = signed_in(request)
+    exporter = Exporter(user, load_project(user, project), drafts=drafts)
+    pending = unsubmitted_ids(exporter.project, exporter.live)
+    names = [workflow.name for workflow in exporter.live if workflow.pk in pending]
+    return Exported(document=exporter.document(), unsubmitted=names)
 
 
 @router.post(
@@ -144,8 +178,11 @@ def get_instance(request: HttpRequest, instance_id: int) -> InstanceDetail:
     fields = dict(InstanceOut.of(instance, run))
     if attempt is None:
         return InstanceDetail(**fields)
+    expiry = expiry_of(attempt.pk)
     return InstanceDetail(
         **fields,
+        log_expired_at=expiry.log_at,
+        results_expired_at=expiry.results_at,
         child_run=Run.objects.filter(parent=instance).values_list("pk", flat=True).first(),
         script=attempt.script,
         error=attempt.error,
@@ -164,4 +201,32 @@ def get_log(request: HttpRequest, instance_id: int) -> HttpResponse:
     """The newest attempt's log, as plain text."""
     instance = load(request.user, Instance.objects.all(), pk=instance_id)
     chunks = LogChunk.objects.filter(attempt=instance.attempt_id or 0).order_by("pk")
-    return HttpResponse("".join(chunks.values_list("text", flat=True)), "text/plain; charset=utf-8")
+    if text := "".join(chunks.values_list("text", flat=True)):
+        return HttpResponse(text, PLAIN_TEXT)
+    return _expired(instance) or HttpResponse("", PLAIN_TEXT)
+
+
+@router.get(
+    "/instances/{int:instance_id}/log/tail",
+    response=or_errors(LogTail) | {410: Errors},
+    tags=["Instances"],
+)
+def get_log_tail(
+    request: HttpRequest, instance_id: int, query: Query[LogCursor]
+) -> LogTail | HttpResponse:
+    """The newest attempt's log in pieces. With `after`, it goes on through later attempts."""
+    instance = load(request.user, Instance.objects.all(), pk=instance_id)
+    if query.after:
+        chunks = LogChunk.objects.filter(attempt__instance=instance, pk__gt=query.after)
+    else:
+        chunks = LogChunk.objects.filter(attempt=instance.attempt_id or 0)
+    texts = dict(chunks.order_by("pk").values_list("pk", "text")[:CHUNKS_A_TAIL])
+    if not (texts or query.after) and (gone := _expired(instance)):
+        return gone
+    more = len(texts) == CHUNKS_A_TAIL
+    return LogTail(text="".join(texts.values()), next=max(texts, default=query.after), more=more)
+
+
+def _expired(instance: Instance) -> HttpResponse | None:
+    notice = expiry_of(instance.attempt_id).log_notice
+    return JsonResponse({"errors": [{"message": notice}]}, status=410) if notice else None

@@ -34,10 +34,26 @@ class Listing(BaseModel, Generic[T]):
 class Message(BaseModel):
     message: str
     line: int | None = None
+    field: str | None = Field(None, description="Of a project document: `workflows[0].schedule`.")
 
 
 class Errors(BaseModel):
     errors: list[Message]
+
+
+class Exported(BaseModel):
+    document: dict[str, Any]
+    unsubmitted: list[str] = Field(description="Workflows whose drafts differ from production.")
+
+
+class LogTail(BaseModel):
+    text: str
+    next: int = Field(description="Send it as `after` to get what follows.")
+    more: bool = Field(description="Whether more is there already.")
+
+
+class LogCursor(BaseModel):
+    after: int = Field(0, ge=0, lt=2**63)
 
 
 class EvalIn(Document):
@@ -168,3 +184,5 @@ class InstanceDetail(InstanceOut):
     outputs: dict[str, str] = {}
     results: list[ResultOut] = []
     params: list[ParameterOut] = []
+    log_expired_at: datetime | None = None
+    results_expired_at: datetime | None = None

@@ -1,44 +1,51 @@
 """Make a project match a document, and submit it: all or nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
+from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
-from django.utils import timezone
+from django.db import transaction
 from django.utils.translation import gettext as _
 
-from apps.errors import Refused, prefixed
-from apps.params.parameter import Parameter
+from apps.errors import Problem, Refused, refuse_errors
 from apps.params.times import check_timezone
-from apps.projects.access import require_role, role_in
-from apps.projects.models import Project, Role, User
-from apps.projects.parameters import (
-    ParameterEntry,
-    by_name,
-    global_scope,
-    parameter_from,
-    set_global,
-)
+from apps.projects.access import require_role
+from apps.projects.models import Project, Role, Secret, User
+from apps.projects.parameters import global_scope, set_global
 from apps.projects.services import change_project, create_project
-from apps.sources.models import WAREHOUSE, DataSource
-from apps.studio.changes import list_changes, propose
-from apps.studio.drafts import save_edit, write_settings, write_spec
-from apps.studio.following import bring_in_step
-from apps.studio.library import find_dataset, store_shared
-from apps.studio.live import set_owner
+from apps.studio.browser_edits import edits_in, losing, lost_of, lost_shared_edits
+from apps.studio.changes import Change, Proposal, list_changes, propose
+from apps.studio.document_places import at, field_in
+from apps.studio.document_writer import DocumentWriter
+from apps.studio.export import Exporter, spelled_entry, spelled_parameter, unsubmitted_ids
+from apps.studio.following import bring_in_step, load_shelves
+from apps.studio.library import store_shared
 from apps.studio.models import Task, Workflow
-from apps.studio.project_document import ProjectDocument, TaskDocument, Upstream, WorkflowDocument
-from apps.studio.schedules.schedule import parse_schedule
-from apps.studio.shared import refuse_broken_globals
-from apps.studio.specs import Edge, Execution, Kind, TaskSettings, TaskSpec
+from apps.studio.project_document import ProjectDocument
+from apps.studio.shared import limit_secret, refuse_broken_globals
+from apps.studio.specs import Kind
 from apps.studio.submit import lock_project, publish, with_moves
 from apps.studio.table_approvals import approve, removed_columns
-from apps.studio.tree import create_workflow, delete_workflows
+from apps.studio.tree import delete_workflows
+from apps.studio.unchanged import unchanged_versions
 from apps.studio.world import World
 from apps.tables.kinds import DEFINED_KINDS
+from apps.tables.library import Shelves
 from apps.tables.logical.changes import ANY_CONVERSION
 from apps.transactions import writes
+
+
+@dataclass
+class Difference:
+    """Two exports, without the workflows that stay as they are. A new project has no `before`."""
+
+    before: dict[str, Any] | None
+    after: dict[str, Any]
+    # Those that get a new value.
+    secrets: list[str]
 
 
 @dataclass
@@ -48,9 +55,13 @@ class Applied:
     unchanged: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    # What changed without a new version: fields of the document, and workflows' folders or owners.
+    updated: list[str] = field(default_factory=list)
+    # Unchanged workflows whose drafts still differ from production.
+    drafts_kept: list[str] = field(default_factory=list)
+    difference: Difference | None = None
 
 
-@writes
 def apply_document(
     *,
     user: User,
@@ -58,46 +69,250 @@ def apply_document(
     prune: bool = False,
     overwrite_drafts: bool = False,
     confirm_table_changes: bool = False,
+    dry_run: bool = False,
 ) -> Applied:
-    project = _project_for(user, document)
-    globals_before = global_scope(project.pk)
-    for entry in document.params:
-        set_global(user=user, project=project, entry=entry)
-    globals_changed = global_scope(project.pk) != globals_before
-    if globals_changed:
+    """A problem's name is the path of its field. A dry run does it all, and takes it back."""
+    compared = unchanged_versions(user, document)
+
+    @writes
+    def change() -> Applied:
+        existing = Project.objects.open_to(user).filter(name=document.project).first()
+        if existing:
+            require_role(user, existing.pk, Role.DEVELOPER)
+            lock_project(existing.pk)
+            existing.refresh_from_db()
+        earlier = Exporter(user, existing) if existing else None
+        before = earlier.head() if earlier else None
+        if earlier and before and dry_run:
+            before = earlier.document(only=_at_stake(earlier, document, compared, prune))
+        project = _project_for(user, document, existing)
+        applying = _Applying(user, project, document, overwrite_drafts)
+        applied = applying.run(compared, prune=prune, confirm_table_changes=confirm_table_changes)
+        later = Exporter(user, project)
+        head, secrets = later.head(), applying.writer.new_secrets
+        applied.updated[:0] = [
+            key for key in head if head[key] != (before or {}).get(key) or key in applying.fields
+        ]
+        if dry_run:
+            shown = {w["name"] for w in (before or {}).get("workflows", ())}
+            shown |= later.workflows.keys() - (earlier.workflows.keys() if earlier else set())
+            applied.difference = Difference(before, later.document(only=shown), secrets)
+            transaction.set_rollback(True)
+        return applied
+
+    return change()
+
+
+def _at_stake(
+    exporter: Exporter, document: ProjectDocument, compared: Mapping[str, UUID], prune: bool
+) -> set[str]:
+    """The workflows whose export may change."""
+    named, folders = {w.name: w for w in document.workflows}, exporter.folders
+    return {
+        name
+        for name, workflow in exporter.workflows.items()
+        if (
+            prune
+            if name not in named
+            else compared.get(name) != workflow.version_id
+            or named[name].folder not in (None, folders.get(workflow.folder_id or 0, ""))
+            or named[name].single not in (None, workflow.solo)
+        )
+    }
+
+
+def _project_for(user: User, document: ProjectDocument, project: Project | None) -> Project:
+    with at("timezone"):
+        zone = check_timezone(document.timezone) if document.timezone else None
+    if project is None:
+        try:
+            return create_project(actor=user, name=document.project, timezone=zone or "UTC")
+        except PermissionDenied:
+            raise PermissionDenied(
+                f"You are in no project named {document.project}, and only site admins create one."
+            ) from None
+    if zone and zone != project.timezone:
         require_role(user, project.pk, Role.ADMIN)
+        change_project(actor=user, project=project, name=project.name, timezone=zone)
+    return project
 
-    for shared in document.shared():
-        with _at(shared.name):
-            store_shared(user, project, shared)
 
-    writer = _Writer(user, project)
-    named = [writer.adopt(described, overwrite_drafts) for described in document.workflows]
-    for workflow, described in zip(named, document.workflows, strict=True):
-        with _at(workflow.name):
-            writer.write(workflow, described)
-    left_out = [w for w in writer.workflows.values() if w not in named]
-    leaving = left_out if prune else []
-    bring_in_step(project.pk, without=[workflow.pk for workflow in leaving])
-    if confirm_table_changes:
-        _confirm_table_changes(user, named)
+class _Applying:
+    """Call with the project locked."""
 
-    applied = Applied(project.name)
-    proposals = []
-    for workflow in named:
-        keys = [change.key for change in list_changes(workflow)]
-        if keys or not workflow.version_id:
-            proposals.append(propose(workflow, keys))
-        else:
-            applied.unchanged.append(workflow.name)
-    applied.submitted = [proposal.workflow.name for proposal in proposals]
-    if proposals:
-        publish(user=user, proposals=with_moves(proposals), note="Applied", leaving=leaving)
-    delete_workflows(user=user, workflows=leaving)
-    (applied.removed if prune else applied.left_out).extend(w.name for w in left_out)
-    if globals_changed:
-        refuse_broken_globals(project, globals_before)
-    return applied
+    def __init__(
+        self, user: User, project: Project, document: ProjectDocument, overwrite_drafts: bool
+    ) -> None:
+        self.user, self.project, self.document = user, project, document
+        self.overwrite_drafts = overwrite_drafts
+        self.writer = DocumentWriter(user, project, overwrite_drafts=overwrite_drafts)
+        self.workflows = self.writer.workflows
+        self.places = {w.name: f"workflows[{index}]" for index, w in enumerate(document.workflows)}
+        self.globals_before = global_scope(project.pk)
+        # Fields that changed, though an export would not show it.
+        self.fields: set[str] = set()
+
+    def run(
+        self, compared: Mapping[str, UUID], *, prune: bool, confirm_table_changes: bool
+    ) -> Applied:
+        pending = unsubmitted_ids(self.project, self.workflows.values())
+        self.writer.untouched = untouched = {
+            name
+            for name, workflow in self.workflows.items()
+            if name in compared
+            and compared[name] == workflow.version_id
+            and not (self.overwrite_drafts and workflow.pk in pending)
+        }
+        left_out = [w for name, w in sorted(self.workflows.items()) if name not in self.places]
+        leaving = left_out if prune else []
+        guarded = [] if self.overwrite_drafts else self.workflows.values()
+        edits = {workflow: edits_in(workflow) for workflow in guarded if workflow.pk in pending}
+        digests = self._defined_digests()
+
+        self._write_globals()
+        self._write_shared()
+        self._write_workflows()
+        self._limit_secrets()
+        bring_in_step(self.project.pk, without=[workflow.pk for workflow in leaving])
+        # What an untouched workflow uses may have changed, and then those tasks are submitted.
+        following: dict[int, list[str]] = {}
+        for task_id, workflow_id, _digest in self._defined_digests() - digests:
+            following.setdefault(workflow_id, []).append(str(task_id))
+        refuse_errors(self._lost_edits(edits, leaving))
+
+        applied, proposals, current = Applied(self.project.name), [], []
+        for name in self.places:
+            workflow = self.workflows[name]
+            if name in untouched:
+                keys = following.get(workflow.pk, [])
+                keys = keys and [c.key for c in list_changes(workflow) if c.key in keys]
+            else:
+                keys = [change.key for change in list_changes(workflow)]
+            if keys or not workflow.version_id:
+                proposals.append(propose(workflow, keys))
+            (applied.submitted if keys or not workflow.version_id else applied.unchanged).append(
+                name
+            )
+            is_kept = name in untouched and workflow.pk in pending
+            if is_kept:
+                applied.drafts_kept.append(name)
+            else:
+                current.append(workflow)
+        if confirm_table_changes:
+            _confirm_table_changes(self.user, current)
+        if proposals:
+            with self._placing(proposals := with_moves(proposals)):
+                publish(user=self.user, proposals=proposals, note="Applied", leaving=leaving)
+        delete_workflows(user=self.user, workflows=leaving)
+        (applied.removed if prune else applied.left_out).extend(w.name for w in left_out)
+        applied.updated = [name for name in applied.unchanged if name in self.writer.rearranged]
+        if "params" in self.fields:
+            with at("params"):
+                refuse_broken_globals(self.project, self.globals_before)
+        return applied
+
+    def _defined_digests(self) -> set[tuple[int, int, str]]:
+        tasks = self.project.tasks.filter(kind__in=DEFINED_KINDS, deleted_at=None)
+        return set(tasks.values_list("pk", "workflow", "digest"))
+
+    def _write_globals(self) -> None:
+        for index, entry in enumerate(self.document.params):
+            old = self.globals_before.get(entry.name)
+            if old and spelled_parameter(old) == spelled_entry(entry.plain, in_task=False):
+                continue
+            # A global secret is replaced in place, so only its ciphertext shows a new value.
+            sealed = Secret.objects.filter(pk=(old and old.secret_id) or 0).values_list(
+                "ciphertext"
+            )
+            was = sealed.first()
+            with at(f"params[{index}]"):
+                new = set_global(user=self.user, project=self.project, entry=entry.plain).parameter
+            if is_new_secret := entry.secret and (was is None or sealed.first() != was):
+                self.writer.new_secrets.append(entry.name)
+            if new != old or is_new_secret:
+                require_role(self.user, self.project.pk, Role.ADMIN)
+                self.fields.add("params")
+
+    def _limit_secrets(self) -> None:
+        for index, entry in enumerate(self.document.params):
+            if entry.workflows is None:
+                continue
+            with at(f"params[{index}].workflows"):
+                if unknown := sorted(set(entry.workflows) - self.workflows.keys()):
+                    raise Refused(_("There is no workflow named {name}.").format(name=unknown[0]))
+                allowed = self.project.parameters.get(name=entry.name).workflow_ids
+                wanted = {self.workflows[name].pk for name in entry.workflows}
+                # An export names no workflow that is deleted, or was never submitted.
+                shown = {w.pk for w in self.workflows.values() if w.version_id} | wanted
+                if allowed is None or shown.intersection(allowed) != wanted:
+                    require_role(self.user, self.project.pk, Role.ADMIN)
+                    limit_secret(
+                        user=self.user, project=self.project, name=entry.name, workflow_ids=wanted
+                    )
+                    self.fields.add("params")
+
+    def _write_shared(self) -> None:
+        if not self.overwrite_drafts:
+            refuse_errors(lost_shared_edits(self.project, self.document))
+        saved = set(load_shelves(self.project.pk).shared())
+        for shelf in Shelves.model_fields:
+            for index, shared in enumerate(getattr(self.document, shelf)):
+                if shared not in saved:
+                    with at(f"{shelf}[{index}]", shared.name):
+                        store_shared(self.user, self.project, shared)
+
+    def _write_workflows(self) -> None:
+        for index, path in enumerate(self.document.folders):
+            with at(f"folders[{index}]"):
+                self.writer.folder(path)
+        touched = [w for w in self.document.workflows if w.name not in self.writer.untouched]
+        for step, workflows in (
+            (self.writer.adopt, touched),
+            (self.writer.arrange, self.document.workflows),
+            (self.writer.write, touched),
+        ):
+            for described in workflows:
+                with at(self.places[described.name], described.name):
+                    step(described)
+
+    def _lost_edits(
+        self, edits: Mapping[Workflow, list[Change]], leaving: list[Workflow]
+    ) -> Iterator[Problem]:
+        for workflow, earlier in edits.items():
+            place = self.places.get(workflow.name, "")
+            lost = lost_of(earlier, workflow) if place else earlier if workflow in leaving else []
+            if lost:
+                yield losing(workflow, lost, place)
+
+    @contextmanager
+    def _placing(self, proposals: list[Proposal]) -> Iterator[None]:
+        """Give each of Submit's problems its place in the document."""
+        try:
+            yield
+        except Refused as refusal:
+            tasks = {
+                task_id: (proposal.workflow.name, task.name)
+                for proposal in proposals
+                for task_id, task in proposal.tasks.items()
+            }
+            names = [proposal.workflow.name for proposal in proposals]
+            raise Refused(*(self._placed(p, tasks, names) for p in refusal.problems)) from None
+
+    def _placed(
+        self, problem: Problem, tasks: Mapping[int, tuple[str, str]], names: list[str]
+    ) -> Problem:
+        name, task_name = tasks.get(problem.task_id or 0, ("", ""))
+        # Submit puts a workflow's name first whenever there are several.
+        leading = (n for n in names if len(names) == 1 or problem.message.startswith(f"{n}: "))
+        name = name or next(leading, "")
+        described = next((w for w in self.document.workflows if w.name == name), None)
+        if described is None:
+            return replace(problem, name="")
+        inside = field_in(described, problem)
+        for index, task in enumerate(described.tasks):
+            if task.name == task_name:
+                inside = f"tasks[{index}].{field_in(task, problem)}"
+        return replace(problem, name=f"{self.places[name]}.{inside}".rstrip("."))
 
 
 def _confirm_table_changes(user: User, workflows: list[Workflow]) -> None:
@@ -105,158 +320,3 @@ def _confirm_table_changes(user: User, workflows: list[Workflow]) -> None:
     for task in Task.objects.filter(workflow__in=workflows, kind=Kind.TABLE, deleted_at=None):
         drops = removed_columns(task.pk, task.settings, production)
         approve(user=user, task=task, keys=[ANY_CONVERSION, *(drop.key for drop in drops)])
-
-
-@contextmanager
-def _at(place: str) -> Iterator[None]:
-    try:
-        yield
-    except Refused as refusal:
-        raise Refused(*prefixed(place, refusal.problems)) from None
-
-
-def _project_for(user: User, document: ProjectDocument) -> Project:
-    zone = check_timezone(document.timezone) if document.timezone else None
-    project = Project.objects.open_to(user).filter(name=document.project).first()
-    if project is None:
-        if not user.is_superuser:
-            raise PermissionDenied(
-                f"You are in no project named {document.project}, and only site admins create one."
-            )
-        return create_project(actor=user, name=document.project, timezone=zone or "UTC")
-    require_role(user, project.pk, Role.DEVELOPER)
-    lock_project(project.pk)
-    if zone and zone != project.timezone:
-        require_role(user, project.pk, Role.ADMIN)
-        change_project(actor=user, project=project, name=project.name, timezone=zone)
-        project.refresh_from_db()
-    return project
-
-
-class _Writer:
-    """Writes documents into drafts. Every task gets its id first, so edges can point anywhere."""
-
-    def __init__(self, user: User, project: Project) -> None:
-        self.user, self.project = user, project
-        self.workflows = {w.name: w for w in project.workflows.filter(deleted_at=None)}
-        self.sources = {
-            source.name: source.pk for source in DataSource.objects.usable_in(project.pk)
-        }
-        self.tasks: dict[str, dict[str, Task]] = {}
-
-    def adopt(self, described: WorkflowDocument, overwrite_drafts: bool) -> Workflow:
-        workflow = self.workflows.get(described.name)
-        if workflow is None:
-            workflow = create_workflow(user=self.user, project=self.project, name=described.name)
-            self.workflows[workflow.name] = workflow
-        elif not overwrite_drafts and (
-            edits := [c for c in list_changes(workflow) if c.editor_ids]
-        ):
-            raise Refused(
-                f"{workflow.name} has edits that were never submitted "
-                f"({', '.join(change.name for change in edits)}), and applying would lose them. "
-                "Submit them first, or apply with overwrite_drafts."
-            )
-        old = {task.name: task for task in workflow.tasks.filter(deleted_at=None)}
-        self.tasks[workflow.name] = tasks = {
-            task.name: old.pop(task.name) if task.name in old else self._blank(workflow, task)
-            for task in described.tasks
-        }
-        Task.objects.bulk_create(task for task in tasks.values() if task.pk is None)
-        for task in old.values():
-            task.deleted_at = timezone.now()
-            save_edit(self.user, task, follow=False)
-        if workflow.solo and list(tasks) != [workflow.name]:
-            workflow.solo = False
-            workflow.save(update_fields=["solo"])
-        return workflow
-
-    def _blank(self, workflow: Workflow, task: TaskDocument) -> Task:
-        return Task(
-            project=self.project, workflow=workflow, name=task.name, kind=task.kind, owner=self.user
-        )
-
-    def write(self, workflow: Workflow, described: WorkflowDocument) -> None:
-        draft = {
-            "timezone": described.timezone,
-            "allow_overlap": described.allow_overlap,
-            "schedule": parse_schedule(described.schedule) if described.schedule else None,
-            "params": self._parameters(described.params, workflow.settings.params, in_task=False),
-        }
-        write_settings(self.user, workflow, draft, follow=False)
-        for task in described.tasks:
-            with _at(task.name):
-                self._write_task(self.tasks[workflow.name][task.name], task, workflow)
-
-    def _write_task(self, task: Task, described: TaskDocument, workflow: Workflow) -> None:
-        source, child = described.source or WAREHOUSE, self.workflows.get(described.workflow or "")
-        if source not in self.sources:
-            raise Refused(f"There is no data source {source}. There is {', '.join(self.sources)}.")
-        if described.dataset and described.source:
-            self._check_source_of(described.dataset.name, described.source)
-        if described.workflow and child is None:
-            raise Refused(f"There is no workflow named {described.workflow}.")
-        settings = TaskSettings(
-            **{
-                name: getattr(described, name) for name in (*Execution.model_fields, *DEFINED_KINDS)
-            },
-            source_id=self.sources[source] if described.kind.runs_sql else None,
-            child_id=child.pk if child else None,
-            after=tuple(dict.fromkeys(self._edge(up, workflow) for up in described.after)),
-        )
-        spec = TaskSpec(
-            name=described.name,
-            kind=described.kind,
-            script=described.script,
-            params=self._parameters(described.params, task.outline.params, in_task=True),
-            settings=settings,
-        )
-        write_spec(self.user, task, spec, follow=False)
-        if described.owner:
-            owner = User.objects.filter(username=described.owner).first()
-            if owner is None or role_in(owner, self.project.pk) is None:
-                raise Refused(f"The owner {described.owner} is not a member of this project.")
-            set_owner(user=self.user, task=task, owner=owner)
-
-    def _check_source_of(self, name: str, source: str) -> None:
-        if (dataset := find_dataset(self.project, name)) and dataset.source != source:
-            message = _("The dataset {name} is on {source}. Leave this task's source out.")
-            raise Refused(message.format(name=name, source=dataset.source))
-
-    def _parameters(
-        self, entries: list[ParameterEntry], saved: tuple[Parameter, ...], *, in_task: bool
-    ) -> tuple[Parameter, ...]:
-        old, parameters = by_name(saved), []
-        for entry in entries:
-            if in_task and entry.value is None and not (entry.secret or entry.ignore):
-                entry = entry.model_copy(update={"inherited": True})
-            parameters.append(
-                parameter_from(
-                    entry,
-                    old.get(entry.name),
-                    user=self.user,
-                    project_id=self.project.pk,
-                    by_hand=in_task,
-                )
-            )
-        return tuple(parameters)
-
-    def _edge(self, upstream: str | Upstream, own: Workflow) -> Edge:
-        if isinstance(upstream, str):
-            upstream = Upstream(task=upstream)
-        task = upstream.resolve(self._find, within=own.name)
-        if task is None:
-            raise Refused(f"It is after {upstream.dotted}, but there is no such task.")
-        return Edge(task_id=task.pk, previous=upstream.period == "previous", window=upstream.window)
-
-    def _find(self, project: str | None, workflow: str, name: str) -> Task | None:
-        if project in (None, self.project.name) and workflow in self.tasks:
-            return self.tasks[workflow].get(name)
-        projects = Project.objects.open_to(self.user).filter(name=project or self.project.name)
-        return Task.objects.filter(
-            project__in=projects,
-            workflow__name=workflow,
-            workflow__deleted_at=None,
-            name=name,
-            deleted_at=None,
-        ).first()

@@ -1,15 +1,16 @@
 """The shape of a project as the API and files give it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from apps.documents import Document
 from apps.errors import Refused
 from apps.projects.names import clean_name
 from apps.projects.parameters import ParameterEntry
+from apps.studio.folders import MAX_FOLDERS
 from apps.studio.schedules.windows import Window
 from apps.studio.specs import MAX_PARAMETERS, MAX_TASKS, Execution, Kind
 from apps.studio.task_names import TaskName
@@ -17,6 +18,8 @@ from apps.tables.kinds import DEFINED_KINDS, Definitions
 from apps.tables.library import Shelves
 
 MAX_WORKFLOWS = 5_000
+# With an id, it stands for an upstream task that the author may not read. No name has a slash.
+HIDDEN = "hidden/"
 
 
 def _name(text: str) -> str:
@@ -32,7 +35,7 @@ def _once_each(what: str, names: Iterable[str]) -> None:
             raise ValueError(f"The {what} {name} is listed twice")
 
 
-def _parameters(entries: list[ParameterEntry]) -> list[ParameterEntry]:
+def _parameters(entries: Sequence[ParameterEntry]) -> Sequence[ParameterEntry]:
     _once_each("parameter", (entry.name for entry in entries))
     return entries
 
@@ -43,9 +46,23 @@ Parameters = Annotated[
 ]
 
 
+class GlobalEntry(ParameterEntry):
+    workflows: Annotated[list[Name], Field(max_length=MAX_WORKFLOWS)] | None = Field(
+        None, description="Only these may use a secret. Left out, that stays as it is."
+    )
+
+    @property
+    def plain(self) -> ParameterEntry:
+        return ParameterEntry(**self.model_dump(exclude={"workflows"}))
+
+
 class Upstream(TaskName):
     period: Literal["same", "previous"] = "same"
     window: Window = Window()
+
+
+def _task_named(given: object) -> object:
+    return {"task": given} if isinstance(given, str) else given
 
 
 class TaskDocument(Execution, Definitions):
@@ -56,7 +73,11 @@ class TaskDocument(Execution, Definitions):
     workflow: str | None = Field(None, description="The workflow that a sub-workflow task starts.")
     owner: str | None = None
     params: Parameters = []
-    after: Annotated[list[str | Upstream], Field(max_length=MAX_TASKS)] = []
+    after: Annotated[
+        list[Annotated[Upstream, BeforeValidator(_task_named, str | Upstream)]],
+        Field(max_length=MAX_TASKS),
+        BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    ] = []
 
     @model_validator(mode="after")
     def fits_its_kind(self) -> Self:
@@ -76,6 +97,9 @@ class TaskDocument(Execution, Definitions):
 
 class WorkflowDocument(Document):
     name: Name
+    folder: str | None = Field(None, description="Such as `sales/daily`. Left out, it stays put.")
+    single: bool | None = Field(None, description="A script on its own, named like its one task.")
+    owner: str | None = Field(None, description="Of the tasks that name no owner.")
     schedule: str | dict[str, Any] | None = Field(None, description="A cron, or a schedule form.")
     timezone: str | None = None
     allow_overlap: bool = False
@@ -91,7 +115,10 @@ class WorkflowDocument(Document):
 class ProjectDocument(Shelves):
     project: Name
     timezone: str | None = None
-    params: Parameters = []
+    params: Annotated[
+        list[GlobalEntry], Field(max_length=MAX_PARAMETERS), AfterValidator(_parameters)
+    ] = []
+    folders: Annotated[list[str], Field(max_length=MAX_FOLDERS)] = []
     workflows: Annotated[list[WorkflowDocument], Field(max_length=MAX_WORKFLOWS)] = []
 
     @model_validator(mode="after")

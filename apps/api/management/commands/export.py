@@ -1,0 +1,5 @@
+from apps.api.terminal.listed import ListedCommand
+
+
+class Command(ListedCommand):
+    pass
