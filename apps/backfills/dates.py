@@ -4,6 +4,8 @@ import calendar
 from collections.abc import Callable
 from datetime import date, timedelta
 
+from django.utils.translation import gettext as _
+
 from apps.backfills.dates_pasted import pasted_dates, typed_date
 from apps.backfills.request import Dates
 from apps.errors import Problem, Refused
@@ -17,8 +19,10 @@ def business_dates(dates: Dates) -> list[date]:
     is_list = dates.kind == "list"
     chosen = sorted(pasted_dates(dates.text)) if is_list else _within_range(dates)
     if len(chosen) > MAX_DATES:
-        message = f"These are {len(chosen):,} dates, and a backfill takes at most {MAX_DATES:,}."
-        advice = "Split the list." if is_list else "Check the years, or split the range."
+        message = _("These are {count:,} dates, and a backfill takes at most {most:,}.").format(
+            count=len(chosen), most=MAX_DATES
+        )
+        advice = _("Split the list.") if is_list else _("Check the years, or split the range.")
         raise Refused(Problem(f"{message} {advice}", name="text" if is_list else "first"))
     return [day - ONE_DAY for day in chosen] if dates.basis == "plan" else chosen
 
@@ -29,24 +33,31 @@ def _within_range(dates: Dates) -> list[date]:
     days = map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
     chosen = [day for day in days if is_wanted(day)]
     if not chosen:
-        message = f"None of the chosen days falls from {first} to {last}."
-        raise Refused(Problem(f"{message} Widen the range or choose others.", name=dates.kind))
+        message = _(
+            "None of the chosen days falls from {first} to {last}. Widen the range or "
+            "choose others."
+        ).format(first=first, last=last)
+        raise Refused(Problem(message, name=dates.kind))
     return chosen
 
 
 def _ends(dates: Dates) -> tuple[date, date]:
     ends, problems = [], []
-    for field, text in (("first", dates.first), ("last", dates.last)):
+    for field, text, missing in (
+        ("first", dates.first, _("Enter the first date, like 2024-01-31.")),
+        ("last", dates.last, _("Enter the last date, like 2024-01-31.")),
+    ):
         try:
             ends.append(typed_date(text))
         except Refused as refusal:
-            missing = f"Enter the {field} date, like 2024-01-31."
             problems.append(Problem(str(refusal) if text.strip() else missing, name=field))
     if problems:
         raise Refused(*problems)
     first, last = ends
     if first > last:
-        message = f"The range is reversed: {first} is after {last}. Put the earlier date first."
+        message = _(
+            "The range is reversed: {first} is after {last}. Put the earlier date first."
+        ).format(first=first, last=last)
         raise Refused(Problem(message, name="last"))
     return first, last
 
@@ -56,10 +67,10 @@ def _rule(dates: Dates) -> Callable[[date], bool]:
         return lambda day: True
     if dates.kind == "weekdays":
         if not (weekdays := set(dates.weekdays)):
-            raise Refused(Problem("Choose at least one weekday.", name="weekdays"))
+            raise Refused(Problem(_("Choose at least one weekday."), name="weekdays"))
         return lambda day: day.isoweekday() in weekdays
     if not (month_days := set(dates.month_days)):
-        raise Refused(Problem("Choose at least one day of the month.", name="month_days"))
+        raise Refused(Problem(_("Choose at least one day of the month."), name="month_days"))
     return lambda day: day.day in month_days or ("last" in month_days and _is_month_end(day))
 
 

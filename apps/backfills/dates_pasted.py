@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import compress, groupby
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem, Refused
 from apps.params.times import parse_date
 from apps.params.wording import quoted
@@ -60,7 +62,9 @@ def typed_date(text: str) -> date:
 
 def pasted_dates(text: str) -> set[date]:
     if len(text) > MAX_CHARACTERS:
-        message = f"The list has more than {MAX_CHARACTERS:,} characters. Paste the dates alone."
+        message = _("The list has more than {most:,} characters. Paste the dates alone.").format(
+            most=MAX_CHARACTERS
+        )
         raise Refused(Problem(message, name="text"))
     found: set[date] = set()
     problems: list[Problem] = []
@@ -75,13 +79,21 @@ def pasted_dates(text: str) -> set[date]:
                 found.add(_date_of(entry))
             except Refused as refusal:
                 if len(problems) == MAX_PROBLEMS:
-                    more = f"More entries cannot be read, from line {number} on."
+                    more = _("More entries cannot be read, from line {number} on.").format(
+                        number=number
+                    )
                     raise Refused(*problems, Problem(more, line=number, name="text")) from None
-                problems.append(Problem(f"Line {number}: {refusal}", line=number, name="text"))
+                problems.append(
+                    Problem(
+                        _("Line {number}: {refusal}").format(number=number, refusal=refusal),
+                        line=number,
+                        name="text",
+                    )
+                )
     if problems:
         raise Refused(*problems)
     if not found:
-        raise Refused(Problem("The list has no date. Enter some, like 2024-01-31.", name="text"))
+        raise Refused(Problem(_("The list has no date. Enter some, like 2024-01-31."), name="text"))
     return found
 
 
@@ -138,5 +150,9 @@ def _is_heading(text: str) -> bool:
 
 def _date_of(entry: str) -> date:
     if _RANGE.fullmatch(entry) or _TWO_DATES.match(entry):
-        raise Refused(f"{quoted(entry)} suggests a range. List each date, or choose a range.")
+        raise Refused(
+            _("{entry} suggests a range. List each date, or choose a range.").format(
+                entry=quoted(entry)
+            )
+        )
     return parse_date(entry)

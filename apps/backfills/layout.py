@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from django.db.models import Count
+from django.utils.translation import gettext as _
 
 from apps.backfills.blueprint import Blueprint, Planned
 from apps.backfills.calendars import Calendar, Due
@@ -107,7 +108,7 @@ def lay_out(user: User, request: Request, now: datetime) -> Layout:
     task_ids = selected.tasks.keys() - spared
     if not task_ids:
         names = ", ".join(selected.tasks[task_id].name for task_id in spared[:5])
-        message = f"{names} is not repeatable. Confirm that it may run again."
+        message = _("{names} is not repeatable. Confirm that it may run again.").format(names=names)
         raise Refused(Problem(message, name="repeat_all"))
     followers = reachable(task_ids, selected.graph.children)
     followers |= {t for t in task_ids if any(e.task_id == t for e in selected.tasks[t].upstream)}
@@ -183,8 +184,11 @@ class _Tally:
         for number, (day, tick) in enumerate(calendar.on(dates)):
             self.has_slots = True
             if number == MAX_PLAN_TIMES:
-                message = f"A workflow has more than {MAX_PLAN_TIMES:,} plan times on these dates."
-                raise Refused(Problem(f"{message} Choose fewer dates.", name="dates"))
+                message = _(
+                    "A workflow has more than {most:,} plan times on these dates. Choose "
+                    "fewer dates."
+                ).format(most=MAX_PLAN_TIMES)
+                raise Refused(Problem(message, name="dates"))
             if self.blueprint.in_window(calendar, tick):
                 yield day, tick
 
@@ -205,7 +209,7 @@ class _Tally:
         dates, now = self.blueprint.dates, self.blueprint.now
         for day, tick in self._ticks(calendar, dates[bisect_left(dates, now.date() - 3 * DAY) :]):
             if tick.plan_time > now:
-                _, first, before = self.late.get(day) or (day, tick.plan_time, 0)
+                _day, first, before = self.late.get(day) or (day, tick.plan_time, 0)
                 self.late[day] = NotDue(day, min(first, tick.plan_time), before + count)
 
     def not_due(self) -> list[NotDue]:
@@ -223,30 +227,36 @@ class _Tally:
         if self.due:
             return dates
         if not dates or self.late:
-            message = (
-                "These dates are in the future: no slot of theirs is due yet. A business date "
-                f"runs on the day after it, so choose {today - DAY} or earlier, once its plan "
-                "time has passed."
-            )
+            message = _(
+                "These dates are in the future: no slot of theirs is due yet. A business "
+                "date runs on the day after it, so choose {day} or earlier, once its plan"
+                " time has passed."
+            ).format(day=today - DAY)
             raise Refused(Problem(message, name="dates"))
         if self.has_slots:
-            window = f"{blueprint.request.time_from:%H:%M} to {blueprint.request.time_to:%H:%M}"
-            message = f"No slot of these tasks is in the time window {window}. Widen it."
+            message = _(
+                "No slot of these tasks is in the time window {start:%H:%M} to {end:%H:%M}. "
+                "Widen it."
+            ).format(start=blueprint.request.time_from, end=blueprint.request.time_to)
             raise Refused(Problem(message, name="time_from"))
-        message = (
-            "These tasks have no slot on these dates: their schedules do not fire on the day "
-            "after any of them. Choose other dates."
+        message = _(
+            "These tasks have no slot on these dates: their schedules do not fire on the "
+            "day after any of them. Choose other dates."
         )
         raise Refused(Problem(message, name="dates"))
 
 
 def _refuse_bad_window(request: Request) -> None:
     if request.time_from.tzinfo or request.time_to.tzinfo:
-        message = "The time window is read in each workflow's own zone. Give it without an offset."
+        message = _(
+            "The time window is read in each workflow's own zone. Give it without an offset."
+        )
         raise Refused(Problem(message, name="time_from"))
     if request.time_from > request.time_to:
-        window = f"ends at {request.time_to:%H:%M}, before it starts at {request.time_from:%H:%M}"
-        raise Refused(Problem(f"The time window {window}. Swap them.", name="time_to"))
+        message = _(
+            "The time window ends at {end:%H:%M}, before it starts at {start:%H:%M}. Swap them."
+        ).format(end=request.time_to, start=request.time_from)
+        raise Refused(Problem(message, name="time_to"))
 
 
 def _refuse_disorder(request: Request, selected: Selected, task_ids: set[int], dates: int) -> None:
@@ -255,21 +265,47 @@ def _refuse_disorder(request: Request, selected: Selected, task_ids: set[int], d
     for task in (task for task in selected.tasks.values() if task.id in task_ids):
         if edge := next((e for e in task.upstream if e.previous and e.task_id in task_ids), None):
             other = selected.tasks[edge.task_id].full_name
-            period = "its own previous slot" if edge.task_id == task.id else f"an earlier {other}"
-            cause = f"{task.full_name} waits for {period}, a cross-cycle dependency, so the dates"
-            if request.groups > 1:
-                raise Refused(Problem(f"{cause} must run in turn. Use one group.", name="groups"))
-            message = f"{cause} must run oldest first. Use ascending order."
-            raise Refused(Problem(message, name="order"))
+            field, message = _disorder(is_own=edge.task_id == task.id, groups=request.groups)
+            raise Refused(Problem(message.format(task=task.full_name, other=other), name=field))
+
+
+def _disorder(*, is_own: bool, groups: int) -> tuple[str, str]:
+    if groups > 1 and is_own:
+        return "groups", _(
+            "{task} waits for its own previous slot, a cross-cycle dependency, so the dates must "
+            "run in turn. Use one group."
+        )
+    if groups > 1:
+        return "groups", _(
+            "{task} waits for an earlier {other}, a cross-cycle dependency, so the dates must run "
+            "in turn. Use one group."
+        )
+    if is_own:
+        return "order", _(
+            "{task} waits for its own previous slot, a cross-cycle dependency, so the dates must "
+            "run oldest first. Use ascending order."
+        )
+    return "order", _(
+        "{task} waits for an earlier {other}, a cross-cycle dependency, so the dates must run "
+        "oldest first. Use ascending order."
+    )
 
 
 def _refuse_size(total: int, largest: int) -> None:
     if not total:
-        message = "No slot on these dates is missing or failed. Choose all slots to run them again."
+        message = _(
+            "No slot on these dates is missing or failed. Choose all slots to run them again."
+        )
         raise Refused(Problem(message, name="only_missing_or_failed"))
     if total > MAX_INSTANCES:
-        message = f"These are {total:,} instances, and a backfill takes {MAX_INSTANCES:,}."
-        raise Refused(Problem(f"{message} Choose fewer dates or tasks.", name="dates"))
+        message = _(
+            "These are {total:,} instances, and a backfill takes {most:,}. Choose fewer "
+            "dates or tasks."
+        ).format(total=total, most=MAX_INSTANCES)
+        raise Refused(Problem(message, name="dates"))
     if largest > MAX_INSTANCES_A_DATE:
-        message = f"One date has {largest:,} instances, and may have {MAX_INSTANCES_A_DATE:,}."
-        raise Refused(Problem(f"{message} Choose fewer tasks or hours.", name="dates"))
+        message = _(
+            "One date has {largest:,} instances, and may have {most:,}. Choose fewer "
+            "tasks or hours."
+        ).format(largest=largest, most=MAX_INSTANCES_A_DATE)
+        raise Refused(Problem(message, name="dates"))

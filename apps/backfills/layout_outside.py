@@ -8,6 +8,8 @@ from graphlib import TopologicalSorter
 from itertools import count
 from typing import NamedTuple
 
+from django.utils.translation import gettext as _
+
 from apps.backfills.blueprint import Blueprint, Planned
 from apps.backfills.calendars import Calendar, Due
 from apps.errors import Problem, Refused
@@ -108,10 +110,10 @@ class Outside:
         calendar = self._calendar(task_id)
         listed += (OutsideSlot(task_id, calendar.date_of(t), t, t in added) for t in sorted(ticks))
         if len(listed) > MAX_ADDED_SLOTS:
-            message = (
-                f"More than {MAX_ADDED_SLOTS:,} slots outside the dates are tied to this backfill. "
+            message = _(
+                "More than {most:,} slots outside the dates are tied to this backfill. "
                 "Choose fewer tasks, or dates without gaps."
-            )
+            ).format(most=MAX_ADDED_SLOTS)
             raise Refused(Problem(message, name="dates"))
 
     def _calendar(self, task_id: int) -> Calendar:

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping
 from datetime import datetime
 
+from django.utils.translation import gettext as _
+
 from apps.backfills.blueprint import Part
 from apps.backfills.calendars import Calendar
 from apps.backfills.request import Request
@@ -86,9 +88,11 @@ def with_values(
             raise Refused(*(Problem(p.message, name="values") for p in refusal.problems)) from None
         given = tuple(by_name([*part.given, *typed]).values())
         chosen[workflow_id] = part.model_copy(update={"given": given})
-    nowhere = "No selected workflow has a parameter named {}. Check the spelling, or remove it."
+    nowhere = _(
+        "No selected workflow has a parameter named {name}. Check the spelling, or remove it."
+    )
     refuse_errors(
-        Problem(faults[0].message if faults else nowhere.format(name), name="values")
+        Problem(faults[0].message if faults else nowhere.format(name=name), name="values")
         for name, faults in unused.items()
     )
     return parts | chosen

@@ -7,6 +7,7 @@ from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.backfills.layout import Layout, lay_out
 from apps.backfills.preview_estimate import Estimate, estimate
@@ -33,7 +34,9 @@ class Hours:
         times = [f"{at:%H:%M}" for at in self.times]
         if len(times) <= MOST_TIMES_NAMED:
             return ", ".join(times)
-        return f"{times[0]}, {times[1]} … {times[-1]} ({len(times):,} times a day)"
+        return _("{first}, {second} … {last} ({count:,} times a day)").format(
+            first=times[0], second=times[1], last=times[-1], count=len(times)
+        )
 
 
 @dataclass(frozen=True)

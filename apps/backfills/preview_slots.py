@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from django.db.models import Count, QuerySet
+from django.utils.translation import gettext_noop
 
 from apps.backfills.blueprint import Blueprint, Planned
 from apps.backfills.calendars import Calendar
@@ -16,6 +17,8 @@ from apps.runs.models import Slot
 from apps.studio.schedules.timeline import Tick
 
 NEVER_RAN = "never ran"
+# As its badge spells it.
+gettext_noop("Never ran")
 PERIODS_A_QUERY = 10_000
 
 # For each calendar, the slots that it runs on each date that has any, oldest first.

@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from django.db.models import Count, Q
+from django.utils.translation import gettext as _
 
 from apps.backfills.blueprint import Blueprint
 from apps.backfills.calendars import Calendar
@@ -60,7 +61,9 @@ def outside_upstream(user: User, layout: Layout, taken: Taken) -> OutsideUpstrea
     for task_id in periods:
         name, home = blueprint.node(task_id).name, homes.get(blueprint.homes[task_id])
         is_readable = blueprint.part_of(task_id).project_id in readable
-        found.names[task_id] = (f"{home}.{name}" if home else name) if is_readable else HIDDEN_NAME
+        found.names[task_id] = (
+            (f"{home}.{name}" if home else name) if is_readable else _(HIDDEN_NAME)
+        )
     return found
 
 
@@ -143,7 +146,7 @@ def _telling(
 
 def _windows(reading: _Reading, ticks: Sequence[Tick]) -> list[Tick]:
     """All that some slots in a row wait for. Windows only move forward, so the ends tell most."""
-    calendar, upstream, edge, *_ = reading
+    calendar, upstream, edge = reading[:3]
     if edge is None:
         return list(ticks)
     first = calendar.window(0, edge, upstream, ticks[0])

@@ -4,6 +4,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
 from apps.backfills.request import MAX_TASKS, Selection
 from apps.backfills.selection_graph import (
     SubmittedTask,
@@ -21,18 +24,18 @@ from apps.studio.models import KEPT, Workflow
 from apps.studio.scoping import outer_names
 
 MAX_BULK_TASKS = 20_000
-HIDDEN_NAME = "a task in another project"
+HIDDEN_NAME = gettext_noop("a task in another project")
 
 
 class Reason(StrEnum):
     """Why a downstream task is left out, in the words that pages show."""
 
-    NOT_YOURS = "not your project"
-    PAUSED = "paused"
-    PAUSED_FIELD = "has a paused field"
-    AFTER_PAUSED = "downstream of a paused task"
-    EXCLUDED = "excluded"
-    UNTICKED = "unticked"
+    NOT_YOURS = gettext_noop("not your project")
+    PAUSED = gettext_noop("paused")
+    PAUSED_FIELD = gettext_noop("has a paused field")
+    AFTER_PAUSED = gettext_noop("downstream of a paused task")
+    EXCLUDED = gettext_noop("excluded")
+    UNTICKED = gettext_noop("unticked")
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,10 +118,12 @@ class _Selector:
         ids = {*self.starts, *self._wanted(offered)} - reasons.keys()
         ids |= self._operable(self.selection.added_ids, "added_ids")
         if len(ids) > MAX_BULK_TASKS:
-            message = f"These are {len(ids):,} tasks, and a backfill takes {MAX_BULK_TASKS:,}."
-            raise Refused(Problem(f"{message} Choose fewer.", name="downstream"))
+            message = _(
+                "These are {count:,} tasks, and a backfill takes {most:,}. Choose fewer."
+            ).format(count=len(ids), most=MAX_BULK_TASKS)
+            raise Refused(Problem(message, name="downstream"))
         if not ids:
-            raise Refused(Problem("Every task is excluded. Keep one.", name="excluded_outputs"))
+            raise Refused(Problem(_("Every task is excluded. Keep one."), name="excluded_outputs"))
         candidates = [self._candidate(i, i in ids, reasons.get(i)) for i in self._as_tree(offered)]
         projects = {self.tasks[i].project for i in self.downstream if self._may(self.tasks[i])}
         return Selected(
@@ -139,8 +144,11 @@ class _Selector:
             return own
         if task_id is not None and task_id in own:
             return [task_id]
-        what = self.workflow.name if task_id is None else "This task"
-        message = f"{what} is not in production, and a backfill runs what is. Submit it first."
+        message = _("This task is not in production, and a backfill runs what is. Submit it first.")
+        if task_id is None:
+            message = _(
+                "{name} is not in production, and a backfill runs what is. Submit it first."
+            ).format(name=self.workflow.name)
         raise Refused(Problem(message, name="task_id"))
 
     def _may(self, task: SubmittedTask, role: Role = Role.OPERATOR) -> bool:
@@ -149,12 +157,17 @@ class _Selector:
     def _operable(self, task_ids: Collection[int], field: str) -> set[int]:
         for task in map(self.tasks.get, task_ids):
             if task is None or not self._may(task, Role.VIEWER):
-                cause = "A chosen task is not in production in a project that you operate."
+                cause = _(
+                    "A chosen task is not in production in a project that you operate. "
+                    "Leave it out."
+                )
             elif not self._may(task):
-                cause = f"{task.full_name} is in {task.project}, not a project that you operate."
+                cause = _(
+                    "{full_name} is in {project}, not a project that you operate. Leave it out."
+                ).format(full_name=task.full_name, project=task.project)
             else:
                 continue
-            raise Refused(Problem(f"{cause} Leave it out.", name=field))
+            raise Refused(Problem(cause, name=field))
         return set(task_ids)
 
     def _offered(self) -> set[int]:
@@ -163,10 +176,11 @@ class _Selector:
         levels = self.selection.levels
         offered = {i for i in self.downstream if levels is None or self.tree[i][0] <= levels}
         if len(offered) > MAX_TASKS:
-            message = f"{len(offered):,} tasks are downstream, and the list holds {MAX_TASKS:,}."
-            raise Refused(
-                Problem(f"{message} Show fewer levels, or choose in bulk.", name="levels")
-            )
+            message = _(
+                "{count:,} tasks are downstream, and the list holds {most:,}. Show fewer "
+                "levels, or choose in bulk."
+            ).format(count=len(offered), most=MAX_TASKS)
+            raise Refused(Problem(message, name="levels"))
         return offered
 
     def _wanted(self, offered: set[int]) -> set[int]:
@@ -185,7 +199,7 @@ class _Selector:
             case "children":
                 children = set(selection.chosen_ids)
                 if any(i not in offered or self.tree[i][0] != 1 for i in children):
-                    message = "A chosen task is not a direct child of the start. Choose again."
+                    message = _("A chosen task is not a direct child of the start. Choose again.")
                     raise Refused(Problem(message, name="chosen_ids"))
                 return children | self._onward(children)
             case "ends":
@@ -203,14 +217,18 @@ class _Selector:
         start_id = self.selection.task_id
         start = self.tasks[start_id].full_name if start_id else self.workflow.name
         visible = (task for task in known if self._may(task, Role.VIEWER))
-        return tasks_named(text, visible, field=field, among=f"{start} or its downstream")
+        return tasks_named(text, visible, field=field, start=start)
 
     def _excluded(self) -> set[int]:
         start_id, field = self.selection.task_id, "excluded_outputs"
         excluded = self._named(self.selection.excluded_outputs, field)
         if start_id in excluded:
-            message = f"{self.tasks[start_id].full_name} is the start, so it cannot be excluded."
-            advice = "Dry-run it to run only its downstream, and exclude others by their own names."
+            message = _("{full_name} is the start, so it cannot be excluded.").format(
+                full_name=self.tasks[start_id].full_name
+            )
+            advice = _(
+                "Dry-run it to run only its downstream, and exclude others by their own names."
+            )
             raise Refused(Problem(f"{message} {advice}", name=field))
         return excluded
 
@@ -246,7 +264,7 @@ class _Selector:
         assert parent_id is not None
         names = (task.name, task.full_name, task.project.name)
         if not self._may(task, Role.VIEWER):
-            names = (HIDDEN_NAME, HIDDEN_NAME, "")
+            names = (_(HIDDEN_NAME), _(HIDDEN_NAME), "")
         return Candidate(task_id, *names, level, parent_id, ticked, None if ticked else reason)
 
     def _describe(self, ids: set[int]) -> dict[int, SelectedTask]:
@@ -273,13 +291,13 @@ class _Selector:
             for name, producer_id in node.producers.items():
                 if producer_id not in ids and name in outer_names(node.rows):
                     readers.setdefault((producer_id, name), []).append(task_id)
-        elsewhere = {producer_id for producer_id, _ in readers} - self.tasks.keys()
+        elsewhere = {producer_id for producer_id, _unused in readers} - self.tasks.keys()
         tasks = self.tasks | submitted_tasks(homes_of(elsewhere)) if elsewhere else self.tasks
         return [
             MissingProducer(
                 variable=name,
                 producer_id=producer_id,
-                producer_name=task.full_name if self._may(task, Role.VIEWER) else HIDDEN_NAME,
+                producer_name=task.full_name if self._may(task, Role.VIEWER) else _(HIDDEN_NAME),
                 reader_ids=tuple(reader_ids),
                 can_add=self._may(task),
             )

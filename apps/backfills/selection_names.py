@@ -5,6 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
+from django.utils.translation import gettext as _
+
 from apps.backfills.request import MAX_OUTPUT_NAMES
 from apps.backfills.selection_graph import SubmittedTask
 from apps.errors import Problem, Refused
@@ -24,11 +26,13 @@ def _given_names(task: SubmittedTask) -> list[str]:
     return [f"{task.workflow.name}.{task.name}", task.name, *task.node.settings.produces]
 
 
-def tasks_named(text: str, tasks: Iterable[SubmittedTask], *, field: str, among: str) -> set[int]:
-    """Names come one a line. `among` says, for a refusal, which tasks were searched."""
+def tasks_named(text: str, tasks: Iterable[SubmittedTask], *, field: str, start: str) -> set[int]:
+    """Names come one a line. A refusal says that `start` and its downstream were searched."""
     lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
-    if len({line for _, line in lines}) > MAX_OUTPUT_NAMES or len(text) > MAX_CHARACTERS:
-        message = f"At most {MAX_OUTPUT_NAMES:,} output names can be given. Give fewer."
+    if len({line for _unused, line in lines}) > MAX_OUTPUT_NAMES or len(text) > MAX_CHARACTERS:
+        message = _("At most {most:,} output names can be given. Give fewer.").format(
+            most=MAX_OUTPUT_NAMES
+        )
         raise Refused(Problem(message, name=field))
     if not lines:
         return set()
@@ -41,7 +45,9 @@ def tasks_named(text: str, tasks: Iterable[SubmittedTask], *, field: str, among:
         for name in filter(_plain, names):
             found |= (ids := index.find(name))
             if not ids and len(problems) < MAX_PROBLEMS:
-                message = f"Line {number}: {quoted(name.strip())} is no output name of {among}."
+                message = _(
+                    "Line {number}: {name} is no output name of {start} or its downstream."
+                ).format(number=number, name=quoted(name.strip()), start=start)
                 problems.append(Problem(f"{message} {index.advice(name)}", number, name=field))
     if problems:
         raise Refused(*problems)
@@ -71,7 +77,11 @@ class _Index:
 
     def advice(self, name: str) -> str:
         close = nearest(_plain(name), [*self.exact, *self.tables])
-        return f"Did you mean {close}?" if close else "Correct it, or remove it."
+        return (
+            _("Did you mean {close}?").format(close=close)
+            if close
+            else _("Correct it, or remove it.")
+        )
 
 
 def _plain(name: str) -> str:

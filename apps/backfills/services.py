@@ -34,7 +34,11 @@ LONGEST_KEY = 64
 def create_backfill(*, user: User, request: Request, key: str = "") -> Backfill:
     """A `key` that this user has sent before gives the backfill that it made then."""
     if len(key) > LONGEST_KEY:
-        raise Refused(Problem(f"The key is longer than {LONGEST_KEY} characters.", name="key"))
+        raise Refused(
+            Problem(
+                _("The key is longer than {most} characters.").format(most=LONGEST_KEY), name="key"
+            )
+        )
     earlier = Backfill.objects.filter(created_by=user, key=key).exclude(key="")
     if made := earlier.first():
         return made
@@ -117,8 +121,10 @@ def _lock_for(user: User, backfill: Backfill) -> Backfill:
     require_role(user, backfill.project_id, Role.OPERATOR)
     if not may_control(user, backfill):
         raise Refused(
-            f"{backfill.name} also runs tasks of a project that you do not operate. "
-            "Ask someone who operates all of its projects."
+            _(
+                "{name} also runs tasks of a project that you do not operate. Ask someone"
+                " who operates all of its projects."
+            ).format(name=backfill.name)
         )
     return feeding.lock_backfill(backfill.pk)
 
@@ -135,7 +141,11 @@ def pause(*, user: User, backfill: Backfill) -> None:
     """Dates that have begun go on to their end, and no other begins."""
     backfill = _lock_for(user, backfill)
     if backfill.stopped or not feeding.has_more(backfill):
-        raise Refused(f"{backfill.name} has no date left to begin, so there is nothing to pause.")
+        raise Refused(
+            _("{name} has no date left to begin, so there is nothing to pause.").format(
+                name=backfill.name
+            )
+        )
     if not backfill.paused:
         _change(user, backfill, "pause", paused=True)
 
@@ -178,7 +188,11 @@ def rerun_failures(*, user: User, backfill: Backfill) -> int:
         reset(run, targets, user)
         count += len(targets.instances)
     if not count:
-        raise Refused(f"Nothing in {backfill.name} has failed, so there is nothing to rerun.")
+        raise Refused(
+            _("Nothing in {name} has failed, so there is nothing to rerun.").format(
+                name=backfill.name
+            )
+        )
     _change(user, backfill, "rerun")
     return count
 
@@ -186,7 +200,9 @@ def rerun_failures(*, user: User, backfill: Backfill) -> int:
 def _refuse_stopped(backfill: Backfill) -> None:
     if backfill.stopped:
         raise Refused(
-            f"{backfill.name} was stopped. Start a new backfill of the missing or failed slots."
+            _("{name} was stopped. Start a new backfill of the missing or failed slots.").format(
+                name=backfill.name
+            )
         )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Container, Iterator, Mapping
 from itertools import islice
 
+from django.utils.translation import gettext as _
+
 from apps.backfills.blueprint import Blueprint
 from apps.backfills.request import MAX_TASKS
 from apps.studio.specs import Mode
@@ -37,8 +39,8 @@ def _node(blueprint: Blueprint, task_id: int, name: str, isolated: bool, paused:
     node = blueprint.node(task_id)
     kind, icon = KINDS[node.kind]
     own = Mode.PAUSED if paused else node.settings.mode
-    marks = ("Isolated" if isolated else "", MODES.get(blueprint.modes.get(task_id, own)))
-    mode = " · ".join(filter(None, marks))
+    marks = (_("Isolated") if isolated else "", MODES.get(blueprint.modes.get(task_id, own)))
+    mode = " · ".join(str(mark) for mark in marks if mark)
     return {"id": task_id, "name": name, "kind": kind, "icon": icon, "mode": mode, "variables": []}
 
 

@@ -1,5 +1,6 @@
 // The slot calendar: a click opens a day, and a range of days opens the backfill form.
 import { on } from "../dom.js";
+import { ngettext } from "../i18n.js";
 import { showInPanel } from "./side-panel.js";
 
 const DAY = "button.slot-day";
@@ -27,7 +28,7 @@ function paint() {
     day.toggleAttribute("data-picked", picked.includes(day));
   }
   const [from, to] = [picked[0], picked.at(-1)].map((day) => day?.dataset.business);
-  words.replaceChildren(...(from ? [`Backfill business dates ${from} to ${to}: ${picked.length} days. Escape cancels.`] : hint));
+  words.replaceChildren(...(from ? [ngettext("Backfill business dates {from} to {to}: {count} day. Escape cancels.", "Backfill business dates {from} to {to}: {count} days. Escape cancels.", picked.length, { from, to })] : hint));
 }
 
 function move(day, { extend }) {

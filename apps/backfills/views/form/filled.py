@@ -101,7 +101,7 @@ class Filled:
         refusals = list(form.non_field_errors())
         if self._is_unconfirmed:
             refusals.append(_("Past partitions would be overwritten. Confirm that in the preview."))
-        refusals += ["The form could not be read. Reload the page."] * bool(unplaced)
+        refusals += [_("The form could not be read. Reload the page.")] * bool(unplaced)
         return {
             "form": form,
             "subject": self.subject,
@@ -120,7 +120,7 @@ class Filled:
             "ticks": selected and tick_list(self.user, self.selection, selected, search),
             "portion": selected and portion_of(form, selected, found),
             "added": [
-                (i, tasks[i].full_name if i in tasks else "A task that cannot be added")
+                (i, tasks[i].full_name if i in tasks else _("A task that cannot be added"))
                 for i in self.selection.added_ids
             ],
             "unrepeatable": some_of(

@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
@@ -24,6 +25,7 @@ from apps.backfills.views.form.portion import as_word
 from apps.backfills.views.form.subject import load_subject, submitted_named
 from apps.backfills.views.form.tabs import PAGE_SIZE, tab_context
 from apps.backfills.views.older_logic import outdated_partitions
+from apps.documents import digest_of
 from apps.projects.access import load_project, signed_in
 from apps.projects.models import Role
 from apps.studio.schedules.clock import DAY, local_day
@@ -73,7 +75,8 @@ def _for_stale(request: HttpRequest, project: str) -> HttpResponse:
         return redirect(f"{reverse('slot_calendar', args=[project])}?{subject.query}")
     form = BackfillForm.untouched(
         subject.zone,
-        key=request.POST.get("key") or uuid4().hex,
+        # The rows of one calendar share a key.
+        key=digest_of([request.POST.get("key") or uuid4().hex, outdated.key]),
         kind="list",
         text="\n".join(map(str, outdated.dates)),
         portion="whole" if outdated.stale.whole_only else "fields",
@@ -128,8 +131,8 @@ def _context(request: HttpRequest, filled: Filled, preview: Preview | None) -> d
 def _shortcuts(today: date) -> dict[str, str]:
     month_end = today.replace(day=1) - DAY
     ranges = {
-        "Last 7 days": (today - 7 * DAY, today - DAY),
-        "Last 30 days": (today - 30 * DAY, today - DAY),
-        "Last month": (month_end.replace(day=1), month_end),
+        _("Last 7 days"): (today - 7 * DAY, today - DAY),
+        _("Last 30 days"): (today - 30 * DAY, today - DAY),
+        _("Last month"): (month_end.replace(day=1), month_end),
     }
     return {words: urlencode({"first": a, "last": b}) for words, (a, b) in ranges.items()}

@@ -7,6 +7,8 @@ from typing import Any
 from django.core.paginator import Page, Paginator
 from django.core.serializers.json import DjangoJSONEncoder
 from django.http import QueryDict
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.backfills.preview import Preview
 from apps.backfills.preview_slots import slot_rows
@@ -17,12 +19,19 @@ from apps.studio.schedules.clock import DAY
 from apps.studio.views.canvas.drawing import KINDS, MODES
 
 PAGE_SIZE = 50
+TAB_NAMES = {
+    "slots": gettext_lazy("Slots"),
+    "dates": gettext_lazy("Dates"),
+    "tasks": gettext_lazy("Tasks"),
+    "graph": gettext_lazy("Graph"),
+    "script": gettext_lazy("Script"),
+}
 
 
 def tab_context(preview: Preview, data: QueryDict) -> dict[str, Any]:
     tab = data.get("tab", "")
     tab = tab if tab in TABS else "slots"
-    shown = {"tab": tab, "tabs": list(TABS), "tab_template": f"backfills/form/_tab_{tab}.html"}
+    shown = {"tab": tab, "tabs": TAB_NAMES, "tab_template": f"backfills/form/_tab_{tab}.html"}
     return shown | TABS[tab](preview, data)
 
 
@@ -59,7 +68,7 @@ def _task(preview: Preview, task_id: int) -> dict[str, Any]:
         "name": task_name(layout, task_id),
         "kind": kind,
         "icon": icon,
-        "mode": "Left out" if is_spared else MODES.get(layout.mode_of(task_id), ""),
+        "mode": _("Left out") if is_spared else MODES.get(layout.mode_of(task_id), ""),
         "isolated": task.isolated,
         "level": task.level,
         "slot_count": len(preview.periods.get(task_id, ())),

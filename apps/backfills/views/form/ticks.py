@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
 from apps.backfills.request import MAX_TASKS, Selection
 from apps.backfills.selection import Candidate, Reason, Selected
@@ -29,10 +30,38 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class TickList:
-    label: str
+    # The way of choosing that it serves.
+    way: str
     # The attribute that ties its boxes to a hidden field.
     binding: str
     rows: list[Row]
+
+    @property
+    def words(self) -> dict[str, str]:
+        """Its name, that of the box for all of it, and what shows if it is empty."""
+        ways = {
+            "list": (
+                _("Downstream tasks"),
+                _("All downstream tasks"),
+                _("There are no downstream tasks to choose from."),
+            ),
+            "projects": (
+                _("Projects"),
+                _("All projects"),
+                _("There are no projects to choose from."),
+            ),
+            "children": (
+                _("Direct children"),
+                _("All direct children"),
+                _("There are no direct children to choose from."),
+            ),
+            "ends": (
+                _("End points"),
+                _("All end points"),
+                _("There are no end points to choose from."),
+            ),
+        }
+        return dict(zip(("label", "all", "none"), ways[self.way], strict=True))
 
     @property
     def is_long(self) -> bool:
@@ -49,7 +78,7 @@ class TickList:
 
     def _item(self, row: Row) -> str:
         state = " checked" * row.ticked + " disabled" * bool(row.lock)
-        lock = f'<span class="chip">{escape(row.lock)}</span>' if row.lock else ""
+        lock = f'<span class="chip">{escape(_(row.lock))}</span>' if row.lock else ""
         return (
             f'<li data-key="{row.id}" style="--depth:{row.depth}"><label>'
             f'<input type="checkbox" {self.binding} value="{row.id}"{state}>'
@@ -64,16 +93,16 @@ def tick_list(user: User, selection: Selection, selected: Selected, search: str)
                 Row(c.id, _name(c, selected), c.ticked, c.level - 1, str(c.reason) * c.locked)
                 for c in selected.candidates
             ]
-            return TickList("downstream tasks", 'data-out="unticked_ids"', rows)
+            return TickList("list", 'data-out="unticked_ids"', rows)
         case "projects":
             rows = [Row(p.pk, p.name, p.pk in selection.project_ids) for p in selected.projects]
             return TickList("projects", 'data-in="project_ids"', rows)
         case "children":
             rows = list(_choosable(selected.children, selection, selected))
-            return TickList("direct children", 'data-in="chosen_ids"', rows)
+            return TickList("children", 'data-in="chosen_ids"', rows)
         case "ends":
             rows = _end_points(user, selection, selected, search)
-            return TickList("end points", 'data-in="chosen_ids"', rows)
+            return TickList("ends", 'data-in="chosen_ids"', rows)
     return None
 
 

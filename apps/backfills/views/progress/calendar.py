@@ -12,13 +12,15 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_GET
 
 from apps.backfills.views.older_logic import EVERY, Outdated, outdated_partitions
 from apps.backfills.views.progress.days import Day, SlotBook
 from apps.backfills.views.progress.standing import MOST_TELLING_FIRST, TELLING
 from apps.projects.access import load
-from apps.projects.templatetags.ui import STATE_ICONS
+from apps.projects.templatetags.ui import STATE_ICONS, STATE_WORDS
 from apps.projects.views.responses import go_to
 from apps.runs.views.operations.pages import render_live, whole_number
 from apps.runs.views.operations.production import current_era
@@ -32,13 +34,13 @@ LISTED = 300
 OUTDATED_LISTED = 6
 ICONS = STATE_ICONS | {"missing": "circle-alert", "partial": "", "unrun": "minus"}
 LEGEND = {
-    "succeeded": "Succeeded",
-    "partial": "Partly done",
-    "failed": "Failed",
-    "running": "Running",
-    "missing": "Missing",
-    "unrun": "Never scheduled",
-    "coming": "Not due",
+    "succeeded": gettext_lazy("Succeeded"),
+    "partial": gettext_lazy("Partly done"),
+    "failed": gettext_lazy("Failed"),
+    "running": gettext_lazy("Running"),
+    "missing": gettext_lazy("Missing"),
+    "unrun": gettext_lazy("Never scheduled"),
+    "coming": gettext_lazy("Not due"),
 }
 
 
@@ -113,7 +115,7 @@ def _months(request: HttpRequest, book: SlotBook, outdated: list[Outdated]) -> d
     ]
     by_month = groupby(cells, lambda cell: cell[0].replace(day=1))
     states = (cell[1].state for cell in cells)
-    others = {state: state.capitalize() for state in states if state in TELLING}
+    others = {state: _(STATE_WORDS[state]) for state in states if state in TELLING}
     older, newer = _months_after(last, -MONTHS), _months_after(last, MONTHS)
     return {
         "months": [(month, list(inside)) for month, inside in by_month],
@@ -121,6 +123,8 @@ def _months(request: HttpRequest, book: SlotBook, outdated: list[Outdated]) -> d
         "outdated": outdated
         if len(outdated) <= OUTDATED_LISTED
         else [*outdated[: OUTDATED_LISTED - 1], outdated[-1]],
+        # Translators: one letter for each day of the week, Monday first.
+        "weekdays": _("M T W T F S S").split(),
         "by_plan": by_plan,
         "latest": latest,
         "older": f"{older:%Y-%m}" if older.year in YEARS else None,

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop, ngettext
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import trigger_client_event
 
@@ -15,40 +17,65 @@ from apps.projects.access import signed_in
 from apps.projects.models import Role
 from apps.projects.views.responses import close_modal, posted, refusals_in, render_modal, toast
 from apps.runs.models import UNSTARTED, State
-from apps.runs.views.operations.links import counted
 
 
-def _instances(now: Progress, *states: str) -> str:
-    return counted(sum(now.counts.get(state, 0) for state in states), "instance")
+def _count(now: Progress, *states: str) -> int:
+    return sum(now.counts.get(state, 0) for state in states)
 
 
 def _pausing(now: Progress) -> str:
-    under_way = _instances(now, State.RUNNING, *UNSTARTED)
-    return (
-        f"Dates that have begun go on to their end ({under_way}). "
-        f"The others ({counted(now.unmade, 'instance')}) wait until it is resumed."
+    under_way = _count(now, State.RUNNING, *UNSTARTED)
+    begun = ngettext(
+        "Dates that have begun go on to their end ({count:,} instance).",
+        "Dates that have begun go on to their end ({count:,} instances).",
+        under_way,
     )
+    others = ngettext(
+        "The others ({count:,} instance) wait until it is resumed.",
+        "The others ({count:,} instances) wait until it is resumed.",
+        now.unmade,
+    )
+    return f"{begun.format(count=under_way)} {others.format(count=now.unmade)}"
 
 
 def _resuming(now: Progress) -> str:
-    return f"Each group goes on with its next date: {counted(now.unmade, 'instance')} in all."
+    return ngettext(
+        "Each group goes on with its next date: {count:,} instance in all.",
+        "Each group goes on with its next date: {count:,} instances in all.",
+        now.unmade,
+    ).format(count=now.unmade)
 
 
 def _stopping(now: Progress) -> str:
-    unstarted = now.total - now.ended - now.counts.get(State.RUNNING, 0)
-    return (
-        f"This ends {_instances(now, State.RUNNING)} running now, and "
-        f"{counted(unstarted, 'instance')} will never start. What has succeeded stays. "
-        "A stopped backfill cannot be resumed."
+    running = _count(now, State.RUNNING)
+    unstarted = now.total - now.ended - running
+    return ngettext(
+        "This ends {running:,} instance running now, and {unstarted} will never start. "
+        "What has succeeded stays. A stopped backfill cannot be resumed.",
+        "This ends {running:,} instances running now, and {unstarted} will never start. "
+        "What has succeeded stays. A stopped backfill cannot be resumed.",
+        running,
+    ).format(
+        running=running,
+        unstarted=ngettext("{count:,} instance", "{count:,} instances", unstarted).format(
+            count=unstarted
+        ),
     )
 
 
 def _rerunning(now: Progress) -> str:
-    return (
-        f"This runs {_instances(now, State.FAILED, State.STOPPED)} that failed or stopped again, "
-        "with the same versions and values, and then whatever had to wait. To run a fixed script, "
-        "open the failed cell and choose Rerun, or start a new backfill."
+    count = _count(now, State.FAILED, State.STOPPED)
+    effect = ngettext(
+        "This runs {count:,} instance that failed or stopped again, with the same versions and "
+        "values, and then whatever had to wait.",
+        "This runs {count:,} instances that failed or stopped again, with the same versions and "
+        "values, and then whatever had to wait.",
+        count,
     )
+    advice = _(
+        "To run a fixed script, open the failed cell and choose Rerun, or start a new backfill."
+    )
+    return f"{effect.format(count=count)} {advice}"
 
 
 class Control(NamedTuple):
@@ -59,10 +86,22 @@ class Control(NamedTuple):
 
 
 CONTROLS = {
-    "pause": Control(services.pause, _pausing, "Pause", "Paused. No other date begins."),
-    "resume": Control(services.resume, _resuming, "Resume", "Resumed."),
-    "stop": Control(services.stop, _stopping, "Stop", "Stopped. Nothing new starts."),
-    "rerun": Control(services.rerun_failures, _rerunning, "Rerun failures", "Running again."),
+    "pause": Control(
+        services.pause,
+        _pausing,
+        gettext_noop("Pause"),
+        gettext_noop("Paused. No other date begins."),
+    ),
+    "resume": Control(services.resume, _resuming, gettext_noop("Resume"), gettext_noop("Resumed.")),
+    "stop": Control(
+        services.stop, _stopping, gettext_noop("Stop"), gettext_noop("Stopped. Nothing new starts.")
+    ),
+    "rerun": Control(
+        services.rerun_failures,
+        _rerunning,
+        gettext_noop("Rerun failures"),
+        gettext_noop("Running again."),
+    ),
 }
 
 
@@ -73,12 +112,12 @@ def control_backfill(request: HttpRequest, project: str, pk: int, action: str) -
     if form.is_valid():
         with refusals_in(form):
             control.service(user=signed_in(request), backfill=backfill)
-            return trigger_client_event(toast(close_modal(), control.outcome), "runs-changed")
+            return trigger_client_event(toast(close_modal(), _(control.outcome)), "runs-changed")
     return render_modal(
         request,
         form,
-        title=f"{control.label}: {backfill.name}",
+        title=f"{_(control.label)}: {backfill.name}",
         intro=control.effect(progress(backfill)),
-        submit=control.label,
+        submit=_(control.label),
         danger=action == "stop",
     )

@@ -10,8 +10,9 @@ from zoneinfo import ZoneInfo
 
 from django.db.models import Case, CharField, Count, Q, QuerySet, When
 from django.db.models.functions import Cast, TruncDate
+from django.utils.translation import gettext as _
 
-from apps.backfills.views.progress.standing import TELLING, in_order
+from apps.backfills.views.progress.standing import TELLING, count_in_words, in_order, state_word
 from apps.runs.models import Slot, State
 from apps.studio.schedules.clock import DAY, INSTANT, day_start
 from apps.studio.schedules.timeline import Timeline
@@ -55,8 +56,10 @@ class Day:
         counts |= {"missing" if self.scheduled else "never run": self.missing}
         counts |= {"not due": self.coming}
         if sum(counts.values()) == 1:
-            return max(counts, key=counts.__getitem__)
-        return ", ".join(f"{n:,} {word}" for word, n in counts.items() if n) or "no slot"
+            return state_word(max(counts, key=counts.__getitem__))
+        return ", ".join(count_in_words(n, state) for state, n in counts.items() if n) or _(
+            "no slot"
+        )
 
 
 @dataclass

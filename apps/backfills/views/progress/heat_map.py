@@ -9,8 +9,9 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Count, Min, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
-from django.utils.html import escape
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
 from apps.backfills.calendars import Calendar
 from apps.backfills.models import Backfill, Group, Step
@@ -180,7 +181,7 @@ class HeatMap:
                 row.append(cell_end(state, cell.dry, cell.marked))
             else:
                 url = f"{listing}?date={day}"
-                words = counts_in_words(cell.states)
+                words = escape(counts_in_words(cell.states))
                 badge = state_badge(telling_state(cell.states), dry=cell.dry, icon_only=True)
                 row.append(
                     f'<td><a href="{url}" data-beside="{url}" class="several" tabindex="-1" '
@@ -190,15 +191,16 @@ class HeatMap:
 
     def _without_instance(self, task_id: int, day: date) -> str:
         if not self._has_slot(task_id, day):
-            return '<td title="No slot"></td>'
+            return format_html('<td title="{}"></td>', _("No slot"))
         if self.added or task_id == self.blueprint.joint_id:
             is_made = self.backfill.added_made
         else:
             number, position = self.blueprint.places[day]
             is_made = position < self._made[number]
         if is_made:
-            return '<td class="spared" title="Left as it was"></td>'
-        return f'<td class="unmade" title="Not {"run" if self.backfill.stopped else "begun"}"></td>'
+            return format_html('<td class="spared" title="{}"></td>', _("Left as it was"))
+        words = _("Not run") if self.backfill.stopped else _("Not begun")
+        return format_html('<td class="unmade" title="{}"></td>', words)
 
     def _has_slot(self, task_id: int, day: date) -> bool:
         if self.added:

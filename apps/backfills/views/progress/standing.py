@@ -9,12 +9,12 @@ from django.db.models import Case, Count, Q, QuerySet, When
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop, ngettext
 
 from apps.backfills.models import Backfill, Group
 from apps.backfills.progress import Progress, unsuccessful
-from apps.projects.templatetags.ui import duration, minute_in_zone, relative
+from apps.projects.templatetags.ui import STATE_WORDS, duration, minute_in_zone, relative
 from apps.runs.models import Instance, State
-from apps.runs.views.operations.links import counted
 from apps.runs.views.operations.reasons import Reasons
 
 # The first of these that some instances hold speaks for them all.
@@ -27,6 +27,11 @@ TELLING = (
     State.BLOCKED,
     State.WAITING,
 )
+UNRUN_WORDS = {
+    "missing": gettext_noop("Missing"),
+    "never run": gettext_noop("Never run"),
+    "not due": gettext_noop("Not due"),
+}
 MOST_TELLING_FIRST = Case(
     *(When(state=state, then=rank) for rank, state in enumerate(TELLING)), default=len(TELLING)
 )
@@ -40,8 +45,17 @@ def in_order(counts: Mapping[str, int]) -> dict[str, int]:
     return {s.value: counts[s] for s in (State.SUCCEEDED, *TELLING) if counts.get(s)}
 
 
+def state_word(state: str) -> str:
+    """As it stands inside a sentence."""
+    return _((STATE_WORDS | UNRUN_WORDS)[state]).lower()
+
+
+def count_in_words(count: int, state: str) -> str:
+    return _("{count:,} {state}").format(count=count, state=state_word(state))
+
+
 def counts_in_words(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {state}" for state, count in in_order(counts).items())
+    return ", ".join(count_in_words(count, state) for state, count in in_order(counts).items())
 
 
 def causes(backfill: Backfill) -> QuerySet[Instance]:
@@ -65,7 +79,7 @@ def group_standings(backfill: Backfill, groups: list[Group]) -> list[GroupStandi
         open_[number][state] = count
     joint = backfill.joint_instance()
     if joint and joint.state != State.SUCCEEDED and not backfill.stopped:
-        words = _("One instance for all dates: {state}").format(state=joint.state)
+        words = _("One instance for all dates: {state}").format(state=state_word(joint.state))
         every = enumerate(backfill.blueprint.groups, 1)
         return [GroupStanding(number, dates, joint.state, words) for number, dates in every]
     return [_standing(backfill, group, open_[group.number]) for group in groups]
@@ -75,54 +89,74 @@ def _standing(backfill: Backfill, group: Group, counts: Counter[str]) -> GroupSt
     dates = backfill.blueprint.groups[group.number]
     state, has_more = telling_state(counts), group.made < len(dates)
     is_moving = counts[State.RUNNING] or counts[State.QUEUED]
-    place = f"{group.made:,} of {len(dates):,}"
+    place = {"made": group.made, "count": len(dates)}
     if backfill.stopped and (has_more or counts):
-        state, words = State.STOPPED, f"Stopped at date {place}"
+        state, words = State.STOPPED, _("Stopped at date {made:,} of {count:,}").format(**place)
     elif group.held_at and not is_moving:
-        words = f"Held at {group.held_at}"
+        words = _("Held at {date}").format(date=group.held_at)
     elif is_moving:
-        state, words = State.RUNNING, f"At {dates[max(group.made - 1, 0)]}, date {place}"
+        state, day = State.RUNNING, dates[max(group.made - 1, 0)]
+        words = _("At {date}, date {made:,} of {count:,}").format(date=day, **place)
     elif has_more:
         state = State.PAUSED if backfill.paused else State.WAITING
-        words = f"Next is {dates[group.made]}"
+        words = _("Next is {date}").format(date=dates[group.made])
     else:
-        words = counts_in_words(counts) or "Done"
+        words = counts_in_words(counts) or _("Done")
     return GroupStanding(group.number + 1, dates, str(state), words)
 
 
+def _failures(backfill: Backfill, count: int, groups: list[Group]) -> str:
+    on_dates = unsuccessful(backfill).filter(state=State.FAILED, run__step__group__isnull=False)
+    words = ngettext("{count:,} instance failed", "{count:,} instances failed", count)
+    tab = "" if on_dates.exists() else "&tab=added"
+    failed = format_html('<a href="?troubled=1{}">{}</a>', tab, words.format(count=count))
+    held = sum(bool(group.held_at) for group in groups)
+    if not held:
+        sentence = _("{failed}. Rerun what failed, or mark it succeeded.")
+    elif len(groups) == 1:
+        sentence = _(
+            "{failed}, which holds the later dates. Rerun what failed, or mark it succeeded."
+        )
+    else:
+        sentence = ngettext(
+            "{failed}, which holds {count} group. Rerun what failed, or mark it succeeded.",
+            "{failed}, which holds {count} groups. Rerun what failed, or mark it succeeded.",
+            held,
+        )
+    return format_html(sentence, failed=failed, count=held)
+
+
 def why(backfill: Backfill, progress: Progress, groups: list[Group], reasons: Reasons) -> str:
-    counts, held = progress.counts, [group for group in groups if group.held_at]
+    counts = progress.counts
+    if backfill.stopped and progress.unmade:
+        return ngettext(
+            "It was stopped, before {count:,} instance had begun. Nothing new starts.",
+            "It was stopped, before {count:,} instances had begun. Nothing new starts.",
+            progress.unmade,
+        ).format(count=progress.unmade)
     if backfill.stopped:
-        unmade = f", before {counted(progress.unmade, 'instance')} had begun"
-        return f"It was stopped{unmade if progress.unmade else ''}. Nothing new starts."
+        return _("It was stopped. Nothing new starts.")
     if backfill.paused:
-        return "Paused: dates that have begun go on to their end, and no other begins."
+        return _("Paused: dates that have begun go on to their end, and no other begins.")
     if backfill.start_at > timezone.now():
         at = minute_in_zone(backfill.start_at, backfill.project.timezone)
-        return format_html("It starts at {} ({}).", at, relative(backfill.start_at))
-    if progress.failed:
-        which = counted(len(held), "group") if len(groups) > 1 else "the later dates"
-        holding = f", which holds {which}" if held else ""
-        on_dates = unsuccessful(backfill).filter(state=State.FAILED, run__step__group__isnull=False)
         return format_html(
-            '<a href="?troubled=1{}">{} failed</a>{}. Rerun what failed, or mark it succeeded.',
-            "" if on_dates.exists() else "&tab=added",
-            counted(progress.failed, "instance"),
-            holding,
+            _("It starts at {time} ({relative})."), time=at, relative=relative(backfill.start_at)
         )
+    if progress.failed:
+        return _failures(backfill, progress.failed, groups)
     if backfill.state == State.SUCCEEDED:
-        return (
-            f"Finished in {duration((backfill.finished_at or timezone.now()) - backfill.start_at)}."
-        )
+        taken = duration((backfill.finished_at or timezone.now()) - backfill.start_at)
+        return _("Finished in {duration}.").format(duration=taken)
     if (joint := backfill.joint_instance()) and joint.state == State.RUNNING:
         return _("One instance is writing all the dates.")
     if counts.get(State.RUNNING):
         return (
-            "Groups run side by side, each one date at a time."
+            _("Groups run side by side, each one date at a time.")
             if groups[1:]
-            else "It runs one date at a time."
+            else _("It runs one date at a time.")
         )
     idle = unsuccessful(backfill).filter(project__in=reasons.links.readable)
     if run_id := idle.order_by(MOST_TELLING_FIRST, "pk").values_list("run", flat=True).first():
         return reasons.of_run(run_id)
-    return "" if reasons.health.schedulers else "No scheduler is running, so no date can begin."
+    return "" if reasons.health.schedulers else _("No scheduler is running, so no date can begin.")
