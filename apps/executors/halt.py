@@ -48,7 +48,7 @@ class Halt:
         )
 
     def check_lease(self) -> None:
-        if lifecycle.lapsed_since(self._started):
+        if lifecycle.lapsed_since(self._stop.made_at):
             raise Failure(
                 "The task was ended because its worker shut down or did not renew its lease in "
                 "time. Rerun it."

@@ -1,10 +1,11 @@
 """What an executor is given, and what it gives back."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -27,8 +28,10 @@ class OutputSpec(BaseModel):
     name: str
     # SQL only. No column means the one named like the variable, or the only one there is.
     column: str = ""
-    # SQL only: which result set, counted from 1. None is the last.
-    output: int | None = Field(default=None, ge=1)
+    # SQL only: which result set, counted from 1, or a dataflow's output by name. None is the last.
+    output: (
+        Annotated[int, Field(ge=1)] | Annotated[str, Field(min_length=1, max_length=200)] | None
+    ) = None
     default: str | None = None
 
 
@@ -106,6 +109,8 @@ class StopSignal:
     """Lets any thread stop a job, before or while it runs."""
 
     def __init__(self) -> None:
+        # A worker makes it before its claim, so a lapse of the lease since then bars the job.
+        self.made_at = time.monotonic()
         self._lock = threading.Lock()
         self._set = False
         self._listeners: list[Callable[[], object]] = []
