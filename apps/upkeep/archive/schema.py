@@ -35,9 +35,11 @@ def migrate_to(migrations: Collection[Migration]) -> None:
         if action == "apply_success" and connection.vendor == "postgresql":
             connection.check_constraints()
 
-    if missing := sorted(set(migrations) - applied()):
+    if missing := set(migrations) - applied():
         executor = MigrationExecutor(connection, settle_constraints)
-        executor.migrate(missing, executor.migration_plan(missing))
+        leaves = executor.loader.graph.leaf_nodes()
+        in_order = [migration for migration, _ in executor.migration_plan(leaves)]
+        executor.migrate(leaves, [(m, False) for m in in_order if (m.app_label, m.name) in missing])
 
 
 def drop(models: Models) -> None:
