@@ -12,6 +12,9 @@ T = TypeVar("T")
 
 DEADLOCK = "40P01"
 DEADLOCK_TRIES = 5
+LOCK_NOT_AVAILABLE = "55P03"
+# Well under the second that PostgreSQL waits before it looks for a deadlock.
+GIVE_WAY_MILLISECONDS = 50
 
 # SQLite's own wait for the write lock sleeps in steps of up to 100 ms; this hands over at once.
 _sqlite_writer = threading.Lock()
@@ -29,6 +32,17 @@ def writes(service: Callable[P, T]) -> Callable[P, T]:
         return _as_only_writer(call) if connection.vendor == "sqlite" else _past_deadlocks(call)
 
     return in_transaction
+
+
+def give_way() -> None:
+    """Have this transaction fail rather than wait long for a lock: see `gave_way`."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET LOCAL lock_timeout = {GIVE_WAY_MILLISECONDS}")
+
+
+def gave_way(error: Exception) -> bool:
+    return getattr(error.__cause__, "sqlstate", None) == LOCK_NOT_AVAILABLE
 
 
 def _as_only_writer(call: Callable[[], T]) -> T:

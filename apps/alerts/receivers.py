@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.dispatch import receiver
 
 from apps.alerts.causes import cause_of
@@ -14,7 +14,6 @@ from apps.alerts.outbox import channels_for, report_trouble
 from apps.runs.models import Instance, Run, State, Trigger
 from apps.runs.signals import instance_failed, run_settled
 from apps.studio.models import Workflow
-from apps.transactions import DEADLOCK
 
 logger = logging.getLogger(__name__)
 
@@ -27,10 +26,10 @@ def _harmless(run: Run) -> Iterator[None]:
     try:
         with transaction.atomic():
             yield
-    except Exception as error:
-        if getattr(error.__cause__, "sqlstate", None) == DEADLOCK:
-            # The whole transition is then tried again, and its alert with it.
-            raise
+    except (OperationalError, InterfaceError):
+        # A deadlock or a lost database: the whole transition is tried again, and its alert with it.
+        raise
+    except Exception:
         logger.exception("An alert about run %s could not be stored", run.pk)
 
 

@@ -4,8 +4,9 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from apps.runs import leases, sweeps
@@ -43,10 +44,12 @@ class Scheduler:
 
     def start(self) -> None:
         self.process = leases.register(leases.SCHEDULER)
+        leases.name_connections(self.process)
         sweeps.forget_the_dead()
         self.repeat(self.schedule, 0.5)
         self.repeat(sweeps.sweep, 0.5)
         self.repeat(self.renew, leases.RENEW_SECONDS)
+        self.repeat(leases.free_locks, leases.RENEW_SECONDS)
 
     def repeat(self, duty: Callable[[], object], seconds: float) -> None:
         self._threads.append(Repeater(duty, seconds, self._closing))
@@ -57,10 +60,11 @@ class Scheduler:
         sweeps.start_delayed(timezone.now())
 
     def renew(self) -> None:
-        leases.renew(self.process)
+        leases.keep(self.process)
 
     def close(self) -> None:
         self._closing.set()
         for thread in self._threads:
             thread.join(5)
-        leases.retire(self.process)
+        with suppress(DatabaseError):
+            leases.retire(self.process)

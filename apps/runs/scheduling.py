@@ -15,7 +15,7 @@ from apps.runs.snapshots import take_snapshot
 from apps.studio.models import Workflow
 from apps.studio.plans import load_plan
 from apps.studio.schedules.timeline import Tick, Timeline
-from apps.transactions import writes
+from apps.transactions import gave_way, give_way, writes
 
 logger = logging.getLogger(__name__)
 
@@ -37,12 +37,12 @@ def create_due_runs(now: datetime) -> None:
     while ids := list(_due(now).values_list("pk", flat=True)[:BATCH]):
         try:
             progress = _advance(ids, now)
-        except (OperationalError, InterfaceError):
-            raise
-        except Exception:
+        except Exception as error:
+            if isinstance(error, OperationalError | InterfaceError) and not gave_way(error):
+                raise
             progress = sum(_advance_or_set_aside(workflow_id, now) for workflow_id in ids)
         if not progress:
-            # Another scheduler has them.
+            # Another scheduler has them, or a worker has their slots.
             return
         slots.declare_missed()
 
@@ -50,7 +50,9 @@ def create_due_runs(now: datetime) -> None:
 def _advance_or_set_aside(workflow_id: int, now: datetime) -> int:
     try:
         return _advance([workflow_id], now)
-    except (OperationalError, InterfaceError):
+    except (OperationalError, InterfaceError) as error:
+        if gave_way(error):
+            return 0
         raise
     except Exception as error:
         logger.exception("Workflow %s is set aside", workflow_id)
@@ -62,6 +64,8 @@ def _advance_or_set_aside(workflow_id: int, now: datetime) -> int:
 
 @writes
 def _advance(ids: list[int], now: datetime) -> int:
+    # This locks workflows and then slots, and a worker that ends a run does the reverse.
+    give_way()
     workflows = _due(now).filter(pk__in=ids).select_for_update(no_key=True, skip_locked=True)
     snapshots: dict[object, str] = {}
     runs: list[Run] = []

@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections import Counter
 from contextlib import nullcontext, suppress
 from functools import partial
 
@@ -13,7 +12,7 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
 from apps import statements
-from apps.executors import lifecycle
+from apps.executors import environments, lifecycle
 from apps.executors.execute import execute
 from apps.executors.job import Job, Outcome, StopSignal
 from apps.runs import broker, leases
@@ -29,9 +28,10 @@ from apps.studio.specs import DEFAULT_QUEUE
 logger = logging.getLogger(__name__)
 
 # Its tasks are ended this long after the last renewal: well before the lease runs out.
-TRUSTED_SECONDS = leases.LEASE.total_seconds() - 5
+TRUSTED_SECONDS = leases.LEASE.total_seconds() * 0.75
 STOP_CHECK_SECONDS = 0.2
-ORPHAN_SIGHTINGS = 3
+CLOSING_SECONDS = 15
+ORPHAN_SECONDS = 4
 INTERRUPTED = "The worker was shut down while this attempt was running."
 
 
@@ -40,19 +40,22 @@ class Worker:
         self.capacity, self.queues = capacity, queues
         self.places = Places(capacity)
         self._running: dict[int, StopSignal] = {}
-        self._orphans: Counter[int] = Counter()
+        self._orphans: dict[int, float] = {}
         self._trusted_until = 0.0
         self._draining = self._interrupting = False
         self._closed = threading.Event()
 
     def start(self) -> None:
         self.process = leases.register(leases.WORKER, queues=self.queues, capacity=self.capacity)
+        leases.name_connections(self.process)
         self.renew()
         Repeater(self.renew, leases.RENEW_SECONDS, self._closed).start()
         if leases.is_only_process():
             leases.vouched_for.add(self.process.pk)
             Repeater(self.trust_from_now, leases.RENEW_SECONDS, self._closed).start()
+        Repeater(self.fail_orphans, ORPHAN_SECONDS / 2, self._closed).start()
         Repeater(self.pass_on_stops, STOP_CHECK_SECONDS, self._closed).start()
+        Repeater(environments.build_ahead, environments.LOOK_SECONDS, self._closed).start()
 
         if settings.RELAY_ERRANDS and DEFAULT_QUEUE in self.queues:
             from apps.executors.relay import host
@@ -111,6 +114,8 @@ class Worker:
             broker.wake(queues[1])
         ordinary = place is Place.ORDINARY
         while queues and self._may_claim(place):
+            # Before the claim, so that a lease that lapses after it keeps the job from starting.
+            stop = StopSignal()
             with self.places.share(place) as is_owed:
                 claim = claim_next(self.process, place.ranks, backfill_first=is_owed)
             if claim is None:
@@ -121,15 +126,15 @@ class Worker:
             with self.places.backfilling() if is_backfill else nullcontext():
                 if is_backfill and (passed_over := self._waiting_queues(Place.LENT)):
                     broker.wake(passed_over[0])
-                self._see_through(claim, tuple(self.queues) if ordinary else ())
+                self._see_through(claim, stop, tuple(self.queues) if ordinary else ())
 
     def _may_claim(self, place: Place) -> bool:
         trusted = time.monotonic() < self._trusted_until
         return trusted and not self._draining and self.places.may_keep(place)
 
-    def _see_through(self, claim: Claim, continuing: tuple[str, ...]) -> None:
+    def _see_through(self, claim: Claim, stop: StopSignal, continuing: tuple[str, ...]) -> None:
         attempt, work = claim.attempt, claim.work
-        stop = self._running[attempt.pk] = StopSignal()
+        self._running[attempt.pk] = stop
         try:
             if self._interrupting:
                 stop.set()
@@ -172,13 +177,17 @@ class Worker:
 
     def renew(self) -> None:
         began = time.monotonic()
-        leases.renew(self.process)
+        leases.keep(self.process)
         self._trust(began)
+
+    def fail_orphans(self) -> None:
+        """Apart from `renew`, because this can wait long for a run's lock."""
         # An attempt that the database gives us and no thread has: its claim or its record failed.
         ours = Attempt.objects.filter(worker=self.process)
         orphans = set(ours.values_list("pk", flat=True)) - set(self._running)
-        self._orphans = Counter({pk: self._orphans[pk] + 1 for pk in orphans})
-        if lost := [pk for pk, seen in self._orphans.items() if seen >= ORPHAN_SIGHTINGS]:
+        now = time.monotonic()
+        self._orphans = {pk: self._orphans.get(pk, now) for pk in orphans}
+        if lost := [pk for pk, since in self._orphans.items() if now - since >= ORPHAN_SECONDS]:
             fail_as_lost(ours.filter(pk__in=lost))
 
     def pass_on_stops(self) -> None:
@@ -197,7 +206,7 @@ class Worker:
         self._draining = self._interrupting = True
         for stop in list(self._running.values()):
             stop.set()
-        self.places.wait_until_empty(TRUSTED_SECONDS)
+        self.places.wait_until_empty(CLOSING_SECONDS)
         self._closed.set()
         lifecycle.shutdown()
         with suppress(DatabaseError):
