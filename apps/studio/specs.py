@@ -44,6 +44,10 @@ class Kind(StrEnum):
         return self is Kind.SQL or self in DEFINED_KINDS
 
     @property
+    def language(self) -> str:
+        return "sql" if self.runs_sql else self.value
+
+    @property
     def executes(self) -> bool:
         return self.has_script or self in DEFINED_KINDS
 

@@ -1,6 +1,7 @@
 // Both texts of a conflict, side by side.
 import { merge, view } from "../../vendor/codemirror.js";
 import { element, icon } from "../dom.js";
+import { gettext } from "../i18n.js";
 import { toast } from "../toast.js";
 import { readOnly, reading, writing } from "./editor.js";
 
@@ -8,6 +9,59 @@ function button(label, css, run) {
   const node = element("button", { type: "button", class: `button ${css}` }, label);
   node.addEventListener("click", run);
   return node;
+}
+
+/** Opens the dialog, and returns it with the place for both texts. */
+function openDialog({ theirs }, name, advice, takeTheirs, keep) {
+  const texts = element("div", { class: "ide-merge" });
+  const dialog = element(
+    "dialog",
+    { class: "modal ide-conflict", "aria-labelledby": "ide-conflict-title" },
+    element("header", { class: "modal-header" }, element("h2", { id: "ide-conflict-title" }, `${name} was changed elsewhere`)),
+    element(
+      "div",
+      { class: "modal-body" },
+      element("p", { class: "muted" }, advice),
+      element("div", { class: "ide-merge-names" }, element("h3", {}, `Theirs, saved by ${theirs.savedBy}`), element("h3", {}, "Mine, not saved yet")),
+      texts,
+    ),
+    element("footer", { class: "modal-footer" }, button("Decide later", "ghost", () => dialog.close()), button("Take theirs", "", takeTheirs), keep),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  return { dialog, texts };
+}
+
+/** One line for each value, named by its path, so that the two sides differ only where they should. */
+function linesOf(value, path = "") {
+  if (value === null || value === "" || value === false) return [];
+  if (typeof value !== "object") return [`${path}: ${value}`];
+  const pathTo = (key) => (Array.isArray(value) ? `${path}[${value[key]?.name || key}]` : path ? `${path}.${key}` : key);
+  const keys = Array.isArray(value) ? Object.keys(value) : Object.keys(value).sort();
+  return keys.flatMap((key) => linesOf(value[key], pathTo(key)));
+}
+
+export function showDefinitionConflict(draft, { name }) {
+  if (document.querySelector("dialog.ide-conflict")) return;
+  const [theirs, mine] = [draft.theirs.script, draft.text];
+  const put = (text) => {
+    draft.editor.replace(text);
+    draft.edited(text);
+  };
+  const settle = (text, other) => {
+    dialog.close();
+    draft.settle(text);
+    draft.edited(text);
+    toast(gettext("The conflict is settled."), { kind: "info", action: { label: gettext("Take the other one"), run: () => put(other) } });
+  };
+  const keep = button("Keep mine", "primary", () => settle(mine, theirs));
+  const { dialog, texts } = openDialog(draft, name, gettext("Choose which definition to keep."), () => settle(theirs, mine), keep);
+  const side = (text, label) => ({ doc: linesOf(JSON.parse(text)).join("\n"), extensions: [reading("sql", label), readOnly] });
+  const sides = new merge.MergeView({ parent: texts, a: side(theirs, "Their text"), b: side(mine, "My text"), collapseUnchanged: {} });
+  dialog.addEventListener("close", () => {
+    sides.destroy();
+    dialog.remove();
+  });
 }
 
 export function showConflict(draft, editor, { name, kind }) {
@@ -20,34 +74,14 @@ export function showConflict(draft, editor, { name, kind }) {
     toast(message, { kind: "info" });
   };
   const keep = button("Keep mine", "primary", () => settle(draft.text, "Undo in the editor brings back their text."));
-  const texts = element("div", { class: "ide-merge" });
-  const dialog = element(
-    "dialog",
-    { class: "modal ide-conflict", "aria-labelledby": "ide-conflict-title" },
-    element("header", { class: "modal-header" }, element("h2", { id: "ide-conflict-title" }, `${name} was changed elsewhere`)),
-    element(
-      "div",
-      { class: "modal-body" },
-      element("p", { class: "muted" }, "Choose one text, or merge them: an arrow copies their change into yours, and you can type on the right."),
-      element("div", { class: "ide-merge-names" }, element("h3", {}, `Theirs, saved by ${theirs.savedBy}`), element("h3", {}, "Mine, not saved yet")),
-      texts,
-    ),
-    element(
-      "footer",
-      { class: "modal-footer" },
-      button("Decide later", "ghost", () => dialog.close()),
-      button("Take theirs", "", () => settle(theirs.script, "Undo in the editor brings back your text.")),
-      keep,
-    ),
-  );
+  const advice = "Choose one text, or merge them: an arrow copies their change into yours, and you can type on the right.";
+  const { dialog, texts } = openDialog(draft, name, advice, () => settle(theirs.script, "Undo in the editor brings back your text."), keep);
   // The right side is the draft itself, so closing the dialog loses nothing.
   const mirror = view.EditorView.updateListener.of(({ docChanged, changes }) => {
     if (!docChanged) return;
     editor.dispatch({ changes });
     keep.textContent = "Save the merge";
   });
-  document.body.append(dialog);
-  dialog.showModal();
   const sides = new merge.MergeView({
     parent: texts,
     a: { doc: theirs.script, extensions: [reading(kind, "Their text"), readOnly] },

@@ -29,7 +29,7 @@ export class Draft {
   #leftovers = [];
   #isClosed = false;
 
-  /** `editor` has replace(text, {undoable}), and showStatus() for when `status` changes. */
+  /** `editor` has isTyped, replace(text, {undoable}), and showStatus() for when `status` changes. */
   constructor(taskId, { script, revision }, editor) {
     this.taskId = taskId;
     this.url = address(`task/${taskId}/script/`);
@@ -67,8 +67,9 @@ export class Draft {
   /** Take in what was saved elsewhere, if there is nothing here to lose. */
   async catchUp() {
     if (this.isDirty) return this.flush();
+    const known = this.revision;
     const theirs = await request(this.url, { quiet: true }).catch(() => null);
-    if (!theirs || theirs.revision <= this.revision || this.isDirty || this.#isClosed) return;
+    if (!theirs || theirs.revision === known || this.revision !== known || this.isDirty || this.#isClosed) return;
     this.#adopt(theirs);
     this.editor.replace(this.saved, { undoable: false });
   }
@@ -102,7 +103,8 @@ export class Draft {
         this.#adopt({ script, revision });
         this.#unanswered = null;
         this.#retryIn = FIRST_RETRY;
-        announce("draft-changed", { typedIn: this.taskId, submitted });
+        // A definition also changes edges, parameters and other tasks.
+        announce("draft-changed", this.editor.isTyped ? { typedIn: this.taskId, submitted } : {});
       } catch (error) {
         const mayHaveLanded = !error.status || error.status >= 500 || (isRepeat && error.status === 401);
         if (!mayHaveLanded) this.#unanswered = null;

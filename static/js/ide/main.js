@@ -69,7 +69,7 @@ function catchUp() {
 addEventListener("focus", catchUp);
 addEventListener("online", catchUp);
 document.addEventListener("visibilitychange", () => document.hidden && saveAll());
-addEventListener("pagehide", () => scripts().forEach((script) => script.park()));
+addEventListener("pagehide", () => scripts().forEach((script) => script.park?.()));
 addEventListener("beforeunload", (event) => {
   if (unsaved().some(({ draft }) => !draft.isKept)) event.preventDefault();
 });

@@ -96,10 +96,15 @@ class RunDialog extends HTMLElement {
   #body() {
     const [planTime, ...rest] = this.questions;
     const values = Object.fromEntries(rest.filter(({ isChanged }) => isChanged).map(({ name, answer }) => [name, answer]));
-    return { ...this.wanted, plan_time: planTime.input.value, values };
+    return { ...this.wanted, plan_time: planTime.input.value, values, overwrite: this.querySelector("[name=overwrite]").checked };
   }
 
-  #preview({ planTime, businessDate, results, problems }) {
+  #preview({ planTime, businessDate, results, problems, overwrites }) {
+    const warning = this.querySelector("[data-overwrites]");
+    const words = warning.querySelector("p");
+    // A tick is for the date that was shown.
+    if (words.textContent !== overwrites) warning.querySelector("input").checked = false;
+    [words.textContent, warning.hidden] = [overwrites, !overwrites];
     const shown = new Map(results.map(([name, value]) => [name, value === null ? "" : `= ${value || "an empty string"}`]));
     shown.set(PLAN_TIME, `${planTime}, business date ${businessDate}`);
     this.#mark(problems, shown);

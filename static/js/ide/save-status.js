@@ -18,7 +18,7 @@ function trouble(draft, resolve) {
     // Another window, so that this one keeps its undo history and dialogs.
     "signed-out": [`You are signed out. ${kept}, and will be saved once you sign in.`, "Sign in again", () => window.open("/sign-in/")],
     refused: [`${draft.message} ${kept}.`, ...retry],
-    conflict: [`${draft.theirs?.savedBy} saved this script while you were editing it. ${kept}.`, "Compare and choose", resolve],
+    conflict: [`${draft.theirs?.savedBy} saved this task while you were editing it. ${kept}.`, "Compare and choose", resolve],
   }[draft.status];
 }
 

@@ -1,16 +1,14 @@
 // A task's editor, joined to its draft, its analysis, time travel and Run.
 import { commands, state, view } from "../../vendor/codemirror.js";
-import { toast } from "../toast.js";
 import "../writing/run-watch.js";
 import { SqlTools } from "../writing/sql-tools.js";
 import { showConflict } from "./conflict.js";
-import { address, ask, canDevelop, forget, recall, remember } from "./context.js";
-import { Draft } from "./draft.js";
+import { address, canDevelop, forget, recall, remember } from "./context.js";
+import { Drafted } from "./drafted.js";
 import { readOnly, reading, replaceText, writing } from "./editor.js";
 import { following } from "./following.js";
 import { completion, marking, placeholders } from "./placeholders.js";
 import { countProblems, followEdit, markProblems, problemMarks, toggleProblemList } from "./problems.js";
-import { showSaveStatus } from "./save-status.js";
 import { TimeTravel } from "./time-travel.js";
 
 const FIELDS = { history: commands.historyField };
@@ -25,26 +23,23 @@ const EXAMPLES = {
   shell: 'echo "${sys_biz_day}"',
 };
 
-export class Script {
+export class Script extends Drafted {
+  isTyped = true;
   // A promise until the first answer, so that completion waits for it.
   #firstNames;
   #names = new Promise((resolve) => (this.#firstNames = resolve));
   #travel = null;
   #problems = { values: [], syntax: [] };
   #askedToRunAt = 0;
-  #hasOfferedConflict = false;
 
   constructor(tab) {
-    this.tab = tab;
-    const stored = JSON.parse(tab.find(".ide-work > script").textContent);
-    this.draft = new Draft(tab.item.id, stored, this);
+    super(tab);
     const body = () => ({ script: this.draft.text });
     this.analyse = following(address(`${tab.key}/analysis/`), body, (answer) => this.#mark(answer));
     const checked = ({ problems = [] }) => this.#showProblems({ syntax: problems });
     this.checkSyntax = following(address(`${tab.key}/syntax/`), body, checked, checked, SYNTAX_PAUSE);
     this.sql = tab.item.kind === "sql" ? new SqlTools(this) : null;
     this.view = new view.EditorView({ parent: tab.find(".ide-code > .ide-editor"), state: this.#firstState() });
-    tab.find("[data-run]")?.addEventListener("click", () => this.run());
     tab.find("[data-problems]").addEventListener("click", () => toggleProblemList(this.view));
     tab.find("[data-travel]").addEventListener("click", ({ currentTarget }) => this.#toggleTravel(currentTarget));
     if (canDevelop) {
@@ -65,11 +60,6 @@ export class Script {
     if (this.#travel?.isOpen) this.#travel.follow();
   }
 
-  catchUp() {
-    this.draft.catchUp();
-    this.refresh();
-  }
-
   replace(text, options) {
     replaceText(this.view, text, options);
   }
@@ -79,13 +69,8 @@ export class Script {
     this.view.focus();
   }
 
-  showStatus() {
-    if (!canDevelop) return;
-    showSaveStatus(this.tab, this.draft, () => this.offerConflict());
-    const isConflict = this.draft.status === "conflict";
-    const isInTheWay = this.tab.panel.hidden || document.querySelector("dialog:modal");
-    if (isConflict && !this.#hasOfferedConflict && !isInTheWay) this.offerConflict();
-    this.#hasOfferedConflict = isConflict;
+  focus() {
+    this.view.focus();
   }
 
   offerConflict() {
@@ -112,7 +97,7 @@ export class Script {
 
   openDialog(values) {
     this.#askedToRunAt = Date.now();
-    ask("post", `${this.tab.key}/run-dialog/`, values, this.tab.panel);
+    super.openDialog(values);
   }
 
   /** Keep the cursor and the undo history for when this task is opened again. */
@@ -126,8 +111,7 @@ export class Script {
     this.view.destroy();
     this.sql?.close();
     this.#travel?.view.destroy();
-    if (await this.draft.close()) return;
-    toast(`${this.tab.item.name} is not saved yet. Your typing comes back when you open it in this browser.`, { kind: "warning" });
+    await super.close();
   }
 
   #firstState() {

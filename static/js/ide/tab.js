@@ -2,6 +2,7 @@
 import { element, icon } from "../dom.js";
 import { request } from "../request.js";
 import { address, announce, fill } from "./context.js";
+import { Defined } from "./defined.js";
 import { PRODUCTION } from "./items.js";
 import { Script } from "./script.js";
 
@@ -9,7 +10,7 @@ const MOD = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";
 
 export class Tab {
   panel = element("section", { class: "ide-panel", role: "tabpanel", hidden: true });
-  /** The editor and all round it, for a task that has a script. */
+  /** The editor and all round it, for a task that has a script or a definition. */
   script = null;
   #loading = null;
   #isClosed = false;
@@ -19,10 +20,10 @@ export class Tab {
     this.key = item.key;
     this.item = item;
     this.panel.addEventListener("click", ({ target }) => {
-      const side = target.closest(".ide-side > .tabs > [data-panel]");
+      const side = target.closest(":is(.ide-side > .tabs, .ide-sql-bar) > [data-panel]");
       if (side) this.showSide(side.dataset.panel);
       if (target.closest(".toolbar > [data-home]")) announce("open-workflow", { id: this.item.workflow.id });
-      if (target.closest(".toolbar > [data-side]")) this.panel.classList.toggle("no-side");
+      if (target.closest(".toolbar > [data-side]")) this.#toggleSide();
     });
     document.addEventListener("go-to-line", this.#goToLine);
   }
@@ -47,11 +48,12 @@ export class Tab {
     this.script?.catchUp();
     await this.load();
     this.panel.querySelectorAll(".ide-output, .ide-side > [data-url]:not([hidden])").forEach(fill);
+    await this.script?.open?.();
     if (this.find(".ide-canvas")) await fill(this.find(".ide-canvas"));
   }
 
   focus() {
-    (this.script?.view ?? this.find("workflow-editor"))?.focus();
+    (this.script ?? this.find("workflow-editor"))?.focus();
   }
 
   run() {
@@ -75,7 +77,7 @@ export class Tab {
     for (const button of this.panel.querySelectorAll(".ide-side > .tabs > *")) button.ariaSelected = button.dataset.panel === name;
     for (const pane of this.panel.querySelectorAll(".ide-side > [data-name]")) pane.hidden = pane.dataset.name !== name;
     await fill(this.find(`.ide-side > [data-name=${name}]`));
-    if (name === "parameters" && this.script?.draft.isDirty) this.script.tellParameters();
+    if (name === "parameters" && this.script?.draft.isDirty) this.script.tellParameters?.();
   }
 
   showRun(url) {
@@ -97,12 +99,20 @@ export class Tab {
     await closed;
   }
 
+  #toggleSide() {
+    if (this.find(".ide-side [aria-selected=true]")) this.panel.classList.toggle("no-side");
+    else this.showSide("parameters");
+  }
+
   #build(html) {
     this.panel.innerHTML = html;
     htmx.process(this.panel);
     for (const key of this.panel.querySelectorAll("kbd[data-mod]")) key.textContent = MOD;
-    if (this.find(".ide-code")) this.script = new Script(this);
-    if (this.find(".ide-side")) this.showSide(this.script ? "parameters" : "settings");
+    const isDefined = Boolean(this.find(".ide-definition"));
+    if (this.find(".ide-code")) this.script = isDefined ? new Defined(this) : new Script(this);
+    // A definition's editor needs the width.
+    if (isDefined) this.panel.classList.add("no-side");
+    else if (this.find(".ide-side")) this.showSide(this.script ? "parameters" : "settings");
     this.describe(this.item);
   }
 

@@ -9,7 +9,7 @@ import { marking, placeholders } from "./placeholders.js";
 
 export class TimeTravel {
   constructor(tab, draftEditor) {
-    const { key, kind } = tab.item;
+    const { key } = tab.item;
     const pane = (this.pane = tab.find(".ide-travel"));
     this.bar = tab.find(".ide-travel-bar");
     this.input = this.bar.querySelector("input");
@@ -17,7 +17,7 @@ export class TimeTravel {
     this.error = pane.querySelector(".field-error");
     this.view = new view.EditorView({
       parent: pane.querySelector(".ide-editor"),
-      extensions: [reading(kind, "Rendered script"), readOnly, placeholders, view.EditorView.lineWrapping],
+      extensions: [reading(pane.dataset.language, "Rendered script"), readOnly, placeholders, view.EditorView.lineWrapping],
     });
     const body = () => ({ script: draftEditor.state.doc.toString(), plan_time: this.input.value });
     this.follow = following(address(`${key}/time-travel/`), body, (answer) => this.#show(answer), (error) => this.#refuse(error));

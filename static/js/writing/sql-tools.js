@@ -6,6 +6,7 @@ import { address, announce, canDevelop, showInModal } from "../ide/context.js";
 import { request } from "../request.js";
 import { toast } from "../toast.js";
 import { passEnter, sqlCompletion } from "./completion.js";
+import { SourcePicker } from "./source-picker.js";
 
 const MYSQL = sql.SQLDialect.define({ ...sql.MySQL.spec, backslashEscapes: true });
 const DIALECTS = {
@@ -26,18 +27,15 @@ const aimField = state.StateField.define({
 });
 
 export class SqlTools {
-  source = null;
   #dialect = sql.PostgreSQL;
   #language = new state.Compartment();
-  #listed = "";
   #isBusy = false;
   #load = () => canDevelop && this.source && !this.script.tab.panel.hidden && catalogOf(this.source.id).load();
 
   constructor(script) {
     this.script = script;
     this.bar = script.tab.find(".ide-sql-bar");
-    this.picker = this.bar.querySelector("select");
-    this.picker.addEventListener("change", () => this.#choose());
+    this.picker = new SourcePicker(this.bar);
     this.bar.addEventListener("click", ({ target }) => this[target.closest("[data-tool]")?.dataset.tool]?.());
     this.complete = sqlCompletion(() => ({ catalog: this.source && catalogOf(this.source.id), dialect: this.#dialect }));
     catalogs.addEventListener("outdated", this.#load);
@@ -54,19 +52,15 @@ export class SqlTools {
     return [this.#language.of([]), aimField, canDevelop ? state.Prec.highest(view.keymap.of(keys)) : []];
   }
 
-  /** Take in the sources that an analysis lists. */
-  follow({ sourceId, sources }) {
-    const listed = JSON.stringify([sourceId, sources]);
-    if (listed === this.#listed) return;
-    this.#listed = listed;
-    this.source = sources.find(({ id }) => id === sourceId) ?? null;
-    this.picker.replaceChildren(...(this.source ? [] : [new Option(gettext("Choose…"), "")]), ...sources.map(({ id, name }) => new Option(name, id)));
-    this.picker.value = this.source?.id ?? "";
-    for (const chip of this.bar.querySelectorAll("[data-development]")) chip.hidden = chip.dataset.development !== String(this.source?.development);
+  get source() {
+    return this.picker.source;
+  }
+
+  follow(analysis) {
+    if (!this.picker.follow(analysis)) return;
     this.#dialect = DIALECTS[this.source?.dialect] ?? sql.PostgreSQL;
     this.script.view.dispatch({ effects: this.#language.reconfigure(this.#dialect === sql.PostgreSQL ? [] : this.#dialect.extension) });
     this.#load();
-    announce("source-changed");
   }
 
   async runStatement() {
@@ -112,14 +106,5 @@ export class SqlTools {
     const show = (marks) => this.bar.isConnected && this.script.view.dispatch({ effects: setAim.of(view.Decoration.set(marks)) });
     show(view.Decoration.mark({ class: "ide-aimed" }).range(from, to));
     setTimeout(() => show([]), FLASH);
-  }
-
-  async #choose() {
-    const body = new URLSearchParams({ sent: "source_id", source_id: this.picker.value });
-    // Until the server has answered, the toolbar vouches for no connection.
-    this.source = null;
-    await request(this.picker.dataset.url, { body }).catch(() => {});
-    this.#listed = "";
-    announce("draft-changed");
   }
 }

@@ -120,7 +120,7 @@ def _task_node(task_id: int, task: TaskOutline, children: Mapping[int, str]) -> 
         "name": task.name,
         "kind": kind,
         "icon": icon,
-        "has_script": task.kind.has_script,
+        "has_script": task.kind.executes,
         "passes_values": task.kind is Kind.SUBWORKFLOW,
         "child": {"id": child_id, "name": children[child_id]} if child_id in children else None,
         "mode": MODES.get(task.settings.mode),

@@ -20,6 +20,7 @@ from apps.projects.access import role_in
 from apps.projects.models import Role
 from apps.studio.drafts import check_script_text
 from apps.studio.models import Task
+from apps.studio.specs import Kind
 from apps.studio.views.ide.loading import body_of, load_task, refusing
 from apps.studio.views.ide.reading import Reading, chosen_time, spell_time, utf16_offsets
 from apps.studio.views.writing.connections import listed_sources
@@ -53,6 +54,7 @@ def analysis(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     problems = reading.compiled.problems[:MOST_PROBLEMS]
     return JsonResponse(
         {
+            **({"script": template.script} if Kind(reading.task.kind).is_defined else {}),
             "marks": marks,
             "sourceId": reading.task.settings.source_id,
             "sources": listed_sources(reading.sources.values()),
@@ -119,6 +121,7 @@ def _problem(problem: Problem, reading: Reading, at: Callable[[int], int]) -> di
     may_ignore = is_placed and problem.name and not problem.warning and not producer
     return {
         "message": problem.message,
+        "name": problem.name,
         "warning": problem.warning,
         "line": problem.line,
         "range": (at(problem.start or 0), at(problem.end or 0)) if is_placed else None,

@@ -44,7 +44,7 @@ def task_tab(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     context = {
         "project": task.project,
         "task": task,
-        "has_script": Kind(task.kind).has_script,
+        "kind": Kind(task.kind),
         "draft": draft_of(task),
         "run_id": _own_runs(request, task.workflow).filter(instances__task=task).first(),
     }

@@ -55,7 +55,7 @@ class Question:
 
 def selected_script(task: Task, selection: str, first_line: int) -> str | None:
     """The selection on its own lines, so that an error's line number is the editor's."""
-    if not selection.strip():
+    if not selection.strip() or Kind(task.kind).is_defined:
         return None
     text = selection.replace("\r\n", "\n")
     above = "\n" * min(first_line - 1, task.script.count("\n"))

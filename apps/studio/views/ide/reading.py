@@ -33,7 +33,7 @@ class Reading:
         self.task = task
         self.scoping = Scoping(draft_outline(task.workflow))
         plan_time = plan_time or timezone.now().replace(microsecond=0)
-        compiler = Compiler(self.scoping, plan_time, prompts or {})
+        self.compiler = compiler = Compiler(self.scoping, plan_time, prompts or {})
         self.sources = compiler.sources
         self.context = compiler.context(task.pk, task.name, task.owner.username)
         whole = task.spec.model_copy(update={"script": script})

@@ -8,6 +8,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from pydantic import BaseModel, Field, ValidationError
 
@@ -25,6 +26,7 @@ from apps.studio.views.ide.analysis import shortened
 from apps.studio.views.ide.loading import body_of, listed, load_task, refusing
 from apps.studio.views.ide.prompts import Answer, Question, prompts_from, questions, selected_script
 from apps.studio.views.ide.reading import Reading, chosen_time, spell_time
+from apps.studio.views.tables.history import history_warning
 from apps.studio.views.writing.connections import connections_of
 
 # Not a parameter's name, so a problem about it belongs to no row.
@@ -42,6 +44,8 @@ class Wanted(BaseModel):
     plan_time: str = ""
     # Only what the user changed.
     values: dict[str, Answer] = {}
+    # Confirms a run that puts today's rows in a past partition.
+    overwrite: bool = False
 
 
 @dataclass
@@ -76,7 +80,7 @@ class Proposal:
         return Reading(self.task, self.script, plan_time, prompts, is_part=bool(self.selection))
 
     def problems(self, reading: Reading) -> list[Problem]:
-        if not self.script.strip():
+        if not (self.script.strip() or Kind(self.task.kind).is_defined):
             return [Problem("The script is empty. Write something to run.")]
         lines = {p.name: p.line for p in reversed(reading.compiled.template.placeholders)}
         blank = {
@@ -124,6 +128,7 @@ def run_preview(request: HttpRequest, project: str, pk: int) -> HttpResponse:
             "businessDate": business_date(plan_time, zone),
             "results": [(r.name, shortened(r.value)) for r in reading.rendered.params],
             "problems": listed(proposal.problems(reading)),
+            "overwrites": history_warning(reading),
         }
     )
 
@@ -137,7 +142,10 @@ def start_run(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 
 def start(request: HttpRequest, proposal: Proposal) -> dict[str, Any]:
     task = proposal.task
-    refuse_errors(proposal.problems(proposal.read()))
+    reading = proposal.read()
+    refuse_errors(proposal.problems(reading))
+    if not proposal.wanted.overwrite and history_warning(reading):
+        raise Refused(_("This run would overwrite history. Confirm that, or change the plan time."))
     run = run_draft(
         user=signed_in(request),
         workflow=task.workflow,

@@ -42,7 +42,9 @@ def _save(user: User, task: Task, data: QueryDict) -> None:
     refuse_invalid(form)
     changes = form.changes()
     if data.get("group") == "variables":
-        changes["outputs"] = read_variables(data, task.settings.outputs)
+        definition = task.settings.definition
+        results = definition.result_names if definition else ()
+        changes["outputs"] = read_variables(data, task.settings.outputs, results)
     if changes:
         change_task_settings(user=user, task=task, changes=changes)
     if owner_id := form.cleaned_data.get("owner"):
@@ -54,7 +56,7 @@ def _context(request: HttpRequest, task: Task) -> dict[str, Any]:
     return {
         "task": task,
         "settings": settings,
-        "has_script": Kind(task.kind).has_script,
+        "kind": Kind(task.kind),
         "is_unserved": settings.queue != DEFAULT_QUEUE
         and not Health().queue(settings.queue).workers,
         "form": TaskForm(task),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from django.http import QueryDict
+from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused, refuse_errors
 from apps.executors.job import OutputSpec
@@ -16,8 +17,10 @@ LONGEST = 2_000
 _COLUMNS = ("variable", "output", "column", "default")
 
 
-def read_variables(data: QueryDict, stored: Sequence[OutputSpec]) -> list[OutputSpec]:
-    """Problems are named after a control and its row: `output#2`."""
+def read_variables(
+    data: QueryDict, stored: Sequence[OutputSpec], results: Sequence[str] = ()
+) -> list[OutputSpec]:
+    """Problems are named after a control and its row: `output#2`. `results` are named outputs."""
     rows = list(zip_longest(*(data.getlist(name) for name in _COLUMNS), fillvalue=""))
     if len(rows) > MOST_VARIABLES:
         raise Refused(f"A task can declare at most {MOST_VARIABLES} variables.")
@@ -29,7 +32,11 @@ def read_variables(data: QueryDict, stored: Sequence[OutputSpec]) -> list[Output
         if not any(cell.strip() for cell in row):
             continue
         name, number, column, default = row[0].strip(), plain(row[1]), row[2].strip(), row[3]
-        faults = {"variable": _name_fault(name, name in found), "output": _output_fault(number)}
+        named = row[1].strip() if row[1].strip() in results else None
+        faults = {
+            "variable": _name_fault(name, name in found),
+            "output": "" if named else _output_fault(number, results),
+        }
         for control, text in (("column", column), ("default", default)):
             if len(text) > LONGEST or "\0" in text:
                 faults[control] = f"Write at most {LONGEST:,} characters, none of them NUL."
@@ -37,7 +44,7 @@ def read_variables(data: QueryDict, stored: Sequence[OutputSpec]) -> list[Output
         if not any(faults.values()):
             found[name] = OutputSpec(
                 name=name,
-                output=int(number) if number.isdigit() else None,
+                output=named or (int(number) if number.isdigit() else None),
                 column=column,
                 default=default or empty_on_purpose.get(name),
             )
@@ -54,7 +61,9 @@ def _name_fault(name: str, is_taken: bool) -> str:
     return next((problem.message for problem in problems if not problem.warning), "")
 
 
-def _output_fault(number: str) -> str:
+def _output_fault(number: str, results: Sequence[str]) -> str:
     if number in ("", "last") or (number.isdecimal() and len(number) < 6 and int(number)):
         return ""
+    if results:
+        return _("Name one of the outputs: {names}.").format(names=", ".join(results))
     return "The output is the number of a result, from 1. Leave it empty for the last."

@@ -1,0 +1,26 @@
+"""The warning that Run gives before it overwrites a logical table's past."""
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.params.context import business_date
+from apps.params.moments import local
+from apps.projects.parameters import global_scope
+from apps.studio.table_history import SubmittedTable
+from apps.studio.views.ide.reading import Reading
+
+
+def history_warning(reading: Reading) -> str:
+    task, zone = reading.task, reading.context.timezone
+    table, source = task.settings.table, reading.sources.get(task.settings.source_id)
+    if not (table and source) or source.has_development:
+        return ""
+    day, today = business_date(reading.context.plan_time, zone), local(timezone.now(), zone).date()
+    draft = SubmittedTable(reading.compiler.plan({task.pk: task.spec}), task.pk)
+    if not draft.overwrites_history([day], today, global_scope(task.project_id)):
+        return ""
+    message = _(
+        "The source of {table} is not filtered by date, so this run would replace its partition "
+        "of {day} with the rows as they are today."
+    )
+    return message.format(table=table.name, day=day)
