@@ -72,11 +72,11 @@ def table_problems(outline: Outline, world: World) -> Iterator[Problem]:
         if drops := removed_columns(task_id, settings, production):
             approved = approvals(project_id, settings.source_id or 0, settings.table, False)
             keys = set(approved.values_list("change", flat=True))
-            causes += _unconfirmed(task.name, (d for d in drops if d.key not in keys))
+            causes += drop_refusals(task.name, (d for d in drops if d.key not in keys))
         yield from (Problem(cause, name="table", task_id=task_id) for cause in causes)
 
 
-def _unconfirmed(task: str, drops: Iterable[Change]) -> list[str]:
+def drop_refusals(task: str, drops: Iterable[Change]) -> list[str]:
     message = _(
         "{task}: this would drop the column {name}, with its values in every partition. Put the "
         "field back, or confirm the drop: in Submit, or by applying with confirm_table_changes."

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused, refuse_errors
+from apps.executors import asking
+from apps.executors.job import ResultSet
+from apps.params.moments import local
 from apps.studio.following import Defined
 from apps.studio.models import Task
 from apps.studio.probing import Probing
@@ -63,6 +67,25 @@ def table_changes(task: Task, *, development: bool = False) -> list[Change]:
         )
         raise Refused(message.format(table=table.name))
     return Survey(table, dialect, task.project_id, draft.ask, script).changes
+
+
+def sample_rows(task: Task, day: date, count: int) -> ResultSet:
+    """Rows that the draft would write for this business date, on the development connection."""
+    from apps.tables.expressions import sql_of
+    from apps.tables.logical.selects import rows_query
+
+    draft, zone = Probing(task, task.settings, development=True), task.workflow.settings.timezone
+    refuse_errors(draft.compiled.problems)
+    assert draft.settings.table
+    now = local(draft.compiler.plan_time, zone)
+    draft.compiler.plan_time = datetime.combine(day + timedelta(days=1), now.timetz())
+    query = rows_query(draft.settings.table, draft.setting).limit(count)
+    if (script := draft.rendered(sql_of(query, draft.setting.dialect))) is None:
+        raise Refused(
+            _("These rows depend on a variable or a secret, so only a run can make them.")
+        )
+    source = draft.compiler.sources[draft.settings.source_id]
+    return asking.query(source, script, development=True, timezone=zone, max_rows=count)
 
 
 class _Draft(Probing):

@@ -13,7 +13,7 @@ function markAll(dialog) {
 }
 
 on("htmx:load", ".submit-dialog", markAll);
-on("change", ".submit-dialog [type=checkbox]", (box) => {
+on("change", ".submit-changes [type=checkbox]", (box) => {
   if (box.matches("[data-tick-all]")) for (const tick of ticksOf(box.form)) tick.checked = box.checked;
   markAll(box.form);
   box.form.dispatchEvent(new CustomEvent("ticks-changed"));

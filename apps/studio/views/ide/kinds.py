@@ -27,7 +27,9 @@ LOOKS = {
     Kind.SHELL: Look("Shell", "square-terminal", "--syntax-type", "Shell script"),
     Kind.SUBWORKFLOW: Look("Sub-workflow", "layers"),
     Kind.NOOP: Look("No-op", "circle-dashed"),
-    Kind.TABLE: Look(gettext_lazy("Logical table"), "table-2", "--syntax-keyword"),
+    Kind.TABLE: Look(
+        gettext_lazy("Logical table"), "table-2", "--syntax-keyword", gettext_lazy("Logical table")
+    ),
     Kind.DATASET: Look(gettext_lazy("Dataset"), "sheet", "--syntax-string"),
     Kind.DATAFLOW: Look(
         gettext_lazy("Dataflow"), "git-fork", "--syntax-string", gettext_lazy("Dataflow")

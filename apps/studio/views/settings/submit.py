@@ -9,19 +9,22 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from apps.errors import Problem, Refused
+from apps.errors import Problem, Refused, refuse_errors
 from apps.projects.access import signed_in
 from apps.projects.models import Role, User
 from apps.projects.views.responses import close_modal, posted, toast
 from apps.studio.changes import SETTINGS, Change, list_changes
 from apps.studio.drafts import add_edge
-from apps.studio.models import Workflow
+from apps.studio.models import Version, Workflow
 from apps.studio.specs import Edge
 from apps.studio.submit import submit
+from apps.studio.table_approvals import drop_refusals
 from apps.studio.views.ide.loading import load_workflow
 from apps.studio.views.settings.differences import difference
 from apps.studio.views.settings.saving import refuse_invalid
 from apps.studio.views.settings.verdict import verdict_on
+from apps.studio.views.tables.physical import Alteration, alterations_in
+from apps.transactions import writes
 
 
 class NoteForm(forms.Form):
@@ -38,7 +41,10 @@ def submit_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse
     form, ticks = NoteForm(posted(request)), _ticks(request)
     try:
         refuse_invalid(form)
-        version = submit(user=user, workflow=workflow, ticked=ticks, note=form.cleaned_data["note"])
+        listed = ticks.keys() & {change.key for change in list_changes(workflow)}
+        alterations, confirmed = alterations_in(workflow, listed), _confirmed(request)
+        refuse_errors([problem for each in alterations for problem in each.unconfirmed(confirmed)])
+        version = _submit(user, workflow, ticks, form.cleaned_data["note"], alterations, confirmed)
     except Refused as refusal:
         changes = list_changes(workflow)
         ticked = _still_ticked(user, changes, ticks)
@@ -47,13 +53,26 @@ def submit_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse
     return trigger_client_event(response, "draft-changed")
 
 
+@writes
+def _submit(
+    user: User,
+    workflow: Workflow,
+    ticks: Mapping[str, str],
+    note: str,
+    alterations: Sequence[Alteration],
+    confirmed: Collection[str],
+) -> Version:
+    """In one transaction, so that a refused Submit confirms nothing."""
+    for alteration in alterations:
+        alteration.confirm(user, confirmed)
+    return submit(user=user, workflow=workflow, ticked=ticks, note=note)
+
+
 @require_POST
 def review_submit(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     workflow = load_workflow(request, project, pk, Role.DEVELOPER)
     ticked = _ticks(request).keys() & {change.key for change in list_changes(workflow)}
-    verdict = verdict_on(signed_in(request), workflow, ticked) if ticked else None
-    context = {"workflow": workflow, "verdict": verdict}
-    return render(request, "settings/_verdict.html", context)
+    return render(request, "settings/_verdict.html", _outlook(request, workflow, ticked))
 
 
 @require_POST
@@ -86,6 +105,26 @@ def _ticks(request: HttpRequest) -> dict[str, str]:
     return {key: digest for key, _, digest in pairs}
 
 
+def _confirmed(request: HttpRequest) -> set[str]:
+    return set(request.POST.getlist("confirm"))
+
+
+def _outlook(request: HttpRequest, workflow: Workflow, ticked: Collection[str]) -> dict[str, Any]:
+    alterations = alterations_in(workflow, ticked)
+    # Each of these has a box to tick instead.
+    asked = {
+        message
+        for each in alterations
+        for message in drop_refusals(each.task.name, (step.change for step in each.open_steps))
+    }
+    return {
+        "workflow": workflow,
+        "verdict": verdict_on(signed_in(request), workflow, ticked, asked) if ticked else None,
+        "alterations": alterations,
+        "confirmed": _confirmed(request),
+    }
+
+
 def _still_ticked(user: User, changes: Sequence[Change], ticks: Mapping[str, str]) -> set[str]:
     """A change that a colleague has touched since it was listed loses its tick."""
     return {
@@ -105,14 +144,14 @@ def _dialog(
 ) -> HttpResponse:
     user = signed_in(request)
     ticked = {change.key for change in changes if change.key in ticked}
-    verdict = verdict_on(user, workflow, ticked) if ticked else None
+    outlook = _outlook(request, workflow, ticked)
+    verdict = outlook["verdict"]
     found = [finding.problem for finding in verdict.errors] if verdict else []
     overflowed = verdict is not None and verdict.left_out > 0
     context = {
-        "workflow": workflow,
+        **outlook,
         "rows": _rows(user, workflow, changes, ticked),
         "difference": difference(user, workflow, changes[0].key) if len(changes) == 1 else None,
-        "verdict": verdict,
         "refused": bool(refusals),
         "refusals": [] if overflowed else [p for p in refusals if p not in found],
         "note": request.POST.get("note", ""),

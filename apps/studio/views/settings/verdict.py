@@ -38,7 +38,10 @@ class Verdict:
     left_out: int = 0
 
 
-def verdict_on(user: User, workflow: Workflow, keys: Collection[str]) -> Verdict:
+def verdict_on(
+    user: User, workflow: Workflow, keys: Collection[str], asked: Collection[str] = ()
+) -> Verdict:
+    """`asked` are the messages of problems that the dialog settles in another way."""
     now, proposal = timezone.now(), propose(workflow, keys)
     timeline = timeline_if_submitted(workflow, proposal.settings)
     verdict = Verdict(proposal.settings, timeline.next_after(now))
@@ -47,7 +50,8 @@ def verdict_on(user: User, workflow: Workflow, keys: Collection[str]) -> Verdict
     except Refused as refusal:
         verdict.errors = [Finding(problem) for problem in refusal.problems]
         return verdict
-    problems = sorted(dict.fromkeys(reviewed.problems), key=lambda problem: problem.warning)
+    open_problems = (problem for problem in reviewed.problems if problem.message not in asked)
+    problems = sorted(dict.fromkeys(open_problems), key=lambda problem: problem.warning)
     for problem in problems[:MOST_SHOWN]:
         (verdict.warnings if problem.warning else verdict.errors).append(
             _finding(problem, reviewed)
