@@ -5,7 +5,9 @@ from itertools import cycle
 
 import pytest
 
+from apps.executors import lifecycle
 from apps.runs import broker
+from apps.runs.claiming import claim_next
 from apps.runs.models import Attempt
 from apps.runs.scheduler import Scheduler
 from apps.runs.worker import INTERRUPTED, Worker
@@ -76,3 +78,18 @@ def test_a_worker_that_shuts_down_leaves_its_task_to_be_retried(engine, worker):
     worker.close()
     retried = instance(run, "a")
     assert (retried.state, retried.attempt.error) == ("queued", INTERRUPTED)
+
+
+def test_an_attempt_claimed_before_the_lease_lapsed_does_not_start(engine, worker, monkeypatch):
+    def claim_and_freeze(*arguments, **options):
+        claim = claim_next(*arguments, **options)
+        lifecycle.renew(0)
+        lifecycle.renew(60)
+        return claim
+
+    monkeypatch.setattr("apps.runs.worker.claim_next", claim_and_freeze)
+    engine.apply(flow("w", shell("a", "echo began")))
+    run = engine.trigger("w")
+    until(lambda: state(run) != "running")
+    assert "did not renew its lease" in instance(run, "a").attempt.error
+    assert log(run, "a") == ""
