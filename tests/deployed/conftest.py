@@ -8,7 +8,7 @@ import psycopg
 import pytest
 import redis
 
-from tests.server import Server
+from tests.deployed.compose import Composed
 
 
 @pytest.fixture(scope="session")
@@ -31,15 +31,15 @@ def site(tmp_path_factory, broker_url):
     url, name = os.environ["TEST_DATABASE_URL"], f"dateloom_{secrets.token_hex(4)}"
     with psycopg.connect(url, autocommit=True) as admin:
         admin.execute(f"create database {name}")
-        site = Server(
-            tmp_path_factory.mktemp("deployed") / "home",
+        site = Composed(
+            tmp_path_factory.mktemp("deployed"),
             DATABASE_URL=urlsplit(url)._replace(path=f"/{name}").geturl(),
             REDIS_URL=broker_url,
         )
         try:
-            site.command("migrate")
-            site.spawn("web", "--port", "0")
-            site.spawn("scheduler")
+            site.run("migrate")
+            site.up("web", "--host", "127.0.0.1", "--port", "0")
+            site.up("scheduler")
             yield site
         finally:
             site.stop()
@@ -50,8 +50,8 @@ def site(tmp_path_factory, broker_url):
 def start_worker(site):
     workers = []
 
-    def start(*options):
-        workers.append(site.spawn("worker", *options))
+    def start(*options, service="worker", **settings):
+        workers.append(site.up(service, *options, **settings))
         return workers[-1]
 
     yield start

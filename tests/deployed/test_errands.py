@@ -12,6 +12,7 @@ from apps.executors import asking, folders
 from apps.executors.relay import caller, link
 from apps.sources.models import DataSource
 from apps.sources.session import Target
+from tests.deployed.compose import REQUIRED
 from tests.executors.jobs import ENDLESS_QUERY
 from tests.server import eventually
 
@@ -22,7 +23,7 @@ WAREHOUSE = DataSource(name="warehouse", project_id=PROJECT)
 @pytest.fixture(autouse=True)
 def web_role(settings, site, broker, broker_url):
     settings.RELAY_ERRANDS, settings.REDIS_URL = True, broker_url
-    settings.ENCRYPTION_KEYS = [(site.home / "keys/encryption").read_text()]
+    settings.ENCRYPTION_KEYS = [REQUIRED["DATELOOM_ENCRYPTION_KEY"]]
     broker.delete(link.HOST)
 
 
@@ -47,7 +48,7 @@ def test_errands_stream_both_ways_and_end_with_their_caller(
         rows("select 1")
     worker = start_worker()
     assert rows("select 1") == [[1]]
-    assert (site.home / f"warehouses/{PROJECT}/warehouse.duckdb").exists()
+    assert (site.home / f"worker/warehouses/{PROJECT}/warehouse.duckdb").exists()
     assert list(folders.warehouse(PROJECT).iterdir()) == []
     with pytest.raises(Refused, match="nothing"):
         rows("select nothing")

@@ -25,17 +25,17 @@ def test_two_workers_share_a_graph_and_each_task_runs_once(site, start_worker):
 
 def test_messages_hold_no_value_and_losing_them_loses_no_run(site, start_worker, broker):
     secret = {"name": "key", "value": "hush-hush", "secret": True}
-    task = shell("a", "echo ${word} ${key}", params=[secret], queue="far")
+    task = shell("a", "echo ${word} ${key}", params=[secret], queue="pool")
     site.apply("lost", flow("w", task, params=[{"name": "word", "value": "x"}]))
     run = site.trigger("lost", "w", params={"word": "marmalade"})
-    messages = eventually(lambda: broker.lrange("dateloom.far", 0, -1))
-    assert {json.dumps(body_of(message)[0]) for message in messages} == {'["far", 2]'}
+    messages = eventually(lambda: broker.lrange("dateloom.pool", 0, -1))
+    assert {json.dumps(body_of(message)[0]) for message in messages} == {'["pool", 2]'}
     assert not any(b"hush" in message or b"marmalade" in message for message in messages)
 
     start_worker()
     broker.flushdb()
     assert site.instances(run)["a"]["state"] == "queued"
-    start_worker("--queues", "far")
+    start_worker(service="pool")
     assert site.wait(run)["state"] == "succeeded"
     assert log(site, run, "a") == "marmalade ******\n"
 
@@ -51,7 +51,7 @@ def test_sigterm_lets_running_tasks_end(site, start_worker):
 
 
 def test_a_frozen_workers_attempt_is_ended_and_retried_elsewhere(site, start_worker):
-    frozen = start_worker()
+    frozen = start_worker(DATELOOM_LEASE_SECONDS="6")
     script = 'mkdir "$DATELOOM_FILES/once" 2>/dev/null && sleep 600; echo second'
     site.apply("frozen", flow("w", shell("a", script, retries=1)))
     run = site.trigger("frozen", "w")

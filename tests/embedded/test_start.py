@@ -8,10 +8,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from apps.runs.leases import LEASE
 from config.cli import require_python
 from tests.engine import flow, shell, sql
 from tests.server import Server, alive, descendants_with, eventually
+
+LEASE = 5
 
 
 def test_a_first_start_is_private_and_makes_no_project(fresh, tmp_path):
@@ -99,6 +100,7 @@ def test_endless_output_is_cut_and_says_so(fresh):
 
 
 def test_after_kill_9_the_attempt_is_lost_and_its_processes_end(fresh):
+    fresh.environment["DATELOOM_LEASE_SECONDS"] = str(LEASE)
     fresh.start()
     fresh.apply("p", flow("w", shell("a", "sleep 600")))
     run = fresh.trigger("p", "w")
@@ -111,12 +113,13 @@ def test_after_kill_9_the_attempt_is_lost_and_its_processes_end(fresh):
 
 
 def test_a_write_that_outlasts_the_lease_ends_no_task(fresh):
+    fresh.environment["DATELOOM_LEASE_SECONDS"] = str(LEASE)
     fresh.start()
     fresh.apply("p", flow("w", shell("a", 'until test -e "$DATELOOM_FILES/go"; do sleep 1; done')))
     run = fresh.trigger("p", "w")
     descendants_with(fresh.processes[0], "sleep")
     with closing(sqlite3.connect(fresh.home / "dateloom.db", timeout=20)) as database:
         database.execute("begin immediate")
-        time.sleep(LEASE.total_seconds() + 1)
+        time.sleep(LEASE + 1)
     next(fresh.home.glob("files/*")).joinpath("go").touch()
     assert fresh.wait(run)["state"] == "succeeded"
