@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.conf import settings
@@ -38,7 +37,7 @@ def back_up(path: Path, *, with_key: bool = True, with_folders: bool = True) -> 
             _require_install(migrations, known)
             if with_folders and migrations == known:
                 _require_files_here()
-            models: dict[str, Any] = schema.models_after(migrations)
+            models = schema.models_after(migrations)
             tables = {name: rows.write_table(archive, model) for name, model in models.items()}
             project_ids = list(models["projects_project"].objects.values_list("pk", flat=True))
             packer = Packer(archive, databases.embedded(models["sources_datasource"]))

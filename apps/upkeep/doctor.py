@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from apps.errors import Refused
 from apps.executors.lifecycle import confined
+from apps.executors.own_servers import unguarded
 from apps.projects.models import Project
 from apps.projects.secrets import key_file
 from apps.runs.models import Attempt
@@ -152,7 +153,17 @@ def check_confinement() -> Finding:
     if confined():
         return _ok("Tasks on this host are confined")
     step = "For more than one user, run workers on Linux 5.13 or later with Landlock on."
-    return Finding(Verdict.WARNING, "This host cannot confine tasks.", step)
+    if settings.DATELOOM_ALLOW_UNCONFINED:
+        text = "This host cannot confine tasks, and runs every developer's scripts all the same."
+    else:
+        text = "This host cannot confine tasks, so it runs only site admins' scripts."
+    return Finding(Verdict.WARNING, text, step)
+
+
+def check_passwords() -> Finding:
+    if troubles := unguarded():
+        return Finding(Verdict.WARNING, "Tasks can reach Dateloom's servers.", " ".join(troubles))
+    return _ok("No server of Dateloom's is open to tasks")
 
 
 def check_scheduler() -> Finding:
@@ -211,26 +222,28 @@ def check_url() -> Finding:
     return _ok(f"{url} answers")
 
 
-# Each check, and the one that must have passed before it.
-CHECKS: dict[str, tuple[Callable[[], Finding], str | None]] = {
-    "database": (check_database, None),
-    "migrations": (check_migrations, "database"),
-    "redis": (check_redis, None),
-    "keys": (check_keys, "migrations"),
-    "disk": (check_disk, None),
-    "clock": (check_clock, "migrations"),
-    "confinement": (check_confinement, None),
-    "scheduler": (check_scheduler, "migrations"),
-    "workers": (check_workers, "migrations"),
-    "url": (check_url, None),
+# Each check, and those that must have passed before it.
+CHECKS: dict[str, tuple[Callable[[], Finding], tuple[str, ...]]] = {
+    "database": (check_database, ()),
+    "migrations": (check_migrations, ("database",)),
+    "redis": (check_redis, ()),
+    "keys": (check_keys, ("migrations",)),
+    "disk": (check_disk, ()),
+    "clock": (check_clock, ("migrations",)),
+    "confinement": (check_confinement, ()),
+    "passwords": (check_passwords, ("database", "redis")),
+    "scheduler": (check_scheduler, ("migrations",)),
+    "workers": (check_workers, ("migrations",)),
+    "url": (check_url, ()),
 }
 
 
 def examine() -> Iterator[tuple[str, Finding]]:
-    passed: set[str | None] = {None}
+    passed: set[str] = set()
     for name, (check, needs) in CHECKS.items():
+        lacking = " and ".join(other for other in needs if other not in passed)
         try:
-            finding = check() if needs in passed else Finding(Verdict.SKIPPED, f"Needs {needs}")
+            finding = Finding(Verdict.SKIPPED, f"Needs {lacking}") if lacking else check()
         except Error as error:
             finding = _failed(_first_line(error), "Start the database, or correct DATABASE_URL.")
         if finding.verdict is Verdict.OK:

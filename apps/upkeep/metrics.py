@@ -1,6 +1,6 @@
 """Prometheus metrics. All come from the database, so any web process gives the same."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 from prometheus_client import generate_latest
@@ -9,10 +9,18 @@ from prometheus_client.registry import Collector
 
 from apps.runs.models import ENDED, Trigger
 from apps.upkeep import outcomes
-from apps.upkeep.load import Load
+from apps.upkeep.load import Load, Queue
 
 # A child run counts under the trigger of the run at the top.
 TRIGGERS = [trigger for trigger in Trigger if trigger is not Trigger.PARENT]
+QUEUE_GAUGES: list[tuple[str, str, Callable[[Queue], float]]] = [
+    ("depth", "Instances that wait only for a worker.", lambda queue: queue.ready),
+    ("held", "Queued instances held by a slot or a cap.", lambda queue: queue.held),
+    ("age_seconds", "The longest wait.", lambda queue: queue.longest_wait.total_seconds()),
+    ("running", "Running instances.", lambda queue: queue.running),
+    ("workers", "Live workers of the queue.", lambda queue: queue.workers),
+    ("capacity", "How many tasks they take at once.", lambda queue: queue.capacity),
+]
 
 
 class Site(Collector):
@@ -29,14 +37,7 @@ class Site(Collector):
             ),
         ):
             yield GaugeMetricFamily(f"dateloom_{name}", meaning, value)
-        for name, meaning, read in (
-            ("depth", "Instances that wait only for a worker.", lambda q: q.ready),
-            ("held", "Queued instances held by a slot or a cap.", lambda q: q.held),
-            ("age_seconds", "The longest wait.", lambda q: q.longest_wait.total_seconds()),
-            ("running", "Running instances.", lambda q: q.running),
-            ("workers", "Live workers of the queue.", lambda q: q.workers),
-            ("capacity", "How many tasks they take at once.", lambda q: q.capacity),
-        ):
+        for name, meaning, read in QUEUE_GAUGES:
             gauge = GaugeMetricFamily(f"dateloom_queue_{name}", meaning, labels=["queue"])
             for queue in load.queues:
                 gauge.add_metric([queue.name], read(queue))

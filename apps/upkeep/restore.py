@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.db import DataError, IntegrityError, connection, transaction
@@ -85,7 +84,9 @@ def _all_or_nothing(path: Path) -> Iterator[None]:
         raise Refused(f"{path} holds a row that this database does not take: {error}") from None
 
 
-def _require_empty(known: set[schema.Migration], models: Any = None) -> schema.Models:
+def _require_empty(
+    known: set[schema.Migration], models: schema.Models | None = None
+) -> schema.Models:
     """A first start's admin, who has never signed in, is not data."""
     applied = schema.applied()
     if applied - known:
@@ -102,7 +103,7 @@ def _require_empty(known: set[schema.Migration], models: Any = None) -> schema.M
                 f"The database {where} holds projects or users, and is never overwritten. "
                 "Restore into a new DATELOOM_HOME, or an empty PostgreSQL database."
             )
-    return dict(models)
+    return models
 
 
 def _missing_key(path: Path, count: int) -> Refused:

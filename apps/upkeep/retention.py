@@ -25,7 +25,7 @@ WORK_SECONDS = 0.2
 PASS_SECONDS = 3_600
 BATCH_ATTEMPTS = 200
 BATCH_BYTES = 4 * 2**20
-SAMPLE_ROWS = 2_000
+SAMPLE_ROWS = 1_000
 _BYTES = {
     "sqlite": "length(cast(%(expressions)s as blob))",
     "postgresql": "pg_column_size(%(expressions)s)",
@@ -103,9 +103,11 @@ class Expirer:
             self._settings, self._next_pass = model_to_dict(retention), began + PASS_SECONDS
             self._cursors = dict.fromkeys(KINDS, 0)
         while self._cursors and time.monotonic() < began + WORK_SECONDS:
-            kind = next(iter(self._cursors))
-            if cursor := _expire_batch(kind, retention, self._cursors.pop(kind)):
+            kind, after = next(iter(self._cursors.items()))
+            if cursor := _expire_batch(kind, retention, after):
                 self._cursors[kind] = cursor
+            else:
+                del self._cursors[kind]
         return bool(self._cursors)
 
 
@@ -140,15 +142,17 @@ def _expire_batch(kind: Kind, retention: Retention, after: int) -> int | None:
 
 def _within_budget(kind: Kind, attempt_ids: list[int]) -> list[int]:
     """As many of the first as one short transaction can remove, and at least one."""
-    taken: dict[int, None] = {}
-    total = 0
-    rows = kind.rows.filter(attempt__in=attempt_ids).order_by("attempt_id")
-    for attempt_id, size in rows.values_list("attempt_id", kind.bytes):
-        if total >= BATCH_BYTES:
-            break
-        taken[attempt_id] = None
-        total += size
-    return list(taken) or attempt_ids[:1]
+    taken = total = 0
+    while taken < len(attempt_ids):
+        # A few at a time, because SQLite reads a value to learn its size.
+        following = attempt_ids[taken : 4 * taken + 1]
+        rows = kind.rows.filter(attempt__in=following)
+        size_of = dict(rows.values_list("attempt_id").annotate(size=Sum(kind.bytes)))
+        for attempt_id in following:
+            taken, total = taken + 1, total + size_of.get(attempt_id, 0)
+            if total >= BATCH_BYTES:
+                return attempt_ids[:taken]
+    return attempt_ids
 
 
 @writes

@@ -2,10 +2,12 @@
 
 import json
 import os
+import random
 import sqlite3
 import threading
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
@@ -23,12 +25,14 @@ from apps.projects.secrets import encryption_keys, reveal_secret, store_secret
 from apps.runs import leases
 from apps.runs.models import Run
 from apps.upkeep import presence
-from apps.upkeep.archive import rows
+from apps.upkeep.archive import rows, schema
+from apps.upkeep.archive.manifest import opened
 from apps.upkeep.backup import back_up
 from apps.upkeep.home_lock import sole_use_of_home
 from apps.upkeep.restore import restore
 from tests.engine import flow, instance, shell, sql, state, states, sub
 
+FIRST_RELEASE = Path(__file__).parent / "released/0.1.zip"
 CHANGED_BY_RESTORE = {*rows.LEFT_EMPTY, "projects_secret", "projects_auditevent"}
 
 
@@ -206,6 +210,30 @@ def test_a_key_from_the_environment_stays_out_and_can_be_given_up(
     assert restore(tmp_path / "backup.zip", lost_key=True).unreadable_secrets == 1
     with pytest.raises(Refused, match="another key"):
         reveal_secret(engine.project.pk, secret)
+
+
+def test_a_flipped_bit_is_refused_or_harmless(tmp_path):
+    def contents(path):
+        with opened(path) as (archive, manifest):
+            names = [f"tables/{name}.jsonl" for name in manifest.tables]
+            return [archive.read(name) for name in [*names, manifest.entries[-1].path]]
+
+    sound, flipped, chance = contents(FIRST_RELEASE), tmp_path / "flipped.zip", random.Random(1)
+    for _ in range(100):
+        data = bytearray(FIRST_RELEASE.read_bytes())
+        data[chance.randrange(len(data))] ^= 1 << chance.randrange(8)
+        flipped.write_bytes(data)
+        try:
+            assert contents(flipped) == sound
+        except Refused as refusal:
+            assert "flipped.zip is damaged" in str(refusal)
+
+
+def test_an_old_archive_goes_into_an_install_that_is_migrated(home, transactional_db):
+    restore(FIRST_RELEASE)
+    assert schema.applied() == schema.known()
+    warehouse = Project.objects.get().sources.get()
+    assert (Run.objects.count(), warehouse.connection) == (5, {})
 
 
 def test_every_migration_can_be_part_of_a_restore():

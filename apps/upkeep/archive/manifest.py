@@ -2,9 +2,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 from zipfile import BadZipFile, ZipFile
-from zlib import error as BadDeflate
 
 from pydantic import BaseModel
 
@@ -49,14 +48,27 @@ class Manifest(Version):
 
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
-    """Reading a member to its end checks it, so damage may come to light inside the block."""
+    """All of it is checked first. The block raises BadZipFile for whatever else makes no sense."""
     try:
-        with ZipFile(path) as archive:
+        with path.open("rb") as file:
+            archive = _checked(file)
             yield archive, _manifest_of(archive, path)
-    except (BadZipFile, BadDeflate, EOFError, NotImplementedError) as error:
+    except BadZipFile as error:
         raise Refused(
             f"{path} is damaged, or is not a Dateloom backup: {error}. Use another copy."
         ) from None
+
+
+def _checked(file: IO[bytes]) -> ZipFile:
+    try:
+        archive = ZipFile(file)
+        spoilt = archive.testzip()
+    # Depending on where the damage is, zipfile raises errors of half a dozen kinds.
+    except Exception as error:
+        raise BadZipFile(str(error) or "it ends too soon") from None
+    if spoilt:
+        raise BadZipFile(f"{spoilt} has changed")
+    return archive
 
 
 def _manifest_of(archive: ZipFile, path: Path) -> Manifest:

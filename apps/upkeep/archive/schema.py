@@ -1,15 +1,16 @@
 """The tables as any set of migrations leaves them."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
-from django.db.models import Model
 
 Migration = tuple[str, str]
-Models = dict[str, type[Model]]
+# Models of any release, which no type describes.
+Models = dict[str, Any]
 
 
 def applied() -> set[Migration]:

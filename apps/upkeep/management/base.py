@@ -1,6 +1,8 @@
+import os
 import signal
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
 from django.template.defaultfilters import pluralize
@@ -13,6 +15,11 @@ class UpkeepCommand(BaseCommand):
     requires_system_checks: list[str] = []
 
     def execute(self, *args: Any, **options: Any) -> Any:
+        home = settings.DATELOOM_HOME
+        if os.geteuid() == 0 and home.stat().st_uid != 0:
+            raise CommandError(
+                f"Run this as the owner of {home}. Dateloom could not read what root writes there."
+            )
         try:
             return super().execute(*args, **options)
         except Refused as refusal:
