@@ -2,7 +2,9 @@ import uuid
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils.timezone import now
+from django.utils.translation import gettext_lazy
 
 from apps.documents import as_json, digest_of
 from apps.projects.models import Project, User
@@ -165,7 +167,7 @@ class Version(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="versions")
-    # Null for a draft frozen by a temporary run.
+    # Null for a draft frozen by a temporary run, or by a request for approval.
     number = models.PositiveIntegerField(null=True)
     plan = models.JSONField()
     note = models.TextField(blank=True)
@@ -186,3 +188,55 @@ class Link(models.Model):
     target = models.ForeignKey(Workflow, models.CASCADE, related_name="dependants")
     # Null when the task starts `target` as a sub-workflow.
     target_task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="+")
+
+
+class ApprovalRule(models.Model):
+    """While a project has one, a second person must approve each change to its production."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+
+
+class SubmitRequest(models.Model):
+    """A change to production that waits for approval, or did. It is all or nothing."""
+
+    class State(models.TextChoices):
+        PENDING = "pending", gettext_lazy("Waiting for approval")
+        APPROVED = "approved", gettext_lazy("Approved")
+        REJECTED = "rejected", gettext_lazy("Rejected")
+        WITHDRAWN = "withdrawn", gettext_lazy("Withdrawn")
+        REPLACED = "replaced", gettext_lazy("Replaced")
+        OVERTAKEN = "overtaken", gettext_lazy("Overtaken")
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="requests", db_index=False)
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    # Everyone whose edits it holds.
+    editor_ids = models.JSONField(default=list)
+    note = models.TextField(blank=True)
+    # Made by applying a document.
+    applied = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=now)
+    state = models.CharField(max_length=10, choices=State.choices, default=State.PENDING)
+    closed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    closed_at = models.DateTimeField(null=True)
+    reason = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "state", "id"], name="request_state")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("approval", args=[self.project.name, self.pk])
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state == self.State.PENDING
+
+
+class RequestPart(models.Model):
+    """What a request does to one workflow."""
+
+    request = models.ForeignKey(SubmitRequest, models.CASCADE, related_name="parts")
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="+")
+    # Production when it was asked for.
+    base = models.ForeignKey(Version, models.RESTRICT, null=True, related_name="+")
+    # Frozen without a number. Null deletes the workflow.
+    proposed = models.ForeignKey(Version, models.RESTRICT, null=True, related_name="+")

@@ -14,10 +14,11 @@ from apps.params.parameter import Parameter
 from apps.projects import audit
 from apps.projects.models import Project, User
 from apps.projects.parameters import by_name, global_scope, record_change
+from apps.studio.approval_requests import ask, close_overtaken, needs_approval
 from apps.studio.changes import SETTINGS, Proposal, list_changes, propose, submitted_settings
 from apps.studio.compiler import Compiler
 from apps.studio.links import dependant_problems, link_problems, refuse_cycles, store_links
-from apps.studio.models import Task, Version, Workflow
+from apps.studio.models import SubmitRequest, Task, Version, Workflow
 from apps.studio.plans import Plan, load_plan
 from apps.studio.schedules.schedule import check_fires
 from apps.studio.scoping import Scoping
@@ -45,7 +46,9 @@ def lock_project(project_id: int) -> None:
 
 
 @writes
-def submit(*, user: User, workflow: Workflow, ticked: Mapping[str, str], note: str = "") -> Version:
+def submit(
+    *, user: User, workflow: Workflow, ticked: Mapping[str, str], note: str = ""
+) -> Version | SubmitRequest:
     """`ticked` maps the key of each chosen change to the digest that the user was shown."""
     lock_project(workflow.project_id)
     workflow.refresh_from_db()
@@ -58,7 +61,7 @@ def submit(*, user: User, workflow: Workflow, ticked: Mapping[str, str], note: s
         if key not in changes or changes[key].digest != digest:
             name = changes[key].name if key in changes else "The draft"
             raise Refused(f"{name} changed while you were looking. Check the list, then submit.")
-    return publish(user=user, proposals=with_moves([propose(workflow, ticked)]), note=note)[0]
+    return publish(user=user, proposals=with_moves([propose(workflow, ticked)]), note=note)
 
 
 def with_moves(proposals: list[Proposal]) -> list[Proposal]:
@@ -105,15 +108,31 @@ def review(
 
 
 def publish(
-    *, user: User, proposals: list[Proposal], note: str = "", leaving: Collection[Workflow] = ()
-) -> list[Version]:
-    """Call with the project locked. `leaving` workflows are about to be deleted."""
+    *,
+    user: User,
+    proposals: list[Proposal],
+    note: str = "",
+    leaving: Collection[Workflow] = (),
+    applied: bool = False,
+) -> Version | SubmitRequest:
+    """Call with the project locked. `leaving` workflows are about to be deleted.
+
+    Returns the first proposal's version, or the request that holds all this for approval.
+    """
     reviewed = review(user, proposals, timezone.now(), leaving)
     refuse_errors(reviewed.problems)
+    if needs_approval(proposals[0].workflow.project_id):
+        return ask(user, reviewed.compiled, leaving=leaving, note=note, applied=applied)
+    return release(user, reviewed, note)[0]
+
+
+def release(user: User, reviewed: Review, note: str) -> list[Version]:
+    """Only for what needs no approval, or has it."""
     versions = [_release(user, compiler, plan, note) for compiler, plan in reviewed.compiled]
     for compiler, plan in reviewed.compiled:
         store_links(compiler.workflow, plan, reviewed.world)
         submitted.send(Workflow, workflow=compiler.workflow)
+    close_overtaken(user, versions[0].workflow.project_id)
     return versions
 
 

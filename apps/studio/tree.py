@@ -11,6 +11,7 @@ from apps.projects import audit
 from apps.projects.models import Project, User
 from apps.projects.names import LONGEST_NAME, clean_name
 from apps.sources.models import WAREHOUSE
+from apps.studio.approval_requests import ask, close_overtaken, needs_approval
 from apps.studio.drafts import (
     follow_definitions,
     fresh,
@@ -21,7 +22,7 @@ from apps.studio.drafts import (
 )
 from apps.studio.folders import current, move_workflow
 from apps.studio.links import dependant_problems, link_problems, refuse_cycles
-from apps.studio.models import Folder, Task, Workflow
+from apps.studio.models import Folder, SubmitRequest, Task, Workflow
 from apps.studio.plans import load_plan
 from apps.studio.specs import MAX_TASKS, Edge, Kind, TaskSettings, TaskSpec
 from apps.studio.submit import lock_project
@@ -152,13 +153,12 @@ def move_task(
 
 
 @writes
-def delete_task(*, user: User, task: Task) -> None:
+def delete_task(*, user: User, task: Task) -> SubmitRequest | None:
     """A submitted task leaves production at the next Submit; a script on its own, at once."""
     if fresh(task).workflow.solo:
-        delete_workflows(user=user, workflows=[task.workflow])
-        return
+        return delete_workflows(user=user, workflows=[task.workflow])
     if task.deleted_at:
-        return
+        return None
     task.detached_edges = {}
     for other in task.workflow.tasks.filter(deleted_at=None).exclude(pk=task.pk).defer("script"):
         edges = other.settings.after
@@ -168,6 +168,7 @@ def delete_task(*, user: User, task: Task) -> None:
     task.deleted_at = timezone.now()
     save_edit(user, task)
     _record(user, "task.delete", task)
+    return None
 
 
 @writes
@@ -189,18 +190,34 @@ def restore_task(*, user: User, task: Task) -> None:
 
 
 @writes
-def delete_workflows(*, user: User, workflows: Collection[Workflow]) -> None:
-    """Their schedules stop at once. History stays, and so does all that restoring needs."""
-    together = [workflow.pk for workflow in workflows]
+def delete_workflows(*, user: User, workflows: Collection[Workflow]) -> SubmitRequest | None:
+    """They are of one project. Returns the request, if leaving production needs approval."""
     for workflow in workflows:
         lock_project(workflow.project_id)
+        workflow.refresh_from_db()
+    refuse_needed(user, workflows)
+    if any(w.version_id and not w.deleted_at and needs_approval(w.project_id) for w in workflows):
+        return ask(user, leaving=workflows)
+    remove_workflows(user, workflows)
+    return None
+
+
+def refuse_needed(user: User, leaving: Collection[Workflow]) -> None:
+    together = [workflow.pk for workflow in leaving]
+    for workflow in leaving:
         refuse_errors(dependant_problems(workflow, None, World(user=user), unless_in=together))
+
+
+def remove_workflows(user: User, workflows: Collection[Workflow]) -> None:
+    """Their schedules stop at once. History stays, and so does all that restoring needs."""
+    for workflow in workflows:
         workflow.deleted_at, workflow.next_due = timezone.now(), None
         workflow.save(update_fields=["deleted_at", "next_due"])
         subject = f"workflow:{workflow.pk}"
         audit.record(user, "workflow.delete", subject, project_id=workflow.project_id)
     for project_id in {workflow.project_id for workflow in workflows}:
         follow_definitions(project_id)
+        close_overtaken(user, project_id)
 
 
 @writes
@@ -210,10 +227,12 @@ def restore_workflow(*, user: User, workflow: Workflow) -> None:
     if not workflow.deleted_at:
         return
     _free_name(workflow.project.workflows.all(), workflow.name, "workflow")
-    if workflow.version_id and Task.objects.filter(submitted_in=workflow).count() < len(
-        load_plan(workflow.version_id).nodes
+    if workflow.version_id and (
+        needs_approval(workflow.project_id)
+        or Task.objects.filter(submitted_in=workflow).count()
+        < len(load_plan(workflow.version_id).nodes)
     ):
-        # Some of its tasks now run elsewhere, so it comes back as a draft.
+        # Its return needs approval, or some of its tasks run elsewhere: it comes back as a draft.
         workflow.version = None
         workflow.links.all().delete()
         Task.objects.filter(submitted_in=workflow).update(submitted_in=None, submitted_digest="")

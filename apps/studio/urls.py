@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("apps.studio.views.catalog.urls")),
     path("", include("apps.studio.views.finding.urls")),
     path("", include("apps.studio.views.versions.urls")),
+    path("", include("apps.studio.views.approvals.urls")),
     path("", include("apps.studio.views.tables.urls")),
     path("", include("apps.studio.views.datasets.urls")),
     path("", include("apps.studio.views.dataflows.urls")),
