@@ -1,13 +1,34 @@
-"""Caching whatever holds translated text."""
+"""What translated text needs besides Django's own functions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
-from django.utils.translation import get_language
+from django.conf import settings
+from django.utils.translation import get_language, gettext, override, pgettext
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+def listed(names: Iterable[object]) -> str:
+    """Joined by the language's own comma."""
+    return pgettext("between names", ", ").join(map(str, names))
+
+
+def site_language() -> override:
+    """A context for text that many people read, whoever caused it."""
+    return override(settings.LANGUAGE_CODE)
+
+
+@lru_cache
+def in_every_language(text: str) -> frozenset[str]:
+    """To recognise stored text, which is in the language of whoever wrote it."""
+    found = set()
+    for language, _name in settings.LANGUAGES:
+        with override(language):
+            found.add(gettext(text))
+    return frozenset(found)
 
 
 def cached_by_language(maxsize: int) -> Callable[[Callable[P, T]], Callable[P, T]]:

@@ -13,9 +13,10 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from apps.languages import cached_by_language
+from apps.languages import cached_by_language, listed
 
 register = template.Library()
+register.filter(listed)
 
 STATE_ICONS = {
     "waiting": "clock",
@@ -58,10 +59,15 @@ def icon(name: str, css: str = "") -> SafeString:
     )
 
 
+@register.filter
+def state_word(state: str) -> str:
+    return _(STATE_WORDS.get(state) or str(state).capitalize())
+
+
 @register.simple_tag
 @cached_by_language(256)  # A grid draws thousands of these.
 def state_badge(state: str, *, dry: bool = False, icon_only: bool = False) -> SafeString:
-    word = _(STATE_WORDS.get(state) or str(state).capitalize())
+    word = state_word(state)
     word = _("{state} · dry").format(state=word) if dry else word
     markup = (
         '<span class="state icon-only{dry}" data-state="{state}" role="img" aria-label="{word}" '
