@@ -2,6 +2,7 @@
 
 from django.conf import settings
 
+from apps.api.demo_warehouse import SHARED, WAREHOUSE, fill_warehouse
 from apps.errors import Refused
 from apps.params.times import check_timezone
 from apps.projects.models import User
@@ -114,9 +115,11 @@ def make_demo() -> None:
         "project": "demo",
         "timezone": zone,
         "params": [{"name": "currency", "value": "CNY"}],
-        "workflows": [DAILY_SALES, {"name": SCRIPT["name"], "tasks": [SCRIPT]}],
+        "workflows": [DAILY_SALES, WAREHOUSE, {"name": SCRIPT["name"], "tasks": [SCRIPT]}],
+        **SHARED,
     }
     admin = User.objects.get(is_superuser=True)
     apply_document(user=admin, document=ProjectDocument.checked(document))
     Workflow.objects.filter(name=SCRIPT["name"]).update(solo=True)
     trigger_run(user=admin, workflow=Workflow.objects.get(name=DAILY_SALES["name"]))
+    fill_warehouse(admin, Workflow.objects.get(name=WAREHOUSE["name"]))

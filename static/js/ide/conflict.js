@@ -44,15 +44,10 @@ function linesOf(value, path = "") {
 export function showDefinitionConflict(draft, { name }) {
   if (document.querySelector("dialog.ide-conflict")) return;
   const [theirs, mine] = [draft.theirs.script, draft.text];
-  const put = (text) => {
-    draft.editor.replace(text);
-    draft.edited(text);
-  };
   const settle = (text, other) => {
     dialog.close();
     draft.settle(text);
-    draft.edited(text);
-    toast(gettext("The conflict is settled."), { kind: "info", action: { label: gettext("Take the other one"), run: () => put(other) } });
+    toast(gettext("The conflict is settled."), { kind: "info", action: { label: gettext("Take the other one"), run: () => draft.editor.replace(other) } });
   };
   const keep = button("Keep mine", "primary", () => settle(mine, theirs));
   const { dialog, texts } = openDialog(draft, name, gettext("Choose which definition to keep."), () => settle(theirs, mine), keep);

@@ -82,6 +82,7 @@ export class Defined extends Drafted {
   }
 
   replace(text) {
+    if (text !== this.draft.text) this.draft.edited(text);
     this.editor?.show(JSON.parse(text));
   }
 

@@ -130,7 +130,7 @@ export function detailOffers(editor) {
     const left = editor.columnsOf(table).filter(([name]) => !sameName(name, "ds") && !isUsed(name));
     if (!left.length) return [];
     const take = (columns) => () => editor.reshape(() => addColumns(editor, alias, columns), { fallback: "fields.add" });
-    const words = ngettext("Add {count} column of {table}", "Add {count} columns of {table}", left.length, { table: alias });
+    const words = ngettext("Add {count} column of {table}", "Add {count} columns of {table}", left.length, { table });
     return [
       controls.button(words, take(left), { mark: "list-checks", css: model.table.fields.length ? "" : "primary" }),
       ...left.slice(0, MOST_OFFERED).map((column) => controls.button(column[0], take([column]), { mark: "plus", css: "ghost mono" })),

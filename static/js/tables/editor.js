@@ -51,14 +51,14 @@ export default class TableEditor {
     // Otherwise they are about an older draft, and newer ones will follow.
     if (this.host.draft.isDirty) return;
     this.#problems.own = problems;
+    this.sample.follow();
     if (!this.model || !this.host.canEdit || problems.some(({ warning }) => !warning)) return this.#checked([]);
     this.#mark();
     this.check();
-    this.sample.follow();
   }
 
   focus() {
-    if (this.model) this.form.querySelector("input")?.focus({ preventScroll: true });
+    if (this.model) this.root.querySelector(".table-sheet").focus({ preventScroll: true });
     else this.root.querySelector("[data-start]")?.focus();
   }
 
@@ -92,15 +92,17 @@ export default class TableEditor {
     if (!this.host.draft.isDirty) this.host.refresh();
   }
 
-  /** `undo` is the message that offers it. The focus goes to `fallback` if its control is gone. */
+  /**
+   * With `undo`, the message that offers it, `change` returns how to take it back.
+   * The focus goes to `fallback` if its control is gone.
+   */
   reshape(change, { undo, fallback } = {}) {
-    const before = undo && structuredClone(this.model.definition);
-    change();
+    const takeBack = change();
     // Their paths may now be other rows'.
     this.#problems = { own: [], source: [] };
     this.#draw(fallback);
     this.edited();
-    if (undo) toast(undo, { kind: "info", action: { label: gettext("Undo"), run: () => this.reshape(() => this.show(before)) } });
+    if (undo) toast(undo, { kind: "info", action: { label: gettext("Undo"), run: () => this.reshape(takeBack) } });
   }
 
   isStored(metric) {
@@ -203,7 +205,7 @@ export default class TableEditor {
     const kinds = { fact: gettext("Fact"), dimension: gettext("Dimension"), summary: gettext("Summary") };
     const buttons = Object.entries(kinds).map(([kind, words]) => {
       const button = element("button", { "data-path": `kind.${kind}`, "aria-pressed": String(kind === table.kind), disabled: !this.host.canEdit }, words);
-      button.addEventListener("click", () => kind === table.kind || this.reshape(() => (table.kind = kind), { undo: gettext("The table's kind has changed.") }));
+      button.addEventListener("click", () => kind === table.kind || this.reshape(() => this.model.become(kind), { undo: gettext("The table's kind has changed.") }));
       return button;
     });
     return element("span", { class: "segmented", role: "group", "aria-label": gettext("Kind of table") }, ...buttons);

@@ -50,19 +50,29 @@ export class Model {
     if (isKey) this.key.push(field);
   }
 
-  remove(group, row) {
-    this.table[group] = this.table[group].filter((each) => each !== row);
-    this.key = this.key.filter((each) => each !== row);
+  /** This and `remove` return how to undo them, leaving later edits alone. */
+  become(kind) {
+    const old = this.table.kind;
+    this.table.kind = kind;
+    return () => (this.table.kind = old);
   }
 
-  /** Returns whether there was room to move. */
+  remove(group, row) {
+    const [at, inKey] = [this.table[group].indexOf(row), this.key.indexOf(row)];
+    this.table[group].splice(at, 1);
+    if (inKey >= 0) this.key.splice(inKey, 1);
+    return () => {
+      this.table[group].splice(at, 0, row);
+      if (inKey >= 0) this.key.splice(inKey, 0, row);
+    };
+  }
+
   move(group, row, by) {
     const [rows, shown] = [this.table[group], this.rows(group)];
     const other = shown[shown.indexOf(row) + by];
-    if (!other) return false;
+    if (!other) return;
     const [from, to] = [rows.indexOf(row), rows.indexOf(other)];
     [rows[from], rows[to]] = [other, row];
-    return true;
   }
 
   isTaken(name) {
