@@ -23,6 +23,7 @@ MAKE_ADMIN = "from apps.api.first_start import make_admin; make_admin()"
 
 def project_of(tasks: int) -> dict[str, Any]:
     columns = "".join(f"  sum(amount_{n}) as c{n},\n" for n in range(10))
+    query = f"select\n{columns}  '${{day}}'\nfrom orders\n"
     workflows = [
         {
             "name": f"orders_{first}",
@@ -32,7 +33,7 @@ def project_of(tasks: int) -> dict[str, Any]:
                 {
                     "name": f"load_{n}",
                     "kind": "sql",
-                    "script": f"insert into sales_{n}\nselect\n{columns}  '${{day}}'\nfrom orders\n",
+                    "script": f"insert into sales_{n}\n{query}",
                     "after": [f"load_{n - 1}"] if n > first else [],
                 }
                 for n in range(first, min(first + TASKS_A_WORKFLOW, tasks))

@@ -19,6 +19,11 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     # At the default of 700, compiling a long script spends a sixth of its time collecting.
     gc.set_threshold(50_000)
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        from apps.api.terminal.overview import overview
+
+        sys.stdout.write(overview(os.path.basename(sys.argv[0])))
+        return
     if sys.argv[1:2] and sys.argv[1] in CLIENT_COMMANDS:
         from apps.api.terminal.main import main as run_client
 

@@ -190,11 +190,10 @@ class _Applying:
                 keys = [change.key for change in list_changes(workflow)]
             if keys or not workflow.version_id:
                 proposals.append(propose(workflow, keys))
-            (applied.submitted if keys or not workflow.version_id else applied.unchanged).append(
-                name
-            )
-            is_kept = name in untouched and workflow.pk in pending
-            if is_kept:
+                applied.submitted.append(name)
+            else:
+                applied.unchanged.append(name)
+            if name in untouched and workflow.pk in pending:
                 applied.drafts_kept.append(name)
             else:
                 current.append(workflow)

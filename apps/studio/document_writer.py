@@ -47,6 +47,7 @@ class DocumentWriter:
         # Workflows whose folder or owners changed, and secrets that got a new value.
         self.rearranged: set[str] = set()
         self.new_secrets: list[str] = []
+        self._taken: set[int] = set()
         self._user_named = cache(lambda name: User.objects.filter(username=name).first())
 
     def folder(self, path: str) -> Folder | None:
@@ -69,16 +70,17 @@ class DocumentWriter:
             self.workflows[workflow.name] = workflow
         old = {task.name: task for task in workflow.tasks.filter(deleted_at=None)}
         found = {task.name: old.pop(task.name) for task in described.tasks if task.name in old}
-        taken = {task.pk for task in found.values()}
-        # A task that the draft renamed or deleted comes back with its id, and so its history.
-        strayed = {node.name: pk for pk, node in _nodes(workflow).items() if pk not in taken}
+        self._taken.update(task.pk for task in found.values())
+        # A task that the draft renamed, moved or deleted comes back with its id and its history.
+        strayed = {node.name: pk for pk, node in _nodes(workflow).items() if pk not in self._taken}
         for task in described.tasks:
             if task.name in found:
                 continue
-            back = task.name in strayed and workflow.tasks.filter(pk=strayed[task.name]).first()
+            back = Task.objects.get(pk=strayed[task.name]) if task.name in strayed else None
             if back:
                 old = {name: other for name, other in old.items() if other != back}
-                back.name, back.deleted_at, back.detached_edges = task.name, None, {}
+                back.workflow, back.name = workflow, task.name
+                back.deleted_at, back.detached_edges = None, {}
                 save_edit(self.user, back, follow=False)
             found[task.name] = back or self._blank(workflow, task)
         self.tasks[workflow.name] = found

@@ -142,7 +142,9 @@ class Exporter:
     def workflow(self, workflow: Workflow) -> Json:
         if self.drafts:
             settings = workflow.settings
-            specs = {task.pk: task.spec for task in workflow.tasks.filter(deleted_at=None)}
+            drafts = workflow.tasks.filter(deleted_at=None)
+            # A task made while this is read waits for the next export.
+            specs = {task.pk: task.spec for task in drafts if task.pk in self._rows}
         else:
             assert workflow.version_id
             plan = load_plan(workflow.version_id)
@@ -196,8 +198,8 @@ class Exporter:
     def _name_of(self, task_id: int) -> tuple[str | None, str | None, str]:
         if row := self._rows.get(task_id):
             home = None if self.drafts else self._by_id.get(row.submitted_in_id)
-            if home and home.version_id:
-                return None, home.name, load_plan(home.version_id).nodes[task_id].name
+            if home and home.version_id and (node := load_plan(home.version_id).nodes.get(task_id)):
+                return None, home.name, node.name
             return None, self._by_id[row.workflow_id].name, row.name
         # Apply finds another project's task by its draft's name.
         readable = Task.objects.filter(pk=task_id, project__in=Project.objects.open_to(self.user))

@@ -216,6 +216,16 @@ def test_a_draft_is_never_lost_unasked(dateloom, shop, people):
     assert "Deleted: sales" in dateloom("apply", "none.yaml", "--prune").out
 
 
+def test_a_task_that_a_draft_moved_away_keeps_its_id(dateloom, shop, people, project):
+    task, user = Task.objects.get(name="tell"), people["developer"]
+    other = tree.create_workflow(user=user, project=project, name="other")
+    tree.move_task(user=user, task=task, workflow=other)
+    edit("shop/workflows/sales.yaml", "retries: 2", "retries: 3")
+    assert "sales has edits" in dateloom("apply", "shop", expect=2).err
+    dateloom("apply", "shop", "--overwrite-drafts")
+    assert Task.objects.get(name="tell", workflow__name="sales") == task
+
+
 def test_a_dataset_takes_its_readers_along_and_keeps_an_unsubmitted_edit(dateloom, people, project):
     write({"one.yaml": as_yaml({"project": "shop", "workflows": [DEFINED], **MODELS})})
     dateloom("apply", "one.yaml")

@@ -27,7 +27,8 @@ class Client(ABC):
     def require_worker(self) -> None:  # noqa: B027
         """Raise NotRunning if it is known that nothing would run a task."""
 
-    def call(self, path: str, body: object = None, **query: object) -> Any:
+    def call(self, path: str, body: object = None, *, about: str = "", **query: object) -> Any:
+        """`about` names what the path stands for, in case there is none."""
         data = None if body is None else json.dumps(body, ensure_ascii=False)
         status, content = self.send(
             path, urlencode(query), None if data is None else data.encode(errors="replace")
@@ -47,6 +48,8 @@ class Client(ABC):
                 f"The reply from {self.address} (status {status}) is not one of Dateloom's API. "
                 "Check the address, and the server's log."
             ) from None
+        if status == 404 and about:
+            raise Refused(f"There is no {about} that you may see.")
         raise Refused(*problems)
 
     def every(self, path: str) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """The install in DATELOOM_HOME. The API's views are called in this process, with no token."""
 
 import io
+import os
 from functools import cached_property
 from urllib.parse import unquote_to_bytes
 
@@ -25,13 +26,17 @@ class Local(Client):
 
     @cached_property
     def _user(self) -> User:
+        # Connecting may make the database's files, and those are private.
+        umask = os.umask(0o077)
         try:
             ServerCommand().require_migrations()
             return active_user(self._username)
         except CommandError as error:
-            raise NotRunning(f"{error} For another machine's, give --server.") from None
+            raise NotRunning(f"{error} To use a server, give --server.") from None
         except Refused as refusal:
             raise Refused(f"{refusal} Name one with --user.") from None
+        finally:
+            os.umask(umask)
 
     def send(self, path: str, query: str, body: bytes | None) -> tuple[int, bytes]:
         request = WSGIRequest(

@@ -18,7 +18,8 @@ SWITCHES = ("dry_run", "prune", "overwrite_drafts", "confirm_table_changes")
 
 
 def export(client: Client, options: Namespace) -> Exit:
-    reply = client.call(path_of("projects", options.project, "export"), drafts=options.drafts)
+    path = path_of("projects", options.project, "export")
+    reply = client.call(path, about=f"project {options.project}", drafts=options.drafts)
     folder = options.folder or Path(file_stems([options.project])[options.project])
     files = files_of(reply["document"])
     written = write_files(folder, files, force=options.force)
@@ -46,7 +47,7 @@ def apply(client: Client, options: Namespace) -> Exit:
         applied = client.call("/apply", document, **{s: getattr(options, s) for s in SWITCHES})
     except Refused as refusal:
         messages = (_with_flags(placed(problem, document)) for problem in refusal.problems)
-        raise Refused(*messages, "Nothing was changed.") from None
+        raise Refused(*messages) from None
     if difference := applied.get("difference"):
         for line in _difference(difference):
             show(line)

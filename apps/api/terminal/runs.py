@@ -31,7 +31,9 @@ def run(client: Client, options: Namespace) -> Exit:
         client.require_worker()
     path = path_of("projects", options.project, "workflows", options.workflow, "runs")
     body = {"plan_time": options.plan_time, "params": dict(options.param)}
-    run_id = client.call(path, body)["id"]
+    run_id = client.call(path, body, about=f"workflow {options.workflow} in {options.project}")[
+        "id"
+    ]
     show(str(run_id))
     if client.address:
         remark(f"Run {run_id}: {client.address}{path_of('p', options.project, 'runs', run_id)}/")
@@ -88,7 +90,9 @@ class _Watch:
     def look(self) -> str:
         """Returns the state of the run, or of the one task."""
         # The state comes first: once it has ended, what is read after it is complete.
-        state: str = self.client.call(path_of("runs", self.run_id))["state"]
+        state: str = self.client.call(path_of("runs", self.run_id), about=f"run {self.run_id}")[
+            "state"
+        ]
         instances = list(self.client.every(path_of("runs", self.run_id, "instances")))
         if self.task is not None:
             names = [instance["task"] for instance in instances]

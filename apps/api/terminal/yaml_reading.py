@@ -18,6 +18,9 @@ MAX_DEPTH = 40
 # Of all files together, with every alias written out. A value counts for a few more than it has.
 MAX_CHARACTERS = 32 * 2**20
 NULLS = ("null", "~")
+# Pasted from a page, or typed with a Chinese keyboard.
+LOOKALIKE = re.compile(r"^[ -]*(?:[\xa0\u3000]|\w+(?:\uff1a|:[\xa0\u3000]))", re.MULTILINE)
+ORDINARY = "Use an ordinary colon and ordinary spaces here, not wide or no-break ones."
 QUOTE = "If it is text, put it in quotes."
 
 
@@ -72,8 +75,10 @@ def _syntax_refusal(error: yaml.MarkedYAMLError, lines: list[str], file: str) ->
     number = min(mark.line if mark else 0, len(lines) - 1)
     if re.match(r"[ -]*\t", lines[number]):
         advice = "Indent with spaces, not tabs."
-    elif re.match(r" *[\xa0\u3000]", lines[number]):
-        advice = "Indent with ordinary spaces."
+    elif LOOKALIKE.search("\n".join(lines[max(number - 1, 0) : number + 1])):
+        advice = ORDINARY
+    elif lines[number].startswith("```"):
+        advice = "Remove the lines of backticks."
     elif "escape" in (error.problem or ""):
         advice = "Put text that has backslashes in single quotes."
     else:
@@ -98,7 +103,8 @@ class _Reader:
                     raise self._refusal(event, "A file holds one document. Remove the `---`.")
                 found = self._value(event, 0)
                 if not isinstance(found, Fields):
-                    raise self._refusal(event, "The file must hold fields, like `name: sales`.")
+                    advice = ORDINARY if LOOKALIKE.match(str(found)) else "Write `name: value`."
+                    raise self._refusal(event, f"The file must hold fields. {advice}")
         return found
 
     def _refusal(self, event: Any, message: str) -> Refused:
@@ -152,6 +158,8 @@ class _Reader:
                 raise self._refusal(named, f"A field's name is expected here. {QUOTE}")
             key, event = named.value, next(self.events)
             self._take(named, len(key), depth)
+            if LOOKALIKE.match(key):
+                raise self._refusal(named, ORDINARY)
             if key in fields.lines:
                 message = f"`{key}` is given twice, first on line {fields.lines[key]}. Keep one."
                 raise self._refusal(named, message)
