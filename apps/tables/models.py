@@ -1,12 +1,16 @@
+from typing import Any
+
 from django.db import models
+from django.db.models.signals import pre_save
+from django.dispatch import receiver
 from django.utils.timezone import now
 
 from apps.projects.models import Project, User
-from apps.sources.models import DataSource
+from apps.sources.models import WAREHOUSE, DataSource
 
 
 class SharedObject(models.Model):
-    """An atomic metric or a business filter. Tasks hold copies, so it needs no Submit itself."""
+    """An atomic metric, a business filter or a dataset. Tasks hold copies, so it needs no Submit."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="shared_objects")
     # A field of apps.tables.library.Shelves.
@@ -20,6 +24,24 @@ class SharedObject(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["project", "shelf", "name"], name="shared_object_name")
         ]
+
+
+def datasets_on(source_name: str, project_ids: list[int]) -> list[SharedObject]:
+    datasets = SharedObject.objects.filter(project__in=project_ids, shelf="datasets")
+    return [each for each in datasets if each.content.get("source", WAREHOUSE) == source_name]
+
+
+@receiver(pre_save, sender=DataSource)
+def follow_source_name(instance: DataSource, raw: bool, **_: Any) -> None:
+    """Datasets name their source, as a project document does."""
+    if raw or instance.pk is None:
+        return
+    old = DataSource.objects.filter(pk=instance.pk).exclude(name=instance.name).first()
+    if old:
+        projects = [old.project_id, *old.shares.values_list("project", flat=True)]
+        for dataset in datasets_on(old.name, projects):
+            dataset.content["source"] = instance.name
+            dataset.save(update_fields=["content"])
 
 
 class Partition(models.Model):

@@ -1,6 +1,7 @@
 """Tables' names as people type them: `orders`, `sales.order lines`, `"a.b"`."""
 
 import re
+from collections.abc import Iterable
 
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|((?:\$\{[^}]*\}|[^.])+))\s*(?:\.|$)')
 
@@ -10,6 +11,16 @@ def name_parts(text: str) -> tuple[str, ...]:
     return tuple(
         double.replace('""', '"') or back.replace("``", "`") or bare.strip()
         for double, back, bare in _PART.findall(text)
+    )
+
+
+def written_name(parts: Iterable[str]) -> str:
+    """The opposite of `name_parts`."""
+    return ".".join(
+        part
+        if name_parts(part) == (part,) and "." not in part
+        else '"' + part.replace('"', '""') + '"'
+        for part in parts
     )
 
 

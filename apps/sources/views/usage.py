@@ -1,8 +1,11 @@
-"""Which tasks use a data source."""
+"""Which tasks and datasets use a data source."""
+
+from django.utils.translation import gettext as _
 
 from apps.sources.models import DataSource
 from apps.studio.models import Task, Workflow
 from apps.studio.plans import load_plans
+from apps.tables.models import datasets_on
 
 
 def tasks_using(source: DataSource, project_id: int) -> list[str]:
@@ -16,7 +19,8 @@ def tasks_using(source: DataSource, project_id: int) -> list[str]:
         for task_id, node in plan.nodes.items()
         if node.settings.source_id == source.pk
     }
-    return sorted(
+    datasets = datasets_on(source.name, [project_id])
+    return [_("the dataset {name}").format(name=each.name) for each in datasets] + sorted(
         name if solo else f"{workflow}/{name}"
         for name, workflow, solo in tasks.filter(pk__in=ids).values_list(
             "name", "workflow__name", "workflow__solo"

@@ -9,7 +9,8 @@ from apps.tables.library import Label, Text
 from apps.tables.logical.table import DS, MAX_FIELDS
 from apps.tables.shorthand import as_text, listed, short_for
 
-MAX_STEPS = 100
+# MariaDB takes no more named subqueries than this in one statement.
+MAX_STEPS = 64
 
 
 class Column(Document):

@@ -1,9 +1,11 @@
 // Drawing an edge: by dragging from a handle, or by starting it and then picking its end.
+import { gettext } from "../i18n.js";
 import { bottomOf, drawEdge, edgeElement, topOf } from "./edges.js";
 import { drag } from "./viewport.js";
 
 export class Linking {
   from = null;
+  prompt = ({ name }) => gettext("Which one waits for {name}? Click it, or use the arrows and Enter. Escape cancels.", { name });
   #line = edgeElement();
 
   constructor(graph) {
@@ -15,7 +17,7 @@ export class Linking {
     if (!this.graph.editable || !node || node.ghost) return;
     this.from = node;
     this.graph.frame.classList.add("linking");
-    this.graph.say(`Which one waits for ${node.name}? Click it, or use the arrows and Enter. Escape cancels.`);
+    this.graph.say(this.prompt(node));
   }
 
   drag(node, start) {

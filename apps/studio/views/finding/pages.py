@@ -19,6 +19,8 @@ def find_pages(user: User, project: Project, words: Sequence[str], limit: int) -
         ("list-checks", _("Runs"), "runs/"),
         ("calendar-range", _("Backfills"), "backfills/"),
         ("network", _("Lineage"), "lineage/"),
+        ("sheet", _("Datasets"), "datasets/"),
+        ("user-check", _("Approvals"), "approvals/"),
         ("braces", _("Parameters"), "parameters/"),
         ("settings", _("Settings"), "settings/"),
         ("users", _("Members"), "settings/members/"),

@@ -1,0 +1,39 @@
+"""What an attempt at a dataflow has beyond any SQL: named outputs, and tables to ready."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+
+from apps.executors.job import Job
+from apps.params.render import Rendered
+from apps.params.template import Template, compile_script
+from apps.studio.specs import TaskSettings
+from apps.tables.definition import Setting
+from apps.tables.flows.dataflow import Dataflow
+
+
+@lru_cache(maxsize=256)
+def _surveys(flow: Dataflow, setting: Setting) -> dict[str, tuple[Template, Template]]:
+    from apps.tables.expressions import sql_of, table
+    from apps.tables.flows.graph import Graph
+    from apps.tables.flows.runner import survey_scripts
+
+    dialect = setting.dialect
+    targets = {output.name: sql_of(table(output.table), dialect) for output in flow.outputs}
+    return {
+        name: (compile_script(text, "sql", dialect), compile_script(targets[name], "sql", dialect))
+        for name, text in survey_scripts(Graph(flow, setting)).items()
+    }
+
+
+def dataflow_job(settings: TaskSettings, job: Job, render: Callable[[Template], Rendered]) -> Job:
+    from apps.tables.flows.runner import FlowRunner
+
+    if job.source is None or settings.dataflow is None:
+        return job
+    setting = settings.setting(job.source.dialect)
+    surveys = {
+        name: (render(survey).script, render(target).script)
+        for name, (survey, target) in _surveys(settings.dataflow, setting).items()
+    }
+    return replace(job, runner=FlowRunner(settings.dataflow, setting.dialect, surveys))
