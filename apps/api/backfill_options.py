@@ -2,10 +2,10 @@
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from apps.api.backfill_schemas import BackfillIn
 from apps.errors import Refused
 
 BULK = ("projects", "outputs", "children", "ends")
@@ -50,7 +50,13 @@ def add_options(parser: ArgumentParser) -> None:
     add("--repeat-all", action="store_true", help="also run tasks that are not repeatable")
 
     add = parser.add_argument_group("logical tables").add_argument
-    add("--fields", **many | {"nargs": "*"}, help="only these, and those that must go with them")
+    add(
+        "--fields",
+        nargs="*",
+        action="extend",
+        metavar="NAME",
+        help="only these, and those that must go with them",
+    )
     add("--one-instance", action="store_true", help="for all the dates of an event fact table")
     add("--overwrite-history", action="store_true", help="let past partitions get today's rows")
 
@@ -68,18 +74,19 @@ def add_options(parser: ArgumentParser) -> None:
     add("--key", help="given again, it follows the same backfill and makes no second one")
 
 
-def body_from(options: dict[str, Any]) -> BackfillIn:
+def fields_from(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """The body, unchecked. `names` are the fields that the call takes."""
     given = {name: value for name, value in options.items() if value is not None}
     if "dates_file" in given:
         given["list"] = f"{_read(given['dates_file'])}\n{given.get('list', '')}"
     dates = {k: given[k] for k in ("from", "to", "weekdays", "month_days", "list") if k in given}
     if not (dates or given["csv"]):
         raise Refused("Give the dates: --from and --to, --dates, or --dates-file.")
-    body = {name: given[name] for name in BackfillIn.model_fields if name in given}
+    body = {name: given[name] for name in names if name in given}
     if bulk := {way: given[way] for way in BULK if way in given}:
         body["downstream"] = bulk
     params = dict(map(_assignment, given.get("param", ())))
-    return BackfillIn.checked(body | {"dates": dates or {"list": ""}, "params": params})  # type: ignore[no-any-return]
+    return body | {"dates": dates or {"list": ""}, "params": params}
 
 
 def _read(path: str) -> str:

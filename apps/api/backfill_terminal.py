@@ -3,11 +3,12 @@
 import shutil
 import time
 from collections.abc import Iterator
-from enum import IntEnum
 from itertools import chain
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
+from apps.api.terminal.exits import Exit
+from apps.api.terminal.screen import counted
 from apps.backfills.models import Backfill
 from apps.backfills.preview import Preview
 from apps.backfills.preview_script import render_ahead
@@ -25,23 +26,10 @@ MOST_TASKS_LISTED = 50
 MOST_FAILURES_LISTED = 10
 
 
-class Exit(IntEnum):
-    SUCCEEDED = 0
-    FAILED = 1
-    REFUSED = 2
-    STOPPED = 3
-    NOT_RUNNING = 4
-    INTERRUPTED = 130
-
-
 class Screen(Protocol):
     def write(self, msg: str, *, ending: str) -> None: ...
     def flush(self) -> None: ...
     def isatty(self) -> bool: ...
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def summary(preview: Preview) -> str:

@@ -12,7 +12,7 @@ from apps.documents import as_json
 from apps.errors import Refused
 from apps.executors.job import Job, Outcome
 from apps.projects.models import User
-from apps.runs import gates, slots, table_jobs
+from apps.runs import flow_jobs, gates, slots, table_jobs
 from apps.runs.attempts import begin_attempt
 from apps.runs.children import start_child
 from apps.runs.creation import BACKFILL_RANKS
@@ -143,4 +143,6 @@ def _prepare(
     )
     if node.settings.table:
         return table_jobs.table_job(run, instance.task_id, attempt, job, render)
+    if node.settings.dataflow:
+        return flow_jobs.dataflow_job(node.settings, job, render)
     return job

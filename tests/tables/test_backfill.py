@@ -12,7 +12,8 @@ from apps.backfills import feeding, services
 from apps.backfills.preview import preview
 from apps.backfills.progress import held_dates, progress
 from apps.errors import Refused
-from apps.runs.models import Slot
+from apps.runs import sweeps
+from apps.runs.models import Attempt, Slot
 from tests.backfills.driving import DAILY, asking, claim_all, drain, instances, start, state_of
 from tests.engine import flow, noop, shell
 from tests.pages.backfill_form import Form, errors_at, words
@@ -119,6 +120,15 @@ def test_one_instance_is_made_once_across_crashes(chain, monkeypatch):
         assert drain(chain) == ["facts 12"]
     feeding.feed_due()
     assert (len(drain(chain)), state_of(made)) == (4, "succeeded")
+
+
+def test_one_instance_that_is_lost_with_its_worker_frees_every_slot(chain):
+    made = start(chain, "facts", 11, 13, select=ALONE, one_instance=True)
+    claim_all(chain)
+    sweeps.fail_as_lost(Attempt.objects.all())
+    assert (set(slots("facts").values()), state_of(made)) == ({"failed"}, "failed")
+    services.rerun_failures(user=chain.user, backfill=made)
+    assert (drain(chain), state_of(made)) == (["facts 13"], "succeeded")
 
 
 def test_one_instance_waits_for_the_upstream_slot_of_every_date(chain):

@@ -10,10 +10,11 @@ from django.urls import reverse
 
 from apps.api import backfill_terminal as terminal
 from apps.api import serving
-from apps.api.backfill_options import add_options, body_from, flag
+from apps.api.backfill_options import add_options, fields_from, flag
 from apps.api.backfill_requests import request_from
-from apps.api.backfill_terminal import Exit
+from apps.api.backfill_schemas import BackfillIn
 from apps.api.backfill_warnings import warnings_of
+from apps.api.terminal.exits import Exit
 from apps.backfills.models import Backfill
 from apps.backfills.preview import preview
 from apps.backfills.selection import select_tasks
@@ -57,7 +58,8 @@ class Command(serving.ServerCommand):
             sys.exit(self._follow(backfill, user, wait=not options["no_wait"]))
 
     def _start(self, user: User, options: dict[str, Any]) -> Backfill | None:
-        body = body_from(options | {"preview": options["preview"] or options["scripts"]})
+        given = options | {"preview": options["preview"] or options["scripts"]}
+        body = BackfillIn.checked(fields_from(given, BackfillIn.model_fields))
         request = request_from(user, self._project(user, options["project"]), body)
         if options["csv"]:
             self.stdout.write(selection_csv(select_tasks(user, request.selection)))
