@@ -14,6 +14,14 @@ def require_python() -> None:
         sys.exit(f"Dateloom needs Python 3.11 or later, and this is Python {found[0]}.{found[1]}.")
 
 
+def is_client(command: str, arguments: "list[str]") -> bool:
+    if command != "backfill":
+        return command in CLIENT_COMMANDS
+    # On the local install it can show more than the API gives.
+    named = any(given.partition("=")[0] == "--server" for given in arguments)
+    return named or bool(os.environ.get("DATELOOM_SERVER"))
+
+
 def main() -> None:
     require_python()
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
@@ -24,7 +32,7 @@ def main() -> None:
 
         sys.stdout.write(overview(os.path.basename(sys.argv[0])))
         return
-    if sys.argv[1:2] and sys.argv[1] in CLIENT_COMMANDS:
+    if is_client(sys.argv[1], sys.argv[2:]):
         from apps.api.terminal.main import main as run_client
 
         sys.exit(run_client(sys.argv[1], sys.argv[2:]))

@@ -19,6 +19,7 @@ def meanwhile(monkeypatch):
     steps = []
     clock = type("Clock", (), {"monotonic": lambda: 0, "sleep": lambda _: steps.pop(0)()})
     monkeypatch.setattr("apps.api.terminal.runs.time", clock)
+    monkeypatch.setattr("apps.api.terminal.backfills.time", clock)
     return steps
 
 
@@ -55,9 +56,9 @@ def test_following_prints_each_line_once_and_whole(engine, dateloom, meanwhile):
 
 
 def test_a_server_is_reached_with_a_token_and_no_data_folder(
-    engine, dateloom, live_server, people, monkeypatch, tmp_path
+    engine, dateloom, live_server, people, monkeypatch, tmp_path, meanwhile
 ):
-    engine.apply(flow("w", noop("a"), shell("b", "echo hello")))
+    engine.apply(flow("w", noop("a"), shell("b", "echo hello"), schedule="0 2 * * *"))
     dateloom("export", "shop", "local")
     monkeypatch.setenv("DATELOOM_SERVER", f"{live_server.url}/")
     monkeypatch.setenv("DATELOOM_TOKEN", "wrong")
@@ -69,6 +70,13 @@ def test_a_server_is_reached_with_a_token_and_no_data_folder(
     run_id = dateloom("run", "shop", "w").out.strip()
     engine.work()
     assert dateloom("logs", run_id, "--follow").out == "b | hello\n"
+
+    dates = "shop", "w.b", "--from", "2024-01-01", "--to", "2024-01-02"
+    assert "2024-01-01, 2024-01-02" in dateloom("backfill", *dates, "--preview").out
+    meanwhile.extend([engine.pretend] * 5)
+    assert dateloom("backfill", *dates).out.endswith("2/2, succeeded\n")
+    meanwhile[:] = [lambda: engine.pretend(failing=["b"])] * 5
+    assert "b failed on 2024-01-01" in dateloom("backfill", *dates, expect=1).out
 
     command = [*MANAGE, "eval", "$[yyyy-MM-dd-1]", "--plan-time", "2024-03-01T02:00"]
     environment = os.environ | {"DATELOOM_HOME": str(tmp_path / "home")}

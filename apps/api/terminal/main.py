@@ -22,13 +22,14 @@ def main(command: str, arguments: Sequence[str]) -> Exit:
 
 
 def perform(command: str, options: Namespace) -> Exit:
-    from apps.api.terminal import projects, runs
+    from apps.api.terminal import backfills, projects, runs
 
     actions = {
         "export": projects.export,
         "apply": projects.apply,
         "run": runs.run,
         "logs": runs.logs,
+        "backfill": backfills.backfill,
         "eval": runs.evaluate,
     }
     try:
@@ -51,7 +52,7 @@ def perform(command: str, options: Namespace) -> Exit:
 
 
 def _connect(options: Namespace) -> Client:
-    if options.server:
+    if options.server is not None:
         from apps.api.terminal.remote import Remote
 
         if options.user:

@@ -4,6 +4,8 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
+from apps.api import backfill_options
+
 ENDINGS = (
     "It exits with 0 if the run succeeded, 1 if it failed or is blocked, 2 if refused, 3 if the "
     "run was stopped, 4 if Dateloom is not running, 5 after --timeout and 130 on Ctrl-C. The run "
@@ -14,6 +16,7 @@ DESCRIPTIONS = {
     "apply": "Make a project match its files, and submit it: all or nothing.",
     "run": f"Start a run of a submitted workflow, and print its id. With --wait: {ENDINGS}",
     "logs": f"Print the logs of a run's tasks. With --follow: {ENDINGS}",
+    "backfill": "Run submitted tasks for past dates on a server. It exits as `run --wait` does.",
     "eval": "Print what a parameter's value would be at a plan time.",
 }
 
@@ -63,6 +66,10 @@ def add_options(command: str, parser: ArgumentParser) -> None:
             add("run", type=int, help="the run's id")
             add("task", nargs="?", help="only this task")
             switch("--follow", "-f", does="go on until it ends")
+        case "backfill":
+            backfill_options.add_options(parser)
+            switch("--preview", does="say what would run, and start nothing")
+            switch("--no-wait", does="start it, and return at once")
         case "eval":
             add("value", help="such as '$[yyyy-MM-dd-1]' or sys_biz_day")
             add("--plan-time", metavar="TIME", help="ISO 8601 (now)")
@@ -72,7 +79,7 @@ def add_options(command: str, parser: ArgumentParser) -> None:
     add(
         "--server",
         metavar="URL",
-        default=os.environ.get("DATELOOM_SERVER"),
+        default=os.environ.get("DATELOOM_SERVER") or None,
         help="a server instead of the local install (DATELOOM_SERVER); needs DATELOOM_TOKEN",
     )
     add("--user", help="on the local install, whose roles and name it has (admin)")

@@ -30,7 +30,8 @@ class Command(serving.ServerCommand):
     help = (
         "Run submitted tasks for past dates, and follow them. Exits with 0 if it succeeded, "
         "1 if it failed or is blocked, 2 if it was refused, 3 if it was stopped, 4 if Dateloom is "
-        "not running, and 130 on Ctrl-C, after which the backfill goes on."
+        "not running, and 130 on Ctrl-C, after which the backfill goes on. With --server URL or "
+        "DATELOOM_SERVER it uses that server, and the token in DATELOOM_TOKEN."
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
