@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Any, Self
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from apps.errors import Problem, Refused
@@ -24,7 +25,7 @@ class Document(BaseModel):
 def explain(error: Any) -> Problem:
     """One of pydantic's errors as a sentence. It leaves out the input, which may be a secret."""
     path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in error["loc"]).lstrip(".")
-    cause = "There is no such field" if error["type"] == "extra_forbidden" else error["msg"]
+    cause = _("There is no such field") if error["type"] == "extra_forbidden" else error["msg"]
     cause = cause.removeprefix("Value error, ").rstrip(".")
     return Problem(f"{path}: {cause}." if path else f"{cause}.", name=path)
 

@@ -11,9 +11,13 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def listed(names: Iterable[object]) -> str:
-    """Joined by the language's own comma."""
-    return pgettext("between names", ", ").join(map(str, names))
+def listed(names: Iterable[object], most: int | None = None) -> str:
+    """Joined by the language's own comma. Those past `most` are only counted."""
+    every = list(names)
+    shown = pgettext("between names", ", ").join(map(str, every[:most]))
+    if most is None or len(every) <= most:
+        return shown
+    return gettext("{names} and {count} more").format(names=shown, count=len(every) - most)
 
 
 def site_language() -> override:

@@ -6,6 +6,9 @@ from importlib import import_module
 from typing import Any, NoReturn
 from urllib.parse import SplitResult, parse_qsl, quote, urlencode, urlsplit
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
 from apps.alerts.apprise_log import overheard
 from apps.errors import Problem, Refused
 
@@ -25,7 +28,7 @@ class Service:
 
 
 MAIL = Service(
-    "Mail",
+    gettext_noop("Mail"),
     "email.NotifyEmail",
     ("to", "from", "cc", "bcc", "reply", "smtp", "mode", "user", "pass", "verify"),
     "mailtos://USER:PASSWORD@smtp.example.com?from=me@example.com&to=team@example.com",
@@ -42,19 +45,22 @@ SLACK = Service(
     "Slack", "slack.NotifySlack", ("to", "mode"), "https://hooks.slack.com/services/T…/B…/TOKEN"
 )
 DINGTALK = Service(
-    "DingTalk",
+    gettext_noop("DingTalk"),
     "dingtalk.NotifyDingTalk",
     ("to", "secret"),
     "https://oapi.dingtalk.com/robot/send?access_token=TOKEN",
 )
 FEISHU = Service(
-    "Feishu", "feishu.NotifyFeishu", (), "https://open.feishu.cn/open-apis/bot/v2/hook/TOKEN"
+    gettext_noop("Feishu"),
+    "feishu.NotifyFeishu",
+    (),
+    "https://open.feishu.cn/open-apis/bot/v2/hook/TOKEN",
 )
 LARK = Service(
     "Lark", "lark.NotifyLark", (), "https://open.larksuite.com/open-apis/bot/v2/hook/TOKEN"
 )
 WECOM = Service(
-    "WeCom",
+    gettext_noop("WeCom"),
     "wecombot.NotifyWeComBot",
     (),
     "https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key=KEY",
@@ -87,13 +93,19 @@ def read_address(text: str) -> tuple[Service, Any]:
     service = BY_HOST.get(url.hostname or "", WEBHOOK) if copied else BY_SCHEME.get(url.scheme)
     if service is None:
         _refuse(
-            "Dateloom cannot send to this kind of address. Paste a webhook's https:// address, "
-            f"or begin with one of {', '.join(f'{scheme}://' for scheme in BY_SCHEME)}."
+            _(
+                "Dateloom cannot send to this kind of address. Paste a webhook's https://"
+                " address, or begin with one of {by_scheme}."
+            ).format(by_scheme=", ".join(f"{scheme}://" for scheme in BY_SCHEME))
         )
     with overheard():
         plugin = _plugin(service, url, copied)
     if plugin is None or getattr(plugin, "invalid_targets", None):
-        _refuse(f"This {service.name} address is incomplete or mistyped. Write {service.example}")
+        _refuse(
+            _("This {name} address is incomplete or mistyped. Write {example}").format(
+                name=_(service.name), example=service.example
+            )
+        )
     return service, plugin
 
 
@@ -104,17 +116,27 @@ def _refuse(message: str) -> NoReturn:
 def _split(text: str) -> SplitResult:
     text = text.strip().strip("\"'<>")
     if len(text) > LONGEST_ADDRESS:
-        _refuse(f"An address has at most {LONGEST_ADDRESS:,} characters. Check what you pasted.")
+        _refuse(
+            _(
+                "An address has at most {longest_address:,} characters. Check what you pasted."
+            ).format(longest_address=LONGEST_ADDRESS)
+        )
     if re.fullmatch(r"(?i:mailto:)?[^\s/:@]+@[^\s/:@]+", text):
-        _refuse(f"Mail also needs a server to send through. Write {MAIL.example}")
+        _refuse(
+            _("Mail also needs a server to send through. Write {example}").format(
+                example=MAIL.example
+            )
+        )
     if " " in text or not text.isprintable():
-        _refuse("The address holds a space or a line break. Remove it, or write a space as %20.")
+        _refuse(_("The address holds a space or a line break. Remove it, or write a space as %20."))
     if text.partition("/")[0].lower() in BY_HOST:
         text = f"https://{text}"
     try:
         return urlsplit(text)
     except ValueError:
-        _refuse("The address's host cannot be read. Write brackets in a password as %5B and %5D.")
+        _refuse(
+            _("The address's host cannot be read. Write brackets in a password as %5B and %5D.")
+        )
 
 
 def _plugin(service: Service, url: SplitResult, copied: bool) -> Any:
@@ -164,5 +186,9 @@ def _check_options(service: Service, options: dict[str, str]) -> None:
     # Headers, arguments and fields of the user's own.
     prefixes = ("+", "-", ":") if service is WEBHOOK else ()
     if any(name not in service.options and not name.startswith(prefixes) for name in options):
-        allowed = f"only {', '.join(service.options)}" if service.options else "no options"
-        _refuse(f"After the ?, a {service.name} address takes {allowed}. Remove the rest.")
+        message = (
+            _("After the ?, a {name} address takes only {options}. Remove the rest.")
+            if service.options
+            else _("After the ?, a {name} address takes no options. Remove the rest.")
+        )
+        _refuse(message.format(name=_(service.name), options=", ".join(service.options)))

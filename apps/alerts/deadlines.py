@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 
 from django.db import InterfaceError, OperationalError
+from django.utils.translation import gettext as _
 
 from apps.alerts.models import Event, Kind, Rule
 from apps.runs.models import Run, Slot, State, Trigger
@@ -50,17 +51,22 @@ def _store(rule: Rule, through: datetime, events: list[Event]) -> None:
 def fallen_due(
     rule: Rule, timeline: Timeline, zone: str, after: datetime, through: datetime
 ) -> Iterator[tuple[Tick, str]]:
-    """The slots with after < deadline <= through, each with its deadline in words."""
+    """The slots with after < deadline <= through, each with its deadline as a sentence."""
     if rule.done_within:
         allowed = timedelta(minutes=rule.done_within)
         for tick in timeline.ticks(after - allowed, through - allowed):
             if not tick.day or rule.done_by is None:
-                yield tick, f"within {rule.done_within} min of its plan time"
+                yield (
+                    tick,
+                    _("It was to be done within {count} min of its plan time.").format(
+                        count=rule.done_within
+                    ),
+                )
     if rule.done_by is not None:
         first, last = _latest(rule.done_by, zone, after), _latest(rule.done_by, zone, through)
         for tick in timeline.ticks(first - INSTANT, last - INSTANT):
             if tick.day or not rule.done_within:
-                yield tick, f"by {rule.done_by:%H:%M}"
+                yield tick, _("It was to be done by {time}.").format(time=f"{rule.done_by:%H:%M}")
 
 
 def _latest(at: time, zone: str, through: datetime) -> datetime:
@@ -76,14 +82,18 @@ def _late(rule: Rule, workflow: Workflow, after: datetime, through: datetime) ->
     if era is None:
         return []
     due = deque(fallen_due(rule, timeline, era.timezone, after, through), MOST_SLOTS)
-    runs = _runs_by_period(workflow, [tick.plan_time for tick, _ in due]) if due else {}
+    runs = _runs_by_period(workflow, [tick.plan_time for tick, _deadline in due]) if due else {}
     events = []
     for tick, deadline in due:
         run = runs.get(tick.period)
         excused = run.state == State.SUCCEEDED if run else _was_off(workflow, tick)
         if excused or _is_satisfied(workflow, tick):
             continue
-        standing = f"Its run's state is {run.state}." if run else "No run was made."
+        standing = (
+            _("Its run's state is {state}.").format(state=run.get_state_display().lower())
+            if run
+            else _("No run was made.")
+        )
         events.append(
             Event(
                 channel_id=rule.channel_id,
@@ -94,7 +104,7 @@ def _late(rule: Rule, workflow: Workflow, after: datetime, through: datetime) ->
                 subject=workflow.name,
                 plan_time=tick.plan_time,
                 timezone=era.timezone,
-                error=f"It was to be done {deadline}. {standing}{_first_error(run)}",
+                error=f"{deadline} {standing}{_first_error(run)}",
             )
         )
     return events

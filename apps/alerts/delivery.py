@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.alerts.models import UNSENT, Alert, Delivery, Event, Kind, Trouble
 from apps.alerts.sending import send
@@ -45,7 +46,10 @@ def deliver_next(channel_id: int, site: str) -> bool:
             state, error = _deliver(alert, site)
         except Exception as bug:
             logger.exception("Alert %s could not be prepared", alert.pk)
-            state, error = Delivery.WAITING, f"Preparing it failed with {type(bug).__name__}."
+            state, error = (
+                Delivery.WAITING,
+                _("Preparing it failed with {name}.").format(name=type(bug).__name__),
+            )
         finish(alert, state, error)
     return alert is not None
 

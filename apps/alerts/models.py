@@ -3,24 +3,26 @@ from collections.abc import Collection
 from django.db import models
 from django.db.models import Q
 from django.utils.timezone import now
+from django.utils.translation import gettext_lazy
 
 from apps.projects.models import Project, Secret
 
 
 class Kind(models.TextChoices):
-    FAILURE = "failure"
-    RECOVERY = "recovery"
-    LATE = "late", "Not done"
-    SET_ASIDE = "set_aside", "Set aside"
-    TEST = "test"
+    FAILURE = "failure", gettext_lazy("Failure")
+    RECOVERY = "recovery", gettext_lazy("Recovery")
+    LATE = "late", gettext_lazy("Not done")
+    SET_ASIDE = "set_aside", gettext_lazy("Set aside")
+    TEST = "test", gettext_lazy("Test")
 
 
 class Delivery(models.TextChoices):
-    WAITING = "waiting"  # until `due_at`: gathering, holding a repeat, or backing off
-    SENDING = "sending"  # until `lease_until`
-    SENT = "sent"
-    GIVEN_UP = "given_up", "Not delivered"
-    OUTDATED = "outdated", "No longer true"
+    # Until `due_at`: gathering, holding a repeat, or backing off.
+    WAITING = "waiting", gettext_lazy("Waiting")
+    SENDING = "sending", gettext_lazy("Sending")  # until `lease_until`
+    SENT = "sent", gettext_lazy("Sent")
+    GIVEN_UP = "given_up", gettext_lazy("Not delivered")
+    OUTDATED = "outdated", gettext_lazy("No longer true")
 
 
 UNSENT = (Delivery.WAITING, Delivery.SENDING)

@@ -4,6 +4,9 @@ import re
 import threading
 from typing import Any
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
 from apps.alerts.addresses import read_address
 from apps.alerts.apprise_log import overheard
 from apps.alerts.models import Channel
@@ -12,29 +15,43 @@ from apps.errors import Refused
 from apps.projects.secrets import reveal_secret
 
 SEND_SECONDS = 10
-NO_ANSWER = "The server did not answer in time."
+NO_ANSWER = gettext_noop("The server did not answer in time.")
 _REASONS = (
     (
         r"^Failed to send.*error=(\d{3})\.|^Lark notification failed: (\d{3})",
-        "It answered HTTP {}.",
+        gettext_noop("It answered HTTP {code}."),
     ),
     (
         r"^\w[\w ]* (?:refused|rejected) \w+ notification: \w+=(-?\d{1,9})",
-        "The service refused the message with code {}. Check the token and the bot's security "
-        "settings.",
+        gettext_noop(
+            "The service refused the message with code {code}. Check the token and the bot's "
+            "security settings."
+        ),
     ),
-    (r"Exception: \(53[045],", "The mail server refused the sign-in. Check user and password."),
-    (r"Exception: \(([45]\d\d),|Exception: \{.*: \(([45]\d\d),", "The mail server answered {}."),
-    (r"^SMTP recipient", "The mail server refused a recipient."),
+    (
+        r"Exception: \(53[045],",
+        gettext_noop("The mail server refused the sign-in. Check user and password."),
+    ),
+    (
+        r"Exception: \(([45]\d\d),|Exception: \{.*: \(([45]\d\d),",
+        gettext_noop("The mail server answered {code}."),
+    ),
+    (r"^SMTP recipient", gettext_noop("The mail server refused a recipient.")),
     (r"Exception: .*timed out", NO_ANSWER),
-    (r"Exception: .*Connection refused", "The connection was refused. Check the host and port."),
+    (
+        r"Exception: .*Connection refused",
+        gettext_noop("The connection was refused. Check the host and port."),
+    ),
     (
         r"Exception: .*(?:resolve|name resolution|not known)",
-        "The host's name was not found. Check the address.",
+        gettext_noop("The host's name was not found. Check the address."),
     ),
-    (r"Exception: .*CERTIFICATE", "The server's certificate is not trusted."),
-    (r"Exception: .*(?:SSL|STARTTLS)", "No secure connection could be made. Check the port."),
-    (r"Exception: ", "The connection failed."),
+    (r"Exception: .*CERTIFICATE", gettext_noop("The server's certificate is not trusted.")),
+    (
+        r"Exception: .*(?:SSL|STARTTLS)",
+        gettext_noop("No secure connection could be made. Check the port."),
+    ),
+    (r"Exception: ", gettext_noop("The connection failed.")),
 )
 _MARKUP = re.compile(r"<(?=\s*[A-Za-z@!#/])|(?<![A-Za-z0-9])@(?=\w)|(?<=\])\(")
 _LOOKALIKES = {"<": "‹", "@": "@ ", "(": " ("}
@@ -53,7 +70,7 @@ def send(channel: Channel, message: Message) -> str:
     thread = threading.Thread(target=lambda: outcome.append(_notify(plugin, message)), daemon=True)
     thread.start()
     thread.join(SEND_SECONDS)
-    return outcome[0] if outcome else NO_ANSWER
+    return outcome[0] if outcome else _(NO_ANSWER)
 
 
 def _defused(text: str) -> str:
@@ -68,10 +85,10 @@ def _notify(plugin: Any, message: Message) -> str:
             ):
                 return ""
         except Exception as error:
-            return f"Sending failed with {type(error).__name__}."
+            return _("Sending failed with {name}.").format(name=type(error).__name__)
     # A payload is the user's text, and could read like any of the reasons.
     said = "\n".join(line for line in lines if "Payload" not in line[:30])
     for pattern, reason in _REASONS:
         if found := re.search(pattern, said, re.MULTILINE):
-            return reason.format(*filter(None, found.groups()))
-    return "The channel did not accept the message."
+            return _(reason).format(code=next(filter(None, found.groups()), ""))
+    return _("The channel did not accept the message.")

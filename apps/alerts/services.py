@@ -4,12 +4,14 @@ from collections.abc import Collection
 from datetime import time
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.alerts.addresses import read_address
 from apps.alerts.models import Alert, Channel, Delivery, Kind, Rule
 from apps.alerts.sending import send
 from apps.alerts.wording import compose_test
 from apps.errors import Problem, Refused, refuse_errors
+from apps.languages import site_language
 from apps.projects import audit
 from apps.projects.models import Secret, User
 from apps.projects.names import clean_name
@@ -29,7 +31,7 @@ def save_channel(*, user: User, channel: Channel, name: str, address: str) -> No
         # Outside the transaction, as the first call imports apprise.
         channel.service = read_address(address)[0].name
     elif not channel.pk:
-        raise Refused(Problem("The channel needs an address. Paste one.", name="address"))
+        raise Refused(Problem(_("The channel needs an address. Paste one."), name="address"))
     _store_channel(user, channel, address)
 
 
@@ -38,10 +40,14 @@ def _store_channel(user: User, channel: Channel, address: str) -> None:
     lock_project(channel.project_id)
     others = Channel.objects.filter(project=channel.project_id).exclude(pk=channel.pk)
     if others.filter(name=channel.name).exists():
-        message = f"A channel is already named {channel.name}. Choose another name."
+        message = _("A channel is already named {name}. Choose another name.").format(
+            name=channel.name
+        )
         raise Refused(Problem(message, name="name"))
     if others.count() >= MOST_CHANNELS:
-        raise Refused(f"A project has at most {MOST_CHANNELS} channels. Remove one first.")
+        raise Refused(
+            _("A project has at most {most} channels. Remove one first.").format(most=MOST_CHANNELS)
+        )
     if address:
         channel.address_id = store_secret(channel.project_id, address, replacing=channel.address_id)
     channel.save()
@@ -63,7 +69,8 @@ def remove_channel(*, user: User, channel: Channel) -> None:
 def try_channel(*, user: User, channel: Channel, site: str) -> Alert:
     """Send a test message now, once, and record how it went."""
     writes(_audit)(user, "channel.test", channel)
-    error = send(channel, compose_test(channel.project, site))
+    with site_language():
+        error = send(channel, compose_test(channel.project, site))
     return writes(channel.alerts.create)(
         kind=Kind.TEST,
         state=Delivery.GIVEN_UP if error else Delivery.SENT,
@@ -88,15 +95,21 @@ def save_rule(
     has_deadline = done_by is not None or done_within is not None
     problems = []
     if not (on_failure or on_recovery or has_deadline):
-        problems.append(Problem("This rule would never alert. Tick an event or set a deadline."))
+        problems.append(Problem(_("This rule would never alert. Tick an event or set a deadline.")))
     if on_recovery and not on_failure:
-        message = "A recovery follows a reported failure. Tick Failure too."
+        message = _("A recovery follows a reported failure. Tick Failure too.")
         problems.append(Problem(message, name="on_recovery"))
     if done_within is not None and not 1 <= done_within <= LONGEST_WAIT_MINUTES:
-        message = f"Write a number of minutes from 1 to {LONGEST_WAIT_MINUTES:,}, which is a week."
+        message = _(
+            "Write a number of minutes from 1 to {longest_wait_minutes:,}, which is a week."
+        ).format(longest_wait_minutes=LONGEST_WAIT_MINUTES)
         problems.append(Problem(message, name="done_within"))
     if not rule.pk and rule.project.alert_rules.count() >= MOST_RULES:
-        problems.append(Problem(f"A project has at most {MOST_RULES} rules. Remove one first."))
+        problems.append(
+            Problem(
+                _("A project has at most {most} rules. Remove one first.").format(most=MOST_RULES)
+            )
+        )
     refuse_errors(problems)
     rule.channel, rule.workflow_ids = channel, sorted(workflow_ids)
     rule.on_failure, rule.on_recovery = on_failure, on_recovery

@@ -2,6 +2,8 @@
 
 import re
 
+from django.utils.translation import gettext as _
+
 from apps.params.lexing import follows_odd
 from apps.params.placeholder import Place, Placeholder
 
@@ -12,16 +14,16 @@ _JOINS = re.compile(r"--|/\*|\*/|//|[%^&|~#@][-+]")
 
 
 class Unwritable(Exception):
-    """Says why, without quoting the value: it may be a secret."""
+    """Says why, without quoting the value: it may be a secret. It follows "The value of x"."""
 
 
 def write_sql(text: str, placeholder: Placeholder, script: str) -> str:
     place = placeholder.place
     if "\0" in text:
-        raise Unwritable("holds a NUL character, which SQL cannot. Remove it")
+        raise Unwritable(_("holds a NUL character, which SQL cannot. Remove it"))
     if place.prefix == "u&":
         # UESCAPE can make any character the escape, so no spelling is sure to stay text.
-        raise Unwritable("cannot be written inside a U& string. Use an ordinary one")
+        raise Unwritable(_("cannot be written inside a U& string. Use an ordinary one"))
     quote = place.quote
     if place.backslash:
         text = text.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
@@ -52,7 +54,7 @@ def write_python(text: str, placeholder: Placeholder, script: str) -> str:
         text = _write_raw_python(text, placeholder, script)
     if any(mark in text for mark in place.forbidden):
         raise Unwritable(
-            "cannot be written inside an f-string's {…}. Assign it to a variable first"
+            _("cannot be written inside an f-string's {…}. Assign it to a variable first")
         )
     return text
 
@@ -86,7 +88,9 @@ def _write_raw_python(text: str, placeholder: Placeholder, script: str) -> str:
         return _double_braces(text, place)
     # A raw string has no escapes: close it, add an ordinary one, and open it again.
     if lead or (len(place.quote) == 3 and _ends_in_own_quote(script, placeholder)):
-        raise Unwritable("cannot be written at this place in a raw string. Use an ordinary string")
+        raise Unwritable(
+            _("cannot be written at this place in a raw string. Use an ordinary string")
+        )
     ordinary = Place(quote=place.quote[0], prefix="b" if "b" in place.prefix else "")
     middle = ordinary.prefix + ordinary.quote + _escape_python(text, ordinary) + ordinary.quote
     return f"{place.quote} {middle} {place.prefix}{place.quote}"
@@ -118,5 +122,7 @@ def _refuse_endings(
             after = ending if is_open else ""
         if ending in before + text + after:
             raise Unwritable(
-                f"would end the {ending} that it stands in. Use other quotes there, like '…'"
+                _(
+                    "would end the {ending} that it stands in. Use other quotes there, like '…'"
+                ).format(ending=ending)
             )

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem
 from apps.params.context import Context
 from apps.params.dialog import dialog_rows, outer_names
@@ -122,9 +124,9 @@ class Rendering:
                 continue
             size += len(value.text)
             if size > MAX_RENDERED:
-                message = (
-                    f"With its values the script passes {MAX_RENDERED:,} characters. Shorten them."
-                )
+                message = _(
+                    "With its values the script passes {most:,} characters. Shorten them."
+                ).format(most=MAX_RENDERED)
                 self._problems.append(marked(placeholder, message))
                 break
             spans = self._records[placeholder.name].spans
@@ -151,7 +153,7 @@ class Rendering:
         template = self.template
         try:
             if not value.text.isascii() and not _is_unicode(value.text):
-                raise Unwritable("is not valid Unicode text. Type it again")
+                raise Unwritable(_("is not valid Unicode text. Type it again"))
             if template.language == "shell":
                 return self._shell.write(placeholder, value)
             if placeholder.kind in ("read", "optional"):
@@ -163,7 +165,7 @@ class Rendering:
             write = write_sql if template.language == "sql" else write_python
             text = write(value.text, placeholder, template.script)
         except Unwritable as cause:
-            message = f"The value of {placeholder.name} {cause}."
+            message = _("The value of {name} {cause}.").format(name=placeholder.name, cause=cause)
             self._problems.append(marked(placeholder, message))
             return None
         if value.secret and value.text:
@@ -174,14 +176,18 @@ class Rendering:
         quote = placeholder.place.quote
         if (quote and not self.template.unsure) or is_plain(value.text):
             return
-        if quote:
-            where, advice = "the script has a syntax error", "Correct the script"
-        else:
-            where, advice = "stands outside quotes", "Put the placeholder in quotes"
-        raise Unwritable(
-            f"comes from a trigger or a variable and {where}, so it must be {PLAIN_WORDS}. "
-            f"{advice}, or give such a value"
+        cause = (
+            _(
+                "comes from a trigger or a variable and the script has a syntax error, so it "
+                "must be {plain}. Correct the script, or give such a value"
+            )
+            if quote
+            else _(
+                "comes from a trigger or a variable and stands outside quotes, so it must be "
+                "{plain}. Put the placeholder in quotes, or give such a value"
+            )
         )
+        raise Unwritable(cause.format(plain=_(PLAIN_WORDS)))
 
 
 def _is_unicode(text: str) -> bool:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem
 from apps.params.built_ins import BUILT_INS
 from apps.params.context import Context
@@ -38,11 +40,19 @@ def _which_is_meant(
     for placeholder in template.placeholders:
         if (name := placeholder.name) in open_names:
             open_names.remove(name)
-            other = "a built-in" if name in BUILT_INS else "a parameter"
             message = (
-                f"{name} is both a shell variable and {other}. Which is meant? Write $<{name}> "
-                f"for {other}; for the shell variable, write ${name} or confirm ignore on its row."
-            )
+                _(
+                    "{name} is both a shell variable and a built-in. Which is meant? Write "
+                    "$<{name}> for a built-in; for the shell variable, write ${name} or confirm "
+                    "ignore on its row."
+                )
+                if name in BUILT_INS
+                else _(
+                    "{name} is both a shell variable and a parameter. Which is meant? Write "
+                    "$<{name}> for a parameter; for the shell variable, write ${name} or confirm "
+                    "ignore on its row."
+                )
+            ).format(name=name)
             yield marked(placeholder, message, fix=f"$<{name}>")
 
 
@@ -53,5 +63,7 @@ def _bare_dates(rendering: Rendering) -> Iterator[Problem]:
         if not value or value.raw or placeholder.place.quote or not _DATE.fullmatch(value.shown):
             continue
         fix = f"'{script[placeholder.start : placeholder.end]}'"
-        message = f"Without quotes, SQL reads {value.shown} as arithmetic, not a date. Write {fix}."
+        message = _(
+            "Without quotes, SQL reads {shown} as arithmetic, not a date. Write {fix}."
+        ).format(shown=value.shown, fix=fix)
         yield marked(placeholder, message, fix=fix, warning=True)

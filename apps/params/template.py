@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import Literal
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict
 
 from apps.errors import Problem, Refused
@@ -58,10 +59,18 @@ def compile_script(script: str, language: Language, dialect: str = "duckdb") -> 
 
 def _lex(script: str, language: Language, dialect: str) -> Lexed:
     if len(script) > MAX_SCRIPT:
-        raise Refused(f"The script has more than {MAX_SCRIPT:,} characters. Split it into tasks.")
+        raise Refused(
+            _("The script has more than {most:,} characters. Split it into tasks.").format(
+                most=MAX_SCRIPT
+            )
+        )
     found = list(islice(scan(script, malformed=language == "sql"), MAX_PLACEHOLDERS + 1))
     if len(found) > MAX_PLACEHOLDERS:
-        raise Refused(f"The script has more than {MAX_PLACEHOLDERS:,} placeholders. Split it.")
+        raise Refused(
+            _("The script has more than {most:,} placeholders. Split it.").format(
+                most=MAX_PLACEHOLDERS
+            )
+        )
     # The lexers load large libraries, which a server that only renders never needs.
     if language == "shell" and "$" in script:
         from apps.params import lex_shell

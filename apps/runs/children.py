@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.documents import as_json
 from apps.errors import Refused
@@ -28,9 +29,13 @@ def start_child(run: Run, instance: Instance, mapped: Sequence[Resolved]) -> Non
     child_id = run.plan.nodes[instance.task_id].settings.child_id or 0
     version_id = load_snapshot(run.snapshot_id).versions.get(child_id)
     if version_id is None:
-        raise Refused("The workflow that it starts is not in production. Submit that one first.")
+        raise Refused(_("The workflow that it starts is not in production. Submit that one first."))
     if secret := next((resolved for resolved in mapped if resolved.secret), None):
-        raise Refused(f"{secret.name} holds a secret. Let the sub-workflow read it itself.")
+        raise Refused(
+            _("{name} holds a secret. Let the sub-workflow read it itself.").format(
+                name=secret.name
+            )
+        )
     given = [
         Parameter(
             name=resolved.name,
@@ -141,9 +146,12 @@ def _end_as(run: Run, attempt: Attempt, child: Run, *, timed_out: bool) -> None:
     state, error = State(child.state), ""
     if timed_out and state is State.STOPPED:
         seconds = run.plan.nodes[attempt.instance.task_id].settings.timeout
-        state, error = State.FAILED, f"The child run was stopped at the timeout of {seconds:g} s."
+        state, error = (
+            State.FAILED,
+            _("The child run was stopped at the timeout of {seconds:g} s.").format(seconds=seconds),
+        )
     elif state is State.FAILED:
         failed = child.instances.filter(state=State.FAILED).select_related("attempt").first()
         cause = f"{failed.name}: {failed.attempt.error}" if failed and failed.attempt else ""
-        error = f"The child run failed. {cause}"
+        error = _("The child run failed. {cause}").format(cause=cause)
     end_attempt(run, attempt, state, Outcome("failed", error=error))

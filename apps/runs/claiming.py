@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from django.db import DatabaseError
+from django.utils.translation import gettext as _
 
 from apps import statements
 from apps.documents import as_json
@@ -91,7 +92,9 @@ def _claim(worker: Process, run: Run, instance: Instance) -> Claim | None:
         # One instance that cannot be prepared must not stop the queue behind it.
         if not isinstance(error, Refused):
             logger.exception("Instance %s could not be prepared", instance.pk)
-        work = Outcome("failed", error=f"This task could not be prepared: {error}")
+        work = Outcome(
+            "failed", error=_("This task could not be prepared: {error}").format(error=error)
+        )
     if work is None:
         attempt.worker = None
     begin_attempt(run, instance, attempt, own_slots)

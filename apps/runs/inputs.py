@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from apps import statements
 from apps.params.context import Context
 from apps.params.parameter import Parameter, Scopes, Source
@@ -85,10 +87,15 @@ def _take_from_slot(inputs: Inputs, name: str, producer_id: int, periods: list[s
         return
     inputs.variables[name] = Parameter(name=name, set_by=producer)
     inputs.missing[name] = (
-        f"The variable {name} is ambiguous: it could be any of {len(periods)} slots of {producer}."
+        _(
+            "The variable {name} is ambiguous: it could be any of {count} slots of {producer}."
+        ).format(name=name, count=len(periods), producer=producer)
         if len(periods) > 1
-        else f"The variable {name} has no value: {producer} ran dry, was marked succeeded or did "
-        f"not run, and none is stored for this slot. Run {producer}, then rerun this task."
+        else _(
+            "The variable {name} has no value: {producer} ran dry, was marked succeeded or "
+            "did not run, and none is stored for this slot. Run {producer}, then rerun this "
+            "task."
+        ).format(name=name, producer=producer)
     )
 
 

@@ -5,6 +5,7 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Q
 from django.utils.timezone import now
+from django.utils.translation import gettext_lazy, pgettext_lazy
 
 from apps.params.context import business_date
 from apps.projects.models import Project, User
@@ -14,14 +15,16 @@ from apps.studio.plans import Plan, load_plan
 
 
 class State(models.TextChoices):
-    WAITING = "waiting"  # for upstream tasks, slots, its run's turn or a retry
-    QUEUED = "queued"  # for a worker
-    RUNNING = "running"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    STOPPED = "stopped"
-    PAUSED = "paused"
-    BLOCKED = "blocked"  # something upstream failed, was stopped, is paused or was missed
+    # For upstream tasks, slots, its run's turn or a retry.
+    WAITING = "waiting", gettext_lazy("Waiting")
+    QUEUED = "queued", gettext_lazy("Queued")  # for a worker
+    RUNNING = "running", gettext_lazy("Running")
+    SUCCEEDED = "succeeded", gettext_lazy("Succeeded")
+    FAILED = "failed", gettext_lazy("Failed")
+    STOPPED = "stopped", gettext_lazy("Stopped")
+    PAUSED = "paused", gettext_lazy("Paused")
+    # Something upstream failed, was stopped, is paused or was missed.
+    BLOCKED = "blocked", gettext_lazy("Blocked")
 
 
 # A slot's state is that of the instance it follows, or this if its run was never made.
@@ -33,11 +36,11 @@ STUCK = (State.FAILED, State.STOPPED, State.PAUSED, State.BLOCKED, MISSED)
 
 
 class Trigger(models.TextChoices):
-    TEMPORARY = "temporary"
-    MANUAL = "manual"
-    SCHEDULED = "scheduled"
-    BACKFILL = "backfill"
-    PARENT = "parent"
+    TEMPORARY = "temporary", pgettext_lazy("trigger", "Temporary")
+    MANUAL = "manual", pgettext_lazy("trigger", "Manual")
+    SCHEDULED = "scheduled", pgettext_lazy("trigger", "Scheduled")
+    BACKFILL = "backfill", pgettext_lazy("trigger", "Backfill")
+    PARENT = "parent", pgettext_lazy("trigger", "Parent")
 
 
 class Hold(models.TextChoices):
@@ -297,8 +300,8 @@ class Gap(models.Model):
     """Slots in a row for which the scheduler made no run."""
 
     class Reason(models.TextChoices):
-        MISSED = "missed"
-        OFF = "off", "Switched off"
+        MISSED = "missed", gettext_lazy("Missed")
+        OFF = "off", gettext_lazy("Switched off")
 
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="gaps")
     reason = models.CharField(max_length=10, choices=Reason.choices)

@@ -4,8 +4,10 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.errors import Refused
+from apps.languages import listed
 from apps.projects import audit
 from apps.projects.models import User
 from apps.runs import flow, slots
@@ -96,13 +98,14 @@ def rerun(*, user: User, run: Run, choice: RerunChoice, instance_ids: Ids = None
     run = flow.lock_run(run.pk)
     targets = rerun_targets(run, instance_ids, choice)
     if not targets.instances:
-        names = ", ".join(instance.name for instance in targets.spared)
-        raise Refused(
-            f"{names} is not repeatable. Confirm that it may run again."
-            if names
-            else f"Nothing here has {'failed' if choice.only_failed else 'ended'}, "
-            "so there is nothing to rerun."
-        )
+        names = listed(instance.name for instance in targets.spared)
+        if names:
+            raise Refused(
+                _("{names} is not repeatable. Confirm that it may run again.").format(names=names)
+            )
+        if choice.only_failed:
+            raise Refused(_("Nothing here has failed, so there is nothing to rerun."))
+        raise Refused(_("Nothing here has ended, so there is nothing to rerun."))
     if choice.latest:
         _adopt_latest(run, targets, add_all=instance_ids is None, add_downstream=choice.downstream)
     reset(run, targets, user)
@@ -113,9 +116,13 @@ def rerun(*, user: User, run: Run, choice: RerunChoice, instance_ids: Ids = None
 def _adopt_latest(run: Run, targets: Targets, *, add_all: bool, add_downstream: bool) -> None:
     workflow = Workflow.objects.get(pk=run.workflow_id)
     if run.trigger == Trigger.TEMPORARY:
-        raise Refused("A temporary run has no later version. Run the draft again instead.")
+        raise Refused(_("A temporary run has no later version. Run the draft again instead."))
     if workflow.version_id is None or workflow.deleted_at:
-        raise Refused(f"{workflow.name} is no longer in production. Use the original version.")
+        raise Refused(
+            _("{name} is no longer in production. Use the original version.").format(
+                name=workflow.name
+            )
+        )
     snapshot = take_snapshot(run.project_id, load_plan(workflow.version_id))
     adopt_version(
         run, workflow.version_id, snapshot, targets, add_all=add_all, add_downstream=add_downstream

@@ -4,8 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.utils.translation import gettext as _
+
 from apps.documents import as_json
 from apps.errors import Refused
+from apps.languages import listed
 from apps.params.parameter import Parameter
 from apps.projects.models import User
 from apps.runs import flow, slots
@@ -42,7 +45,11 @@ def rerun_targets(run: Run, chosen_ids: Collection[int] | None, choice: RerunCho
     if choice.only_failed:
         chosen = [i for i in chosen if i.state in (State.FAILED, State.STOPPED)]
     if running := [instance.name for instance in chosen if instance.state == State.RUNNING]:
-        raise Refused(f"{', '.join(running)} is still running. Stop it or let it end, then rerun.")
+        raise Refused(
+            _("{running} is still running. Stop it or let it end, then rerun.").format(
+                running=listed(running)
+            )
+        )
     targets = Targets([], [])
     for instance in (instance for instance in chosen if instance.state in ENDED):
         repeats = instance.tries and not run.plan.nodes[instance.task_id].settings.repeatable
@@ -99,8 +106,10 @@ def adopt_version(
     ]
     if removed:
         raise Refused(
-            f"The latest version no longer has {', '.join(removed)}. "
-            "Mark it succeeded first, or rerun with the original version."
+            _(
+                "The latest version no longer has {removed}. Mark it succeeded first, or "
+                "rerun with the original version."
+            ).format(removed=listed(removed))
         )
     targets.instances = [i for i in targets.instances if i.task_id in plan.nodes]
     run.version_id, run.snapshot_id = version_id, snapshot

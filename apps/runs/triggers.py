@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.documents import as_json
 from apps.errors import Refused, refuse_errors
@@ -42,7 +43,9 @@ def trigger_run(
     values: Mapping[str, str] | None = None,
 ) -> Run:
     if workflow.version_id is None or workflow.deleted_at:
-        raise Refused(f"{workflow.name} is not in production. Submit it, then trigger it.")
+        raise Refused(
+            _("{name} is not in production. Submit it, then trigger it.").format(name=workflow.name)
+        )
     plan, now = load_plan(workflow.version_id), _click_time()
     globals_ = global_scope(workflow.project_id) if values else {}
     given = given_parameters(
@@ -92,10 +95,10 @@ def run_draft(
     drafts = workflow.tasks.filter(deleted_at=None)
     specs = {t.pk: t.spec for t in (drafts if task_ids is None else drafts.filter(pk__in=task_ids))}
     if workflow.deleted_at or not specs:
-        raise Refused("There is no task to run. Add one, or restore what was deleted.")
+        raise Refused(_("There is no task to run. Add one, or restore what was deleted."))
     if script is not None:
         if len(specs) > 1:
-            raise Refused("Selected text can be run for one task only. Choose that task.")
+            raise Refused(_("Selected text can be run for one task only. Choose that task."))
         [(task_id, spec)] = specs.items()
         specs = {task_id: part_of(spec, script)}
     scoping = Scoping(draft_outline(workflow))

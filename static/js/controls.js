@@ -1,4 +1,5 @@
 // Small behaviours that markup asks for with a data attribute.
+import { gettext } from "./i18n.js";
 import { element, on } from "./dom.js";
 import { toast } from "./toast.js";
 
@@ -24,7 +25,7 @@ on("click", "[data-copy]", (button) => {
   const copied = document.execCommand("copy");
   holder.remove();
   button.focus();
-  toast(copied ? "Copied." : "The browser refused to copy. Select the text instead.", {
+  toast(copied ? gettext("Copied.") : gettext("The browser refused to copy. Select the text instead."), {
     kind: copied ? "success" : "error",
   });
 });

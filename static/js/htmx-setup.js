@@ -1,3 +1,4 @@
+import { gettext } from "./i18n.js";
 import { on } from "./dom.js";
 import { RequestError, csrfToken, showFailure } from "./request.js";
 import { toast } from "./toast.js";
@@ -35,7 +36,7 @@ for (const type of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
 
 document.addEventListener("toast", ({ detail: { message, kind, undo } }) => {
   const run = () => htmx.ajax("post", undo, { swap: "none" });
-  toast(message, { kind, action: undo && { label: "Undo", run } });
+  toast(message, { kind, action: undo && { label: gettext("Undo"), run } });
 });
 
 for (const { textContent, dataset } of document.getElementById("messages").content.children) {

@@ -1,3 +1,4 @@
+import { gettext } from "./i18n.js";
 import { toast } from "./toast.js";
 
 /** Read at each use, because signing in again in another tab changes it. */
@@ -23,8 +24,8 @@ export class RequestError extends Error {
       said = new DOMParser().parseFromString(text, "text/html").querySelector("[data-error]")?.textContent;
     }
     const fallback = status
-      ? `The request failed (${status}). Try again.`
-      : "Dateloom cannot be reached. Check your connection.";
+      ? gettext("The request failed ({status}). Try again.", { status })
+      : gettext("Dateloom cannot be reached. Check your connection.");
     super((typeof said === "string" && said.trim()) || fallback);
     this.status = status;
     this.data = data;
@@ -34,7 +35,7 @@ export class RequestError extends Error {
 export function showFailure(error) {
   if (error.status !== 401) return toast(error.message, { kind: "error" });
   // Another tab, so that what is typed in this one stays.
-  const action = { label: "Sign in", run: () => window.open("/sign-in/") };
+  const action = { label: gettext("Sign in"), run: () => window.open("/sign-in/") };
   return toast(error.message, { kind: "warning", action, sticky: true });
 }
 

@@ -1,3 +1,4 @@
+import { gettext } from "./i18n.js";
 import { element, icon } from "./dom.js";
 
 const ICONS = { success: "circle-check", info: "info", warning: "triangle-alert", error: "circle-alert" };
@@ -25,7 +26,7 @@ export function toast(message, { kind = "success", action, sticky = false } = {}
       run?.();
     });
   if (action) addButton({ class: "button small" }, action.label, action.run);
-  addButton({ class: "button ghost small square", "aria-label": "Dismiss" }, icon("x"));
+  addButton({ class: "button ghost small square", "aria-label": gettext("Dismiss") }, icon("x"));
 
   raiseToasts();
   if (!action || sticky) [...tray.children].find((other) => other.dataset.message === message)?.remove();

@@ -5,6 +5,7 @@ from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
@@ -20,12 +21,12 @@ SERVICES = list(dict.fromkeys(addresses.BY_SCHEME.values()))
 
 def edit_channel(request: HttpRequest, project: str, pk: int | None = None) -> HttpResponse:
     channel = _load_channel(request, project, pk)
-    title = f"Change {channel.name}" if pk else "Add a channel"
+    title = _("Change {name}").format(name=channel.name) if pk else _("Add a channel")
     form = ChannelForm(channel, posted(request))
     if form.is_valid():
         with refusals_in(form):
             services.save_channel(user=signed_in(request), channel=channel, **form.cleaned_data)
-            return _back(request, project, f"Saved {channel.name}.")
+            return _back(request, project, _("Saved {name}.").format(name=channel.name))
     return render_form(request, "alerts/_channel.html", form, title=title, services=SERVICES)
 
 
@@ -34,11 +35,11 @@ def remove_channel(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     form = Form(posted(request))
     if form.is_valid():
         services.remove_channel(user=signed_in(request), channel=channel)
-        return _back(request, project, f"Removed {channel.name}.")
-    intro = "Its address, its rules and its alerts, sent or not, are removed with it."
-    title = f"Remove {channel.name}?"
+        return _back(request, project, _("Removed {name}.").format(name=channel.name))
+    intro = _("Its address, its rules and its alerts, sent or not, are removed with it.")
+    title = _("Remove {name}?").format(name=channel.name)
     return render_modal(
-        request, form, title=title, intro=intro, submit="Remove channel", danger=True
+        request, form, title=title, intro=intro, submit=_("Remove channel"), danger=True
     )
 
 
@@ -57,8 +58,8 @@ def edit_rule(request: HttpRequest, project: str, pk: int | None = None) -> Http
     if form.is_valid():
         with refusals_in(form):
             services.save_rule(user=signed_in(request), rule=rule, **form.cleaned_data)
-            return _back(request, project, "Saved the rule.")
-    title = "Change the rule" if pk else "Add a rule"
+            return _back(request, project, _("Saved the rule."))
+    title = _("Change the rule") if pk else _("Add a rule")
     return render_form(request, "alerts/_rule.html", form, title=title)
 
 
@@ -67,10 +68,15 @@ def remove_rule(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     form = Form(posted(request))
     if form.is_valid():
         services.remove_rule(user=signed_in(request), rule=rule)
-        return _back(request, project, "Removed the rule.")
-    intro = f"{rule.channel.name} stays, with any other rules that it has."
+        return _back(request, project, _("Removed the rule."))
+    intro = _("{name} stays, with any other rules that it has.").format(name=rule.channel.name)
     return render_modal(
-        request, form, title="Remove this rule?", intro=intro, submit="Remove rule", danger=True
+        request,
+        form,
+        title=_("Remove this rule?"),
+        intro=intro,
+        submit=_("Remove rule"),
+        danger=True,
     )
 
 

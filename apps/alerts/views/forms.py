@@ -4,16 +4,21 @@ from datetime import time
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.alerts.models import Channel, Rule
 from apps.studio.schedules.fields import read_time
 
 
 class ChannelForm(forms.Form):
-    name = forms.CharField(help_text="Who reads it, such as Data on-call.")
+    name = forms.CharField(
+        label=gettext_lazy("Name"), help_text=gettext_lazy("Who reads it, such as Data on-call.")
+    )
     # Readable while it is typed, but like a password never sent back.
     address = forms.CharField(
-        widget=forms.PasswordInput({"type": "text", "autocomplete": "off", "spellcheck": "false"})
+        label=gettext_lazy("Address"),
+        widget=forms.PasswordInput({"type": "text", "autocomplete": "off", "spellcheck": "false"}),
     )
 
     def __init__(self, channel: Channel, data: Any) -> None:
@@ -21,32 +26,36 @@ class ChannelForm(forms.Form):
         address = self.fields["address"]
         address.required = not channel.pk
         address.help_text = (
-            "Leave it empty to keep the stored address."
+            _("Leave it empty to keep the stored address.")
             if channel.pk
-            else "It is stored encrypted and never shown again."
+            else _("It is stored encrypted and never shown again.")
         )
 
 
 class RuleForm(forms.Form):
     on_failure = forms.BooleanField(
-        label="Failure",
+        label=gettext_lazy("Failure"),
         required=False,
-        help_text="A task fails with no retry left, or the scheduler sets a workflow aside.",
+        help_text=gettext_lazy(
+            "A task fails with no retry left, or the scheduler sets a workflow aside."
+        ),
     )
     on_recovery = forms.BooleanField(
-        label="Recovery", required=False, help_text="The first success after that."
+        label=gettext_lazy("Recovery"),
+        required=False,
+        help_text=gettext_lazy("The first success after that."),
     )
     done_by = forms.CharField(
-        label="Not done by",
+        label=gettext_lazy("Not done by"),
         required=False,
         max_length=20,
         widget=forms.TextInput({"placeholder": "HH:MM"}),
-        help_text="In the workflow's time zone.",
+        help_text=gettext_lazy("In the workflow's time zone."),
     )
     done_within = forms.IntegerField(
-        label="Not done within (minutes)",
+        label=gettext_lazy("Not done within (minutes)"),
         required=False,
-        help_text="Counted from the plan time.",
+        help_text=gettext_lazy("Counted from the plan time."),
     )
 
     def __init__(self, rule: Rule, data: Any) -> None:
@@ -63,9 +72,11 @@ class RuleForm(forms.Form):
         workflows = rule.project.workflows.order_by("name")
         # A deleted one stays listed where it is ticked, or saving would widen the rule to all.
         listed = workflows.filter(deleted_at=None) | workflows.filter(pk__in=rule.workflow_ids)
-        self.fields["channel"] = forms.ModelChoiceField(channels, empty_label=None)
+        self.fields["channel"] = forms.ModelChoiceField(
+            channels, label=_("Channel"), empty_label=None
+        )
         self.fields["workflow_ids"] = forms.TypedMultipleChoiceField(
-            label="Workflows",
+            label=_("Workflows"),
             choices=list(listed.values_list("pk", "name")),
             coerce=int,
             required=False,

@@ -1,7 +1,13 @@
+import { gettext } from "../i18n.js";
+
 function inWords(total) {
   const [hours, minutes, seconds] = [total / 3600, (total / 60) % 60, total % 60].map(Math.floor);
-  if (hours) return `${hours} h ${minutes} min`;
-  return minutes ? `${minutes} min ${seconds} s` : `${seconds} s`;
+  const parts = [
+    gettext("{count} h", { count: hours }),
+    gettext("{count} min", { count: minutes }),
+    gettext("{count} s", { count: seconds }),
+  ];
+  return (hours ? parts.slice(0, 2) : parts.slice(minutes ? 1 : 2)).join(" ");
 }
 
 /** Counts on from the server's `seconds`, so a wrong clock in the browser does no harm. */

@@ -1,4 +1,5 @@
 // CodeMirror draws only what is in sight, so a million lines or one endless line cost little.
+import { gettext } from "../i18n.js";
 import { state, view } from "../../vendor/codemirror.js";
 
 const { Decoration, EditorView } = view;
@@ -35,7 +36,7 @@ export class LogText {
       parent,
       extensions: [
         state.EditorState.readOnly.of(true),
-        EditorView.contentAttributes.of({ "aria-label": "Log", inputmode: "none" }),
+        EditorView.contentAttributes.of({ "aria-label": gettext("Log"), inputmode: "none" }),
         EditorView.lineWrapping,
         EditorView.scrollHandler.of(scrollOnlyTheLog),
         view.lineNumbers(),
@@ -117,6 +118,6 @@ export class LogText {
     this.#editor.dispatch({ effects: this.#marks.reconfigure(EditorView.decorations.of(Decoration.set(ranges))) });
     const count = this.#matches.length;
     const total = count.toLocaleString("en") + (count === MOST_MATCHES ? "+" : "");
-    this.#counter.textContent = count ? `${this.#current + 1} of ${total}` : this.#words && "No matches";
+    this.#counter.textContent = count ? gettext("{current} of {total}", { current: this.#current + 1, total }) : this.#words && gettext("No matches");
   }
 }

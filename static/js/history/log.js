@@ -1,3 +1,4 @@
+import { gettext } from "../i18n.js";
 import { on } from "../dom.js";
 import { Poller } from "./poller.js";
 
@@ -39,7 +40,7 @@ class LogView extends HTMLElement {
     if (text) shown.append(text);
     const note = this.querySelector(".log-empty");
     note.hidden = !shown.isEmpty;
-    note.textContent = ended ? "Nothing was logged." : "Nothing is logged yet.";
+    note.textContent = ended ? gettext("Nothing was logged.") : gettext("Nothing is logged yet.");
     return ended ? null : LONGEST_PAUSE;
   }
 

@@ -13,14 +13,18 @@ export class Poller {
   #abort;
   #failure;
   #delay;
+  #cache;
 
-  constructor(ask) {
+  /** With `cache: "no-cache"` the browser revalidates, so an unchanged answer costs no download. */
+  constructor(ask, { cache = "no-store" } = {}) {
     this.#ask = ask;
+    this.#cache = cache;
   }
 
-  start(wait = 0) {
+  /** Ask after `wait`. The delays after that grow from `delay`. */
+  start(wait = 0, delay = wait) {
     this.stop();
-    this.#delay = Math.max(wait, FIRST_DELAY);
+    this.#delay = Math.max(delay, FIRST_DELAY);
     this.#abort = new AbortController();
     this.#later(wait, this.#abort.signal);
   }
@@ -42,7 +46,7 @@ export class Poller {
   async #poll(signal) {
     let longest;
     try {
-      longest = await this.#ask((url, headers) => request(url, { headers, signal, quiet: true, cache: "no-store" }));
+      longest = await this.#ask((url, headers) => request(url, { headers, signal, quiet: true, cache: this.#cache }));
       this.#failure?.remove();
       this.#failure = null;
     } catch (error) {

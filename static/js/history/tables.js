@@ -1,4 +1,5 @@
 // The tables of runs and instances: filters, ticks, and the side panel.
+import { gettext } from "../i18n.js";
 import { on } from "../dom.js";
 import { openModal } from "../overlays.js";
 
@@ -37,7 +38,7 @@ function showTicked() {
   const bar = document.querySelector("[data-ticked]");
   if (!bar) return;
   bar.hidden = !ticked().length;
-  bar.querySelector("output").textContent = `${ticked().length} ticked`;
+  bar.querySelector("output").textContent = gettext("{count} ticked", { count: ticked().length });
 }
 
 on("click", "[data-ticked] button", (button) => {

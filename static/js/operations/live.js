@@ -1,10 +1,13 @@
 // The part of an operator's page that refreshes itself, and the filters that steer it.
 import { on } from "../dom.js";
+import { Poller } from "../history/poller.js";
 import { morph } from "../morph.js";
 
 const LIVE = "#live.live";
+const live = document.querySelector(LIVE);
+const every = parseFloat(live?.dataset.every) * 1000;
+const poller = new Poller(update, { cache: "no-cache" });
 let shown;
-let typing;
 
 /** Set (or with null, remove) parameters of the page's address. */
 export function setQuery(changes) {
@@ -17,45 +20,45 @@ export function setQuery(changes) {
 }
 
 /** Comparing whole rows spares walking the thousands of cells of a large grid. */
-function unchangedRows(live, fresh) {
+function unchangedRows(fresh) {
   const rows = (root) => [...root.querySelectorAll(".run-grid tbody tr")];
   const coming = rows(fresh);
   return rows(live).filter((row, index) => row.isEqualNode(coming[index] ?? null));
 }
 
-on("htmx:configRequest", LIVE, (live, event) => {
-  if (event.target !== live) return;
-  if (document.hidden) event.preventDefault();
-  event.detail.path = location.pathname + location.search;
-});
+async function update(get) {
+  const markup = await get(location.pathname + location.search, { "X-Revision": "none" });
+  if (markup !== shown) patch(markup);
+  return every;
+}
 
-on("htmx:beforeSwap", LIVE, (live, { target, detail }) => {
-  if (target !== live || !detail.shouldSwap) return;
-  detail.shouldSwap = false;
-  if (detail.serverResponse === shown) return;
+function patch(markup) {
   const fresh = live.cloneNode();
-  fresh.innerHTML = shown = detail.serverResponse;
-  const unchanged = unchangedRows(live, fresh);
+  fresh.innerHTML = shown = markup;
+  const unchanged = unchangedRows(fresh);
   for (const row of unchanged) row.toggleAttribute("data-keep", true);
   morph(live, fresh);
   for (const row of unchanged) row.toggleAttribute("data-keep", false);
   for (const box of live.querySelectorAll(".switch:not(.htmx-request)")) box.checked = box.defaultChecked;
   htmx.process(live);
   live.dispatchEvent(new CustomEvent("live-patched", { bubbles: true }));
-});
+}
+
+if (live) {
+  poller.start(every);
+  document.addEventListener("runs-changed", () => poller.start(0, every));
+}
 
 on("htmx:afterRequest", `${LIVE} .switch`, (box, { detail }) => {
   if (!detail.successful) box.checked = box.defaultChecked;
 });
 
 on("input", "[data-filter][role=search]", (form) => {
-  const live = document.querySelector(LIVE);
   if (!live) return;
   const data = new FormData(form);
   const values = [...form.elements].map(({ name }) => [name, data.get(name)]);
   setQuery({ ...Object.fromEntries(values), page: null });
-  clearTimeout(typing);
-  typing = setTimeout(() => htmx.trigger(live, "refresh"), 150);
+  poller.start(150, every);
 });
 
 on("submit", "[data-filter][role=search]", (form, event) => event.preventDefault());

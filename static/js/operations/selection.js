@@ -1,4 +1,5 @@
 // Ticked runs and instances, kept apart from the markup so that a refresh cannot lose them.
+import { ngettext } from "../i18n.js";
 import { on } from "../dom.js";
 
 const bar = document.querySelector(".bulk-bar[data-url]");
@@ -6,6 +7,11 @@ const live = document.getElementById("live");
 const picked = { run: new Set(), instance: new Set() };
 const CELL = ".run-grid a[data-instance]";
 const BOX = "[data-pick-run], [data-pick-instance]";
+
+const WORDS = {
+  run: (count) => ngettext("{count} run", "{count} runs", count),
+  instance: (count) => ngettext("{count} instance", "{count} instances", count),
+};
 
 const all = (selector, root = live) => [...root.querySelectorAll(selector)];
 
@@ -46,7 +52,7 @@ function paint() {
   }
   const counts = Object.entries(picked).filter(([, { size }]) => size);
   bar.hidden = !counts.length;
-  bar.firstElementChild.textContent = counts.map(([kind, { size }]) => `${size} ${kind}${size > 1 ? "s" : ""}`).join(", ");
+  bar.firstElementChild.textContent = counts.map(([kind, { size }]) => WORDS[kind](size)).join(", ");
 }
 
 function clear() {

@@ -7,9 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
-from apps.projects.templatetags.ui import duration, state_badge
+from apps.projects.templatetags.ui import duration, state_badge, state_word
 from apps.runs.models import Attempt, Run, State
 from apps.runs.views.charts.axis import CUT_PERCENT, Axis
 from apps.runs.views.charts.loading import polling
@@ -67,11 +68,14 @@ def chart_rows(run: Run, now: datetime) -> list[Row]:
         own = attempts.get(instance.id, [])
         for number, state, start, end in own:
             part = "latest" if number == own[-1][0] else "earlier"
-            row.bars.append(_bar(start, end or now, state, part, f"Attempt {number}, {state}:"))
+            what = _("Attempt {number}, {state}:").format(
+                number=number, state=state_word(state).lower()
+            )
+            row.bars.append(_bar(start, end or now, state, part, what))
         if queued_at := instance.queued_at:
             taken_at = now if instance.state == State.QUEUED else own[-1][2] if own else queued_at
             if taken_at > queued_at:
-                row.bars.append(_bar(queued_at, taken_at, State.QUEUED, "queued", "Queued:"))
+                row.bars.append(_bar(queued_at, taken_at, State.QUEUED, "queued", _("Queued:")))
         row.bars.sort(key=lambda bar: bar.start)
         rows.append(row)
     return rows

@@ -3,6 +3,8 @@
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 from django.views.decorators.http import require_GET
 
 from apps.projects.access import signed_in
@@ -39,9 +41,9 @@ def run_states(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     for row in rows.values():
         detail = ""
         if row.state == State.BLOCKED and row.cause in rows and row.cause != row.id:
-            detail = f"by {rows[row.cause].name}"
+            detail = pgettext("blocked", "by {name}").format(name=rows[row.cause].name)
         elif row.marked or row.dry_run:
-            detail = "marked" if row.marked else "dry"
+            detail = pgettext("succeeded", "marked") if row.marked else _("dry")
         elif row.started_at and (row.finished_at or row.state == State.RUNNING):
             detail = duration((row.finished_at or now) - row.started_at)
         tasks[row.task] = {"instance": row.id, "state": row.state, "detail": detail}

@@ -8,6 +8,8 @@ from django import forms
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, pgettext
 from django.views.decorators.http import require_GET
 
 from apps.errors import Refused
@@ -30,8 +32,16 @@ class WordField(forms.ChoiceField):
 
 class Filters(forms.Form):
     workflow = WordField(required=False)
-    state = WordField(choices=[("", "Any state"), *RUN_STATES], required=False)
-    trigger = WordField(choices=[("", "Any trigger"), *Trigger.choices], required=False)
+    state = WordField(
+        label=gettext_lazy("State"),
+        choices=[("", gettext_lazy("Any state")), *RUN_STATES],
+        required=False,
+    )
+    trigger = WordField(
+        label=gettext_lazy("Trigger"),
+        choices=[("", gettext_lazy("Any trigger")), *Trigger.choices],
+        required=False,
+    )
 
     def __init__(self, request: HttpRequest, project: Project) -> None:
         super().__init__(request.GET)
@@ -39,11 +49,11 @@ class Filters(forms.Form):
         shown = Q(deleted_at=None) | Q(pk=number_in(request, "workflow"))
         workflows = project.workflows.filter(shown).order_by("name").values_list("pk", "name")
         self.fields["workflow"] = WordField(
-            choices=[("", "All workflows"), *workflows], required=False
+            label=_("Workflow"), choices=[("", _("All workflows")), *workflows], required=False
         )
-        for name in ("from", "to"):
+        for name, label in (("from", pgettext("date", "From")), ("to", pgettext("date", "To"))):
             widget = forms.TextInput({"placeholder": "yyyy-mm-dd", "size": 12})
-            self.fields[name] = forms.CharField(required=False, widget=widget)
+            self.fields[name] = forms.CharField(label=label, required=False, widget=widget)
 
     def clean(self) -> dict[str, Any]:
         typed = self.cleaned_data
@@ -53,7 +63,7 @@ class Filters(forms.Form):
             except Refused as refusal:
                 self.add_error(name, str(refusal))
         if typed.get("from") and typed.get("to") and typed["from"] > typed["to"]:
-            self.add_error("to", "The last date is before the first. Swap them.")
+            self.add_error("to", _("The last date is before the first. Swap them."))
         return typed
 
     def _day(self, text: str) -> datetime:

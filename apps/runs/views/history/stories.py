@@ -5,17 +5,32 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import zip_longest
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, pgettext_lazy
+
+from apps.languages import in_every_language
 from apps.params.parameter import Source
 from apps.params.resolver import Resolved, Shadowed
 
 SOURCE_WORDS = {
-    Source.PROMPT: "Typed for this run",
-    Source.TASK: "Task",
-    Source.VARIABLE: "Variable",
-    Source.TRIGGER: "Trigger",
-    Source.WORKFLOW: "Workflow",
-    Source.GLOBAL: "Global",
+    Source.PROMPT: pgettext_lazy("source of a value", "Typed for this run"),
+    Source.TASK: pgettext_lazy("source of a value", "Task"),
+    Source.VARIABLE: pgettext_lazy("source of a value", "Variable"),
+    Source.TRIGGER: pgettext_lazy("source of a value", "Trigger"),
+    Source.WORKFLOW: pgettext_lazy("source of a value", "Workflow"),
+    Source.GLOBAL: pgettext_lazy("source of a value", "Global"),
 }
+# The words that are stored in English in the labels of steps.
+STEP_WORDS = {
+    gettext_lazy("plan time"): gettext_lazy("plan time"),
+    "joined": pgettext_lazy("step of a value", "joined"),
+    "(task)": pgettext_lazy("step of a value", "(task)"),
+    "(variable)": pgettext_lazy("step of a value", "(variable)"),
+    "(trigger)": pgettext_lazy("step of a value", "(trigger)"),
+    "(workflow)": pgettext_lazy("step of a value", "(workflow)"),
+    "(global)": pgettext_lazy("step of a value", "(global)"),
+}
+_STEP_WORD = re.compile(r"^plan time$|^joined$|\(\w+\)$")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?[+-]\d\d:\d\d")
 _VARIABLE = re.compile(r"\$[{<](.+)[}>] \(variable\)")
 
@@ -33,7 +48,12 @@ class Candidate:
 
     @property
     def source(self) -> str:
-        return SOURCE_WORDS[self.record.source]
+        return str(SOURCE_WORDS[self.record.source])
+
+    @property
+    def set_by(self) -> str:
+        stored = self.record.set_by
+        return _("the schedule") if stored == "the schedule" else stored
 
     @property
     def set_at(self) -> datetime | None:
@@ -72,10 +92,15 @@ class Story(Candidate):
     def steps(self) -> list[Step]:
         steps, before = [], ""
         for label, text in self.record.steps:
-            moved = label != "plan time" and _STAMP.fullmatch(before) and _STAMP.fullmatch(text)
-            steps.append(Step(label, _changed_fields(before, text) if moved else [(text, False)]))
+            moved = not is_plan_time(label) and _STAMP.fullmatch(before) and _STAMP.fullmatch(text)
+            words = _STEP_WORD.sub(lambda found: str(STEP_WORDS.get(found[0], found[0])), label)
+            steps.append(Step(words, _changed_fields(before, text) if moved else [(text, False)]))
             before = text
         return steps
+
+
+def is_plan_time(label: str) -> bool:
+    return label in in_every_language("plan time")
 
 
 def _changed_fields(before: str, after: str) -> list[tuple[str, bool]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apps.errors import Refused
+from apps.languages import listed
 from apps.runs.children import resume_targets
 from apps.runs.models import Instance, Run
 from apps.runs.reruns import Targets, joining_tasks
@@ -11,6 +12,7 @@ from apps.studio.specs import Kind
 
 # Each costs queries, so a dialog describes no more than these.
 MAX_CHILDREN = 20
+NAMED = 12
 
 
 @dataclass
@@ -19,6 +21,14 @@ class Child:
     starter: Instance
     targets: Targets
     refusal: str = ""
+
+    @property
+    def rerun_names(self) -> str:
+        return listed((instance.name for instance in self.targets.instances), NAMED)
+
+    @property
+    def spared_names(self) -> str:
+        return listed(instance.name for instance in self.targets.spared)
 
 
 def starters(run: Run, instances: Sequence[Instance]) -> list[Instance]:

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import escape
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
 from apps.languages import cached_by_language
 from apps.projects.access import load
@@ -79,7 +80,7 @@ def _columns(runs: list[Run]) -> list[Column]:
 def cell_end(state: str, dry: bool, marked: bool) -> str:
     if state == State.SUCCEEDED and not dry:
         # Nearly every cell: drawn by the stylesheet, as thousands of icons are slow to lay out.
-        word = "Marked succeeded" if marked else "Succeeded"
+        word = _("Marked succeeded") if marked else _("Succeeded")
         return f' class="done{" marked" if marked else ""}" title="{word}"></a></td>'
     return f">{state_badge(state, dry=dry, icon_only=True)}</a></td>"
 

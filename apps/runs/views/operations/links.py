@@ -9,22 +9,17 @@ from django.contrib.auth.models import AnonymousUser
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
 from apps.params.context import business_date
 from apps.projects.models import Project, Role, User
 from apps.studio.models import Task, Workflow
-
-ELSEWHERE = SafeString("a task of another project")
 
 
 def first_line(text: str | None) -> str:
     """Of an error. An exit code says little, so the script's last output joins it."""
     joined = (text or "").strip().replace("\nLast output:", " Last output:", 1)
     return joined.partition("\n")[0][:300]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def backfill_url(
@@ -52,7 +47,7 @@ class Links:
 
     def to(self, view: str, project_id: int, pk: int, label: str) -> SafeString:
         if project_id not in self.readable:
-            return ELSEWHERE
+            return SafeString(_("a task of another project"))
         url = reverse(view, args=[self.readable[project_id], pk])
         return format_html('<a href="{}">{}</a>', url, label)
 
@@ -61,7 +56,7 @@ class Links:
         if task.project_id not in self.operable or task.submitted_in is None:
             return SafeString("")
         url = backfill_url(self.readable[task.project_id], task.submitted_in, first, last, task.pk)
-        return format_html(' <a class="button small" href="{}">Backfill</a>', url)
+        return format_html(' <a class="button small" href="{}">{}</a>', url, _("Backfill"))
 
     def dialog(self, view: str, project_id: int, pk: int, label: str, **query: Any) -> SafeString:
         """A button for operators. It inherits nothing from the fragment that it lands in."""

@@ -17,14 +17,15 @@ from django.db.models import (
     Window,
 )
 from django.db.models.functions import Left, RowNumber
-from django.utils.translation import ngettext
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext, pgettext
 
 from apps.backfills.models import Group
 from apps.projects.models import Project
 from apps.runs.models import Gap, Instance, Run, Slot, State, Trigger
 from apps.runs.views.operations import production
 from apps.runs.views.operations.health import Health, Queue
-from apps.runs.views.operations.links import counted, first_line
+from apps.runs.views.operations.links import first_line
 from apps.studio.models import Workflow
 
 LISTED = 50
@@ -278,18 +279,29 @@ class Night:
         missed = sum(vars(gap)["left"] for gap in self.gaps if gap.reason == Gap.Reason.MISSED)
         unserved = [queue.name for queue in self.queues if not queue.workers]
         held, failed = self.backfills["held"], self.backfills["failed"]
-        held_words = ngettext("{count:,} backfill held", "{count:,} backfills held", held)
-        failed_words = ngettext("{count:,} backfill failed", "{count:,} backfills failed", failed)
-        phrases = {
-            "no scheduler is running": not self.health.schedulers,
-            "no worker is running": not self.health.workers,
-            f"no worker serves {' or '.join(unserved)}": unserved and self.health.workers,
-            f"{counted(self.failed.count, 'run')} failed": self.failed,
-            f"{counted(self.stuck.count, 'run')} blocked or stopped": self.stuck,
-            held_words.format(count=held): held,
-            failed_words.format(count=failed): failed,
-            f"{self.late:,} late": self.late,
-            f"{counted(missed, 'slot')} missed": missed,
-            f"{counted(len(self.set_aside), 'workflow')} set aside": self.set_aside,
+        runs, stuck, aside = self.failed.count, self.stuck.count, len(self.set_aside)
+        queues = pgettext("between names", " or ").join(unserved)
+        absent = {
+            _("no scheduler is running"): not self.health.schedulers,
+            _("no worker is running"): not self.health.workers,
+            _("no worker serves {queues}").format(queues=queues): unserved and self.health.workers,
         }
-        return [phrase for phrase, applies in phrases.items() if applies]
+        counts = (
+            (ngettext("{count:,} run failed", "{count:,} runs failed", runs), runs),
+            (
+                ngettext(
+                    "{count:,} run blocked or stopped", "{count:,} runs blocked or stopped", stuck
+                ),
+                stuck,
+            ),
+            (ngettext("{count:,} backfill held", "{count:,} backfills held", held), held),
+            (ngettext("{count:,} backfill failed", "{count:,} backfills failed", failed), failed),
+            (_("{count:,} late"), self.late),
+            (ngettext("{count:,} slot missed", "{count:,} slots missed", missed), missed),
+            (
+                ngettext("{count:,} workflow set aside", "{count:,} workflows set aside", aside),
+                aside,
+            ),
+        )
+        phrases = [phrase for phrase, applies in absent.items() if applies]
+        return phrases + [words.format(count=count) for words, count in counts if count]

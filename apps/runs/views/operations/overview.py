@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
+from django.utils.translation import gettext_lazy
 
 from apps.projects.access import load_project
 from apps.runs.models import ENDED
@@ -9,7 +10,7 @@ from apps.runs.views.operations.night import Night
 from apps.runs.views.operations.pages import render_live
 from apps.runs.views.operations.reasons import reasons_for
 
-PERIODS = {"1": "24 hours", "3": "3 days", "7": "7 days"}
+PERIODS = {"1": gettext_lazy("24 hours"), "3": gettext_lazy("3 days"), "7": gettext_lazy("7 days")}
 
 
 def overview(request: HttpRequest, project: str) -> HttpResponse:

@@ -1,13 +1,16 @@
 """The dialog that shows what a repair will touch, and then does it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop, ngettext
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import trigger_client_event
 
 from apps.documents import digest_of
+from apps.languages import listed
 from apps.projects.access import load, load_project, require_role, signed_in
 from apps.projects.models import Project, Role
 from apps.projects.views.responses import close_modal, toast
@@ -15,26 +18,63 @@ from apps.runs import repair as services
 from apps.runs.models import MISSED, Instance, Slot, Trigger
 from apps.runs.reruns import RerunChoice
 from apps.runs.views.operations.differences import Difference
-from apps.runs.views.operations.links import counted
 from apps.runs.views.operations.pages import whole_number
 from apps.runs.views.operations.repairs import RERUN, Part, carry_out, preview
 from apps.studio.models import Task
 
 MAX_RUNS = 200
 MAX_INSTANCES = 15_000
-# For each action: its title, its button, its outcome, and the instances that it applies to.
+
+
+class Words(NamedTuple):
+    title: str
+    # These two take `instances`, such as "3 instances in 2 runs".
+    button: str
+    outcome: str
+    nothing_to_do: str
+
+
 WORDS = {
-    RERUN: ("Rerun", "Rerun {}", "Rerunning {}.", "have ended"),
-    "stop": ("Stop", "Stop {}", "Stopping {}.", "have not ended"),
-    "mark": (
-        "Mark succeeded",
-        "Mark {} succeeded",
-        "Marked {} succeeded.",
-        "are not running and have not succeeded",
+    RERUN: Words(
+        gettext_noop("Rerun"),
+        gettext_noop("Rerun {instances}"),
+        gettext_noop("Rerunning {instances}."),
+        gettext_noop("Nothing to do here: this applies to instances that have ended."),
     ),
-    "pause": ("Pause", "Pause {}", "Paused {}.", "have not started"),
-    "resume": ("Resume", "Resume {}", "Resumed {}.", "are paused"),
+    "stop": Words(
+        gettext_noop("Stop"),
+        gettext_noop("Stop {instances}"),
+        gettext_noop("Stopping {instances}."),
+        gettext_noop("Nothing to do here: this applies to instances that have not ended."),
+    ),
+    "mark": Words(
+        gettext_noop("Mark succeeded"),
+        gettext_noop("Mark {instances} succeeded"),
+        gettext_noop("Marked {instances} succeeded."),
+        gettext_noop(
+            "Nothing to do here: this applies to instances that are not running and have not "
+            "succeeded."
+        ),
+    ),
+    "pause": Words(
+        gettext_noop("Pause"),
+        gettext_noop("Pause {instances}"),
+        gettext_noop("Paused {instances}."),
+        gettext_noop("Nothing to do here: this applies to instances that have not started."),
+    ),
+    "resume": Words(
+        gettext_noop("Resume"),
+        gettext_noop("Resume {instances}"),
+        gettext_noop("Resumed {instances}."),
+        gettext_noop("Nothing to do here: this applies to instances that are paused."),
+    ),
 }
+
+
+def _instances(count: int, runs: int = 1) -> str:
+    if runs > 1:
+        return _("{count:,} instances in {runs} runs").format(count=count, runs=runs)
+    return ngettext("{count:,} instance", "{count:,} instances", count).format(count=count)
 
 
 def _ids(data: QueryDict, name: str) -> set[int]:
@@ -70,10 +110,12 @@ def repair(request: HttpRequest, project: str) -> HttpResponse:
         _ids(data, "instance"),
     )
     if action not in WORDS:
-        return _plain(f"Choose one of these actions: {', '.join(WORDS)}.")
+        return _plain(_("Choose one of these actions: {names}.").format(names=listed(WORDS)))
     if not run_ids and not instance_ids:
-        return _plain("Nothing is selected. Tick a run or an instance first.")
-    too_many = f"Select at most {MAX_RUNS} runs and {MAX_INSTANCES:,} instances at a time."
+        return _plain(_("Nothing is selected. Tick a run or an instance first."))
+    too_many = _("Select at most {most} runs and {instances:,} instances at a time.").format(
+        most=MAX_RUNS, instances=MAX_INSTANCES
+    )
     if len(run_ids) > MAX_RUNS or len(instance_ids) > MAX_INSTANCES:
         return _plain(too_many)
     parts = _parts(found, run_ids, instance_ids)
@@ -101,9 +143,9 @@ def repair(request: HttpRequest, project: str) -> HttpResponse:
     }
     if "confirm" in request.POST:
         if context["differences"] and version not in ("original", "latest"):
-            context["error"] = "Choose the original or the latest version and values."
+            context["error"] = _("Choose the original or the latest version and values.")
         elif data.get("seen", context["seen"]) != context["seen"] or not context["count"]:
-            context["error"] = "Things have moved on since this was shown. Check it again."
+            context["error"] = _("Things have moved on since this was shown. Check it again.")
         else:
             return _finish(request, parts, action, choice)
     status = 422 if "error" in context else 200
@@ -111,7 +153,7 @@ def repair(request: HttpRequest, project: str) -> HttpResponse:
 
 
 def _context(parts: list[Part], action: str) -> dict[str, Any]:
-    title, button, _, applies_to = WORDS[action]
+    words = WORDS[action]
     count = sum(len(part.targets) for part in parts)
     differences: dict[tuple[Difference, ...], list[Part]] = {}
     additions: dict[tuple[str, ...], list[Part]] = {}
@@ -123,17 +165,20 @@ def _context(parts: list[Part], action: str) -> dict[str, Any]:
     # Stop and pause chase a moving run. A rerun or a mark must not reach what was never shown.
     fixed = action in (RERUN, "mark")
     shown = [[i.pk for i in part.targets] + [repr(part.differences)] for part in parts]
+    named = _("{name} (run {pk})") if len(parts) > 1 else "{name}"
     return {
         "action": action,
-        "title": title,
-        "button": button.format(counted(count, "instance")),
-        "applies_to": applies_to,
+        "title": _(words.title),
+        "button": _(words.button).format(instances=_instances(count)),
+        "nothing_to_do": _(words.nothing_to_do),
         "count": count,
         "parts": parts,
         "listed": ":200" if len(parts) == 1 else ":12",
         "differences": list(differences.items()),
         "additions": list(additions.items()),
-        "unrepeatable": [(part, i) for part in parts for i in part.unrepeatable],
+        "unrepeatable": [
+            named.format(name=i.name, pk=part.run.pk) for part in parts for i in part.unrepeatable
+        ],
         "overtaken": [part for part in parts if part.later_slot],
         "seen": digest_of(shown) if fixed else "",
     }
@@ -143,13 +188,13 @@ def _finish(
     request: HttpRequest, parts: list[Part], action: str, choice: RerunChoice
 ) -> HttpResponse:
     done = carry_out(signed_in(request), parts, action, choice)
-    touched = counted(sum(len(part.targets) for part in done), "instance")
-    outcome = WORDS[action][2].format(touched + (f" in {len(done)} runs" if len(done) > 1 else ""))
+    touched = _instances(sum(len(part.targets) for part in done), len(done))
+    outcome = _(WORDS[action].outcome).format(instances=touched)
     if refused := [part for part in parts if part.refusal]:
         context = {
             "refused": refused,
             "outcome": outcome if done else "",
-            "title": WORDS[action][0],
+            "title": _(WORDS[action].title),
         }
         response = render(request, "operations/repair_outcome.html", context)
     else:
@@ -171,5 +216,8 @@ def mark_slots(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         return render(request, "operations/mark_slots.html", context)
     ids = [slot.pk for slot in slots]
     services.mark_slots(user=signed_in(request), project_id=task.project_id, slot_ids=ids)
-    response = toast(close_modal(), f"Marked {counted(len(ids), 'slot')} succeeded.")
+    said = ngettext(
+        "Marked {count:,} slot succeeded.", "Marked {count:,} slots succeeded.", len(ids)
+    )
+    response = toast(close_modal(), said.format(count=len(ids)))
     return trigger_client_event(response, "runs-changed")

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Refused
 from apps.projects.models import User
 from apps.runs import repair
@@ -37,9 +39,8 @@ class Part:
     # Tasks that join the run if it takes the latest version.
     added: list[str] = field(default_factory=list)
 
-    @property
-    def label(self) -> str:
-        return f"{self.run.workflow.name}, run {self.run.pk}"
+    def __str__(self) -> str:
+        return _("{workflow}, run {pk}").format(workflow=self.run.workflow.name, pk=self.run.pk)
 
     @property
     def states(self) -> list[tuple[str, int]]:

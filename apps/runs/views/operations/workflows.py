@@ -3,6 +3,8 @@
 from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef, Q
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
@@ -10,7 +12,6 @@ from apps.projects.access import load, load_project, signed_in
 from apps.projects.models import Role
 from apps.projects.views.responses import toast
 from apps.runs.views.operations import production
-from apps.runs.views.operations.links import counted
 from apps.runs.views.operations.pages import render_live, search_text
 from apps.studio import live
 from apps.studio.models import Task, Workflow
@@ -42,11 +43,21 @@ def switch_schedule(request: HttpRequest, project: str, pk: int) -> HttpResponse
     kept = Workflow.objects.filter(project__name=project, deleted_at=None)
     workflow, on = load(request.user, kept, Role.OPERATOR, pk=pk), "on" in request.POST
     live.switch_schedule(user=signed_in(request), workflow=workflow, on=on)
-    effect = "on. Slots that passed meanwhile are not run" if on else "off. Runs under way go on"
     waiters = workflow.dependants.filter(target_task__isnull=False, workflow__deleted_at=None)
-    if not on and (count := waiters.values("task").distinct().count()):
-        effect += f", and {counted(count, 'task')} elsewhere will be blocked without its slots"
-    return _switched(f"The schedule of {workflow.name} is {effect}.")
+    count = 0 if on else waiters.values("task").distinct().count()
+    if on:
+        said = _("The schedule of {name} is on. Slots that passed meanwhile are not run.")
+    elif count:
+        said = ngettext(
+            "The schedule of {name} is off. Runs under way go on, "
+            "and {count:,} task elsewhere will be blocked without its slots.",
+            "The schedule of {name} is off. Runs under way go on, "
+            "and {count:,} tasks elsewhere will be blocked without its slots.",
+            count,
+        )
+    else:
+        said = _("The schedule of {name} is off. Runs under way go on.")
+    return _switched(said.format(name=workflow.name, count=count))
 
 
 @require_POST
@@ -55,7 +66,9 @@ def pause_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     paused = "paused" in request.POST
     live.pause_task(user=signed_in(request), task=task, paused=paused)
     return _switched(
-        f"{task.name} is paused in runs made from now on."
+        _("{name} is paused in runs made from now on.").format(name=task.name)
         if paused
-        else f"{task.name} runs again in new runs. Instances already paused need resuming."
+        else _("{name} runs again in new runs. Instances already paused need resuming.").format(
+            name=task.name
+        )
     )
