@@ -1,5 +1,7 @@
 """A small warehouse, built from nothing in the logical tables' editor."""
 
+import json
+
 from playwright.sync_api import expect
 
 from tests.browser.ide import Studio
@@ -60,6 +62,7 @@ def test_a_fact_and_a_summary_are_built_run_and_submitted_and_a_drop_is_confirme
     run()
     expect(amount).not_to_have_attribute("aria-invalid", "true")
 
+    fact_id = page.url.rpartition("=")[2]
     create("by_city", "Summary")
     press("New atomic metric")
     dialog.get_by_label("Name").fill("revenue")
@@ -80,7 +83,16 @@ def test_a_fact_and_a_summary_are_built_run_and_submitted_and_a_drop_is_confirme
     press("Submit", dialog)
     expect(dialog).to_be_hidden()
 
+    # What a colleague saved meanwhile shows, and is what the next edit builds on.
+    address = f"/p/{name}/ide/task/{fact_id}/script/"
+    draft = page.request.get(address).json()
+    draft["script"] = json.dumps(json.loads(draft["script"]) | {"description": "Theirs"})
+    [token] = (each["value"] for each in page.context.cookies() if "csrf" in each["name"])
+    assert page.request.post(address, data=draft, headers={"X-CSRFToken": token}).ok
     studio.handle("sales").click()
+    expect(tab.get_by_label("Description")).to_have_value("Theirs")
+    studio.expect_saved()
+
     press("Remove note")
     studio.press("Submit")
     press("Submit", dialog)
@@ -95,3 +107,4 @@ def test_a_fact_and_a_summary_are_built_run_and_submitted_and_a_drop_is_confirme
     run()
     press("Physical table")
     expect(dialog).to_contain_text("Its columns stay as they are.")
+    assert json.loads(studio.stored())["description"] == "Theirs"

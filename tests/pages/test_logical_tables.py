@@ -123,6 +123,8 @@ def test_run_asks_before_it_puts_todays_rows_in_a_past_partition(editor, warehou
     editor.save(fact(event_time=""))
     assert editor.post("ide_run_preview").json()["overwrites"] == ""
     assert "2024-03-01" in editor.post("ide_run_preview", **past).json()["overwrites"]
+    typed = {"sys_biz_day": {"text": "2024-03-01", "constant": True}}
+    assert editor.post("ide_run", values=typed).status_code == 400
     assert editor.post("ide_run", **past).status_code == 400
     assert editor.post("ide_run", overwrite=True, **past).status_code == 200
 

@@ -140,7 +140,8 @@ export class Defined extends Drafted {
     this.list.replaceChildren(
       ...problems.map(({ name, message, warning, line }) => {
         const button = element("button", { class: warning ? "text-warning" : "text-danger" }, icon(warning ? "triangle-alert" : "circle-alert"), message);
-        button.addEventListener("click", () => this.editor?.reveal?.(name) || this.tab.showSide(line ? "parameters" : "settings"));
+        // Only a parameter's problem has a line, which is of the generated SQL.
+        button.addEventListener("click", () => (line ? this.tab.showSide("parameters") : this.editor?.reveal?.(name) || this.tab.showSide("settings")));
         return button;
       }),
     );

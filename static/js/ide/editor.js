@@ -34,7 +34,7 @@ export function reading(kind, label) {
     search.search({ top: true }),
     search.highlightSelectionMatches(),
     view.keymap.of([...commands.defaultKeymap, ...search.searchKeymap]),
-    EditorView.contentAttributes.of({ "aria-label": label }),
+    EditorView.contentAttributes.of({ "aria-label": label, tabindex: 0 }),
     EditorView.editorAttributes.of({ class: "ide-cm" }),
   ];
 }

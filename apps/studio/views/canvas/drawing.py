@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.documents import digest_of
 from apps.projects.models import Project, User
@@ -17,7 +19,7 @@ from apps.studio.world import Outline
 Shape = dict[str, Any]
 
 KINDS = {kind: (look.label, look.icon) for kind, look in LOOKS.items()}
-MODES = {Mode.PAUSED: "Paused", Mode.DRY_RUN: "Dry run"}
+MODES = {Mode.PAUSED: gettext_lazy("Paused"), Mode.DRY_RUN: gettext_lazy("Dry run")}
 
 
 class Drawing:
@@ -44,12 +46,12 @@ class Drawing:
         """Tasks that wait for the same slots share a ghost, which says the window in words."""
         waits = list(self._slot_edges())
         tasks = Task.objects.select_related("project", "workflow__project", "submitted_in__project")
-        upstreams = tasks.defer("script").in_bulk({edge.task_id for _, edge in waits})
+        upstreams = tasks.defer("script").in_bulk({edge.task_id for _unused, edge in waits})
         for task_id, edge in waits:
             upstream = upstreams.get(edge.task_id)
             ghost = self._ghost(upstream) | self._window(edge, upstream)
             if edge.task_id == task_id and not ghost.get("warning"):
-                ghost["note"] = "Waits for its own previous slot"
+                ghost["note"] = _("Waits for its own previous slot")
             ghost["id"] = f"before-{digest_of([edge.task_id, ghost])[:12]}"
             self.nodes[ghost["id"]] = ghost
             ends = {"from": ghost["id"], "to": task_id, "upstream": edge.task_id}
@@ -65,7 +67,7 @@ class Drawing:
         for link in links.order_by("pk"):
             if link.target_task_id in self.outline.tasks:
                 ghost_id = f"after-{link.task_id}"
-                note = {"id": ghost_id, "note": "Waits for this workflow's slots"}
+                note = {"id": ghost_id, "note": _("Waits for this workflow's slots")}
                 self.nodes[ghost_id] = self._ghost(link.task) | note
                 self.edges.append(
                     {"from": link.target_task_id, "to": ghost_id, "dashed": True, "fixed": True}
@@ -74,21 +76,23 @@ class Drawing:
     def _slot_edges(self) -> Iterator[tuple[int, Edge]]:
         for task_id in self.outline.tasks:
             for edge in self.outline.slot_edges(task_id):
-                yield task_id, edge
+                # One that also needs earlier dates is drawn already, between the two tasks.
+                if not self.outline.is_same_run(edge):
+                    yield task_id, edge
 
     def _slots_url(self, task_id: int, edge: Edge) -> str:
         """With a `sample` date added, it lists the slots that the edge waits for."""
         project = self.outline.workflow.project.name
-        fields = edge.window.model_dump(exclude_none=True)
+        fields = edge.window.model_dump(exclude_none=True, exclude={"periods"})
         fields |= {"previous": "on", "of_previous": 1} if edge.previous else {}
         return reverse("upstream_window", args=[project, task_id, edge.task_id], query=fields)
 
     def _ghost(self, task: Task | None) -> Shape:
         ghost: Shape = {"ghost": True, "icon": "link"}
         if task is None:
-            return ghost | {"name": "A removed task"}
+            return ghost | {"name": _("A removed task")}
         if task.project_id not in self.readable:
-            return ghost | {"name": "A task of another project", "icon": "lock"}
+            return ghost | {"name": _("A task of another project"), "icon": "lock"}
         own = self.outline.workflow
         is_near = task.workflow.solo or task.workflow_id == own.pk
         name = task.name if is_near else f"{task.workflow.name}.{task.name}"
@@ -105,11 +109,11 @@ class Drawing:
             theirs = None if home.deleted_at else submitted_settings(home).schedule
         marks: Shape = {"icon": "repeat", "cross_cycle": True} if edge.previous else {}
         if theirs is None:
-            return marks | {"note": "Has no schedule, so its slots never come", "warning": True}
+            return marks | {"note": _("Has no schedule, so its slots never come"), "warning": True}
         words = describe_window(
             downstream=own, upstream=theirs, window=edge.window, previous=edge.previous
         )
-        return marks | {"note": f"Waits for {words}"}
+        return marks | {"note": _("Waits for {words}").format(words=words)}
 
 
 def _task_node(task_id: int, task: TaskOutline, children: Mapping[int, str]) -> Shape:

@@ -19,6 +19,7 @@ def find_pages(user: User, project: Project, words: Sequence[str], limit: int) -
         ("list-checks", _("Runs"), "runs/"),
         ("calendar-range", _("Backfills"), "backfills/"),
         ("network", _("Lineage"), "lineage/"),
+        ("sigma", _("Metrics"), "metrics/"),
         ("sheet", _("Datasets"), "datasets/"),
         ("user-check", _("Approvals"), "approvals/"),
         ("braces", _("Parameters"), "parameters/"),

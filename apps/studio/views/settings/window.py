@@ -8,6 +8,8 @@ from django import forms
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django_htmx.http import trigger_client_event
 
 from apps.errors import Problem, Refused
@@ -27,26 +29,30 @@ from apps.transactions import writes
 # Of a longer list, this many show from each end.
 ENDS_SHOWN = 6
 WINDOWS = {
-    "default": "Everything since this task last ran (default)",
-    "same_day": "The same plan day",
-    "latest": "The latest slot only",
-    "offsets": "Between two offsets",
+    "default": gettext_lazy("Everything since this task last ran (default)"),
+    "same_day": gettext_lazy("The same plan day"),
+    "latest": gettext_lazy("The latest slot only"),
+    "offsets": gettext_lazy("Between two offsets"),
 }
 
 
 class WindowForm(forms.Form):
-    kind = forms.ChoiceField(label="Window", choices=WINDOWS, required=False)
-    start = forms.CharField(label="From", required=False, max_length=100)
-    end = forms.CharField(label="Up to, not including", required=False, max_length=100)
-    previous = forms.BooleanField(
-        label="Previous period",
-        required=False,
-        help_text="Uses the window of this task's previous slot.",
+    kind = forms.ChoiceField(label=gettext_lazy("Window"), choices=WINDOWS, required=False)
+    start = forms.CharField(label=gettext_lazy("From"), required=False, max_length=100)
+    end = forms.CharField(
+        label=gettext_lazy("Up to, not including"), required=False, max_length=100
     )
-    sample = forms.CharField(label="Sample date or plan time", required=False, max_length=100)
+    previous = forms.BooleanField(
+        label=gettext_lazy("Previous period"),
+        required=False,
+        help_text=gettext_lazy("Uses the window of this task's previous slot."),
+    )
+    sample = forms.CharField(
+        label=gettext_lazy("Sample date or plan time"), required=False, max_length=100
+    )
 
     def edge(self, old: Dependency) -> Edge:
-        if old.is_itself:
+        if old.is_itself or old.edge.window.kind == "periods":
             return old.edge
         typed = self.cleaned_data
         offsets = {end: typed[end] for end in ("start", "end") if typed["kind"] == "offsets"}
@@ -66,6 +72,8 @@ def edge_window(request: HttpRequest, project: str, pk: int, upstream: int) -> H
         raise Http404
     is_preview = request.method != "POST" and "sample" in request.GET
     form = WindowForm(request.GET if is_preview else request.POST or _stored(old))
+    if old.edge.window.kind == "periods":
+        form.fields["kind"] = forms.CharField(required=False, widget=forms.HiddenInput)
     context: dict[str, Any] = {"task": task, "old": old, "dependency": old}
     if form.is_valid():
         with refusals_in(form):
@@ -86,7 +94,9 @@ def _replace_edge(user: User, old: Dependency, edge: Edge) -> None:
         if any(
             (e.task_id, e.previous) == (edge.task_id, edge.previous) for e in task.settings.after
         ):
-            message = f"It already depends on that period of {old.name}. Change that one instead."
+            message = _(
+                "It already depends on that period of {name}. Change that one instead."
+            ).format(name=old.name)
             raise Refused(Problem(message, name="previous"))
         remove_edge(user=user, task=task, upstream_id=edge.task_id, previous=old.edge.previous)
     add_edge(user=user, task=task, edge=edge)
