@@ -16,6 +16,7 @@ from apps.projects.access import require_role
 from apps.projects.models import Project, Role, Secret, User
 from apps.projects.parameters import global_scope, set_global
 from apps.projects.services import change_project, create_project
+from apps.studio.approvals import carry_out
 from apps.studio.browser_edits import edits_in, losing, lost_of, lost_shared_edits
 from apps.studio.changes import Change, Proposal, list_changes, propose
 from apps.studio.document_places import at, field_in
@@ -23,7 +24,7 @@ from apps.studio.document_writer import DocumentWriter
 from apps.studio.export import Exporter, spelled_entry, spelled_parameter, unsubmitted_ids
 from apps.studio.following import bring_in_step, load_shelves
 from apps.studio.library import store_shared
-from apps.studio.models import Task, Workflow
+from apps.studio.models import SubmitRequest, Task, Workflow
 from apps.studio.project_document import ProjectDocument
 from apps.studio.shared import limit_secret, refuse_broken_globals
 from apps.studio.specs import Kind
@@ -49,6 +50,16 @@ class Difference:
 
 
 @dataclass
+class Waiting:
+    """What reaches production only when a second person approves it."""
+
+    to_submit: list[str]
+    to_remove: list[str]
+    # The request's page. A dry run makes none.
+    path: str | None
+
+
+@dataclass
 class Applied:
     project: str
     submitted: list[str] = field(default_factory=list)
@@ -59,6 +70,7 @@ class Applied:
     updated: list[str] = field(default_factory=list)
     # Unchanged workflows whose drafts still differ from production.
     drafts_kept: list[str] = field(default_factory=list)
+    waiting: Waiting | None = None
     difference: Difference | None = None
 
 
@@ -88,6 +100,10 @@ def apply_document(
         project = _project_for(user, document, existing)
         applying = _Applying(user, project, document, overwrite_drafts)
         applied = applying.run(compared, prune=prune, confirm_table_changes=confirm_table_changes)
+        if dry_run and applying.request and applied.waiting:
+            # The difference is that of production once this is approved.
+            carry_out(user, applying.request)
+            applied.waiting.path = None
         later = Exporter(user, project)
         head, secrets = later.head(), applying.writer.new_secrets
         applied.updated[:0] = [
@@ -151,6 +167,7 @@ class _Applying:
         self.globals_before = global_scope(project.pk)
         # Fields that changed, though an export would not show it.
         self.fields: set[str] = set()
+        self.request: SubmitRequest | None = None
 
     def run(
         self, compared: Mapping[str, UUID], *, prune: bool, confirm_table_changes: bool
@@ -199,16 +216,31 @@ class _Applying:
                 current.append(workflow)
         if confirm_table_changes:
             _confirm_table_changes(self.user, current)
-        if proposals:
-            with self._placing(proposals := with_moves(proposals)):
-                publish(user=self.user, proposals=proposals, note="Applied", leaving=leaving)
-        delete_workflows(user=self.user, workflows=leaving)
+        self.request = self._publish(proposals, leaving)
         (applied.removed if prune else applied.left_out).extend(w.name for w in left_out)
+        if self.request:
+            path = self.request.get_absolute_url()
+            applied.waiting = Waiting(applied.submitted, applied.removed, path)
+            applied.submitted, applied.removed = [], []
         applied.updated = [name for name in applied.unchanged if name in self.writer.rearranged]
         if "params" in self.fields:
             with at("params"):
                 refuse_broken_globals(self.project, self.globals_before)
         return applied
+
+    def _publish(self, proposals: list[Proposal], leaving: list[Workflow]) -> SubmitRequest | None:
+        if proposals:
+            with self._placing(proposals := with_moves(proposals)):
+                made = publish(
+                    user=self.user,
+                    proposals=proposals,
+                    note="Applied",
+                    leaving=leaving,
+                    applied=True,
+                )
+            if isinstance(made, SubmitRequest):
+                return made
+        return delete_workflows(user=self.user, workflows=leaving)
 
     def _defined_digests(self) -> set[tuple[int, int, str]]:
         tasks = self.project.tasks.filter(kind__in=DEFINED_KINDS, deleted_at=None)

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from apps.errors import Problem
 from apps.projects.models import Project
+from apps.studio.approval_requests import holds, last_applied
 from apps.studio.changes import Change, list_changes
 from apps.studio.following import load_shelves
 from apps.studio.models import Workflow
@@ -15,7 +16,10 @@ from apps.tables.kinds import DEFINED_KINDS
 
 
 def edits_in(workflow: Workflow) -> list[Change]:
-    return [change for change in list_changes(workflow) if change.editor_ids]
+    """But for those that an earlier document made, which still lack approval."""
+    edits = [change for change in list_changes(workflow) if change.editor_ids]
+    applied = last_applied(workflow) if edits else None
+    return [edit for edit in edits if not (applied and holds(applied, edit))]
 
 
 def lost_of(edits: list[Change], workflow: Workflow) -> list[Change]:

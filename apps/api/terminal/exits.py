@@ -10,6 +10,7 @@ class Exit(IntEnum):
     STOPPED = 3
     NOT_RUNNING = 4
     TIMED_OUT = 5
+    AWAITS_APPROVAL = 6
     INTERRUPTED = 130
 
 

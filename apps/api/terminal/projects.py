@@ -53,7 +53,12 @@ def apply(client: Client, options: Namespace) -> Exit:
             show(line)
     for line in _summary(applied, options.dry_run):
         show(line)
-    differs = difference and (applied["submitted"] or applied["removed"] or applied["updated"])
+    if (waiting := applied.get("waiting")) and not options.dry_run:
+        show(f"Another developer or admin can approve it at {client.address}{waiting['path']}")
+        return Exit.AWAITS_APPROVAL
+    differs = difference and (
+        waiting or applied["submitted"] or applied["removed"] or applied["updated"]
+    )
     return Exit.FAILED if differs and options.exit_code else Exit.SUCCEEDED
 
 
@@ -90,5 +95,9 @@ def _summary(applied: dict[str, Any], dry_run: bool) -> Iterator[str]:
     for key, heading in headings.items():
         if names := applied[key]:
             yield f"{heading}: {some(names, len(names) if key == 'removed' else 20)}."
+    waits = "Would wait for approval" if dry_run else "Waiting for approval"
+    for key, verb in {"to_submit": "submit", "to_remove": "delete"}.items():
+        if names := (applied.get("waiting") or {}).get(key):
+            yield f"{waits} to {verb}: {some(names, len(names) if key == 'to_remove' else 20)}."
     unchanged = f"{applied['project']}: {counted(len(applied['unchanged']), 'workflow')} unchanged."
     yield f"{unchanged} This was a dry run." if dry_run else unchanged

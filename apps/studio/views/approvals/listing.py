@@ -4,6 +4,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 from django_htmx.http import trigger_client_event
 
@@ -43,6 +44,11 @@ def marked_request(workflow: Workflow) -> SubmitRequest | None:
 def waits(response: HttpResponse, message: str) -> HttpResponse:
     """The answer to a change that became a request."""
     return trigger_client_event(toast(response, message, kind="info"), "approval-asked")
+
+
+def deletion_waits(name: str) -> HttpResponse:
+    message = _("{name} stays until a second person approves deleting it.")
+    return waits(HttpResponse(status=204), message.format(name=name))
 
 
 @require_GET

@@ -16,7 +16,9 @@ from apps.projects.views.responses import (
     toast,
 )
 from apps.studio import copies, tree
+from apps.studio.models import Task, Workflow
 from apps.studio.specs import Kind
+from apps.studio.views.approvals.listing import deletion_waits
 from apps.studio.views.ide.filing import moved
 from apps.studio.views.ide.kinds import LOOKS
 from apps.studio.views.ide.loading import load_task, load_workflow, refusing
@@ -126,7 +128,8 @@ def _copied(copy: copies.Copy) -> HttpResponse:
 @refusing
 def delete_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     task = load_task(request, project, pk, Role.DEVELOPER)
-    tree.delete_task(user=signed_in(request), task=task)
+    if tree.delete_task(user=signed_in(request), task=task):
+        return deletion_waits(task.name)
     message = f"Deleted {task.name}."
     if task.submitted_in_id and not task.workflow.solo:
         message += " It leaves production at the next Submit."
@@ -140,7 +143,8 @@ def delete_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse
     message = f"Deleted {workflow.name}."
     if workflow.next_due:
         message += " Its schedule has stopped."
-    tree.delete_workflows(user=signed_in(request), workflows=[workflow])
+    if tree.delete_workflows(user=signed_in(request), workflows=[workflow]):
+        return deletion_waits(workflow.name)
     return toast(changed(), message, undo=reverse("ide_restore_workflow", args=[project, pk]))
 
 
@@ -148,13 +152,23 @@ def delete_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse
 @refusing
 def restore_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     task = load_task(request, project, pk, Role.DEVELOPER, deleted=True)
+    was_in_production = task.workflow.version_id
     tree.restore_task(user=signed_in(request), task=task)
-    return toast(changed(task), f"Restored {task.name}.")
+    return _restored(task, as_draft=bool(was_in_production and not task.workflow.version_id))
 
 
 @require_POST
 @refusing
 def restore_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     workflow = load_workflow(request, project, pk, Role.DEVELOPER, deleted=True)
+    was_in_production = workflow.version_id
     tree.restore_workflow(user=signed_in(request), workflow=workflow)
-    return toast(changed(workflow), f"Restored {workflow.name}.")
+    return _restored(workflow, as_draft=bool(was_in_production and not workflow.version_id))
+
+
+def _restored(item: Task | Workflow, *, as_draft: bool) -> HttpResponse:
+    if as_draft:
+        message = _("Restored {name} as a draft. Submit it to put it back in production.")
+    else:
+        message = _("Restored {name}.")
+    return toast(changed(item), message.format(name=item.name))

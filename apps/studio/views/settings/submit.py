@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
@@ -13,12 +14,14 @@ from apps.errors import Problem, Refused, refuse_errors
 from apps.projects.access import signed_in
 from apps.projects.models import Role, User
 from apps.projects.views.responses import close_modal, posted, toast
+from apps.studio.approval_requests import needs_approval
 from apps.studio.changes import SETTINGS, Change, list_changes
 from apps.studio.drafts import add_edge
-from apps.studio.models import Version, Workflow
+from apps.studio.models import SubmitRequest, Version, Workflow
 from apps.studio.specs import Edge
 from apps.studio.submit import submit
 from apps.studio.table_approvals import drop_refusals
+from apps.studio.views.approvals.listing import waits
 from apps.studio.views.ide.loading import load_workflow
 from apps.studio.views.settings.differences import difference
 from apps.studio.views.settings.saving import refuse_invalid
@@ -44,12 +47,16 @@ def submit_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse
         listed = ticks.keys() & {change.key for change in list_changes(workflow)}
         alterations, confirmed = alterations_in(workflow, listed), _confirmed(request)
         refuse_errors([problem for each in alterations for problem in each.unconfirmed(confirmed)])
-        version = _submit(user, workflow, ticks, form.cleaned_data["note"], alterations, confirmed)
+        made = _submit(user, workflow, ticks, form.cleaned_data["note"], alterations, confirmed)
     except Refused as refusal:
         changes = list_changes(workflow)
         ticked = _still_ticked(user, changes, ticks)
         return _dialog(request, workflow, changes, ticked, refusal.problems)
-    response = toast(close_modal(), f"Submitted {workflow.name} as version {version.number}.")
+    if isinstance(made, SubmitRequest):
+        message = _("{name} waits for approval. Production has not changed.")
+        return waits(close_modal(), message.format(name=workflow.name))
+    message = _("Submitted {name} as version {number}.")
+    response = toast(close_modal(), message.format(name=workflow.name, number=made.number))
     return trigger_client_event(response, "draft-changed")
 
 
@@ -61,7 +68,7 @@ def _submit(
     note: str,
     alterations: Sequence[Alteration],
     confirmed: Collection[str],
-) -> Version:
+) -> Version | SubmitRequest:
     """In one transaction, so that a refused Submit confirms nothing."""
     for alteration in alterations:
         alteration.confirm(user, confirmed)
@@ -102,7 +109,7 @@ def change_difference(request: HttpRequest, project: str, pk: int, key: str) -> 
 def _ticks(request: HttpRequest) -> dict[str, str]:
     """Each ticked change's key, with the digest that was shown."""
     pairs = (tick.partition(":") for tick in request.POST.getlist("change"))
-    return {key: digest for key, _, digest in pairs}
+    return {key: digest for key, _colon, digest in pairs}
 
 
 def _confirmed(request: HttpRequest) -> set[str]:
@@ -154,6 +161,7 @@ def _dialog(
         "difference": difference(user, workflow, changes[0].key) if len(changes) == 1 else None,
         "refused": bool(refusals),
         "refusals": [] if overflowed else [p for p in refusals if p not in found],
+        "needs_approval": needs_approval(workflow.project_id),
         "note": request.POST.get("note", ""),
     }
     return render(request, "settings/submit.html", context, status=422 if refusals else 200)
