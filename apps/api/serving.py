@@ -162,10 +162,18 @@ def scheduling(site: str) -> Iterator[None]:
     alerter.close()
 
 
+class _Signalled(threading.Event):
+    def wait(self, timeout: float | None = None) -> bool:
+        # A signal that another thread received is handled only once this one wakes.
+        while timeout is None and not super().wait(0.5):
+            continue
+        return super().wait(timeout)
+
+
 @contextmanager
 def until_signalled() -> Iterator[threading.Event]:
     """Ctrl-C, SIGTERM and a closed terminal set the event. The process ends with the block."""
-    signalled = threading.Event()
+    signalled = _Signalled()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: signalled.set())

@@ -1,5 +1,7 @@
 import gc
+import sys
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -44,6 +46,7 @@ class Command(serving.ServerCommand):
                     f"Dateloom is running at {address} with its data in {home}. Ctrl-C stops it."
                 )
                 if not welcome:
-                    self.say("A lost password is reset with: manage.py changepassword admin")
+                    program = Path(sys.argv[0]).name
+                    self.say(f"A lost password is reset with: {program} changepassword admin")
                 signalled.wait()
             worker.close()
