@@ -13,7 +13,7 @@ run: .venv/installed
 	@exec $(BIN)/python manage.py start --demo $(OPTIONS)
 
 # Side by side, so that one pass works while the other waits for a lease or a minute.
-test: .venv/installed-dev chromium
+test: .venv/installed-dev chromium assets/node_modules
 	@$(MAKE) --no-print-directory -j 2 -k test-embedded test-deployed
 
 test-embedded:
@@ -58,8 +58,14 @@ texts: .venv/installed
 	  && msgfmt --check-format -o $(TEXTS)/$$domain.mo $(TEXTS)/$$domain.po || exit; \
 	done
 
-assets:
-	cd assets && npm ci --ignore-scripts && node build.mjs
+assets: assets/node_modules
+	cd assets && node build.mjs
+
+# The tests take axe-core from here.
+assets/node_modules: assets/package-lock.json
+	@command -v npm >/dev/null || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq npm >/dev/null; } \
+	  || { echo "Install Node.js with npm, then try again."; exit 1; }
+	@cd assets && npm ci --ignore-scripts --silent && touch node_modules
 
 .venv/installed: requirements.txt
 	@$(PYTHON) -c "from config.cli import require_python; require_python()"
