@@ -37,7 +37,8 @@ class Embedded(Site):
 
     def figures(self) -> dict[str, int]:
         assert self.sql("pragma integrity_check") == [("ok",)]
-        return {"Processes that died by themselves": self.server.processes[-1].poll() is not None}
+        has_died = self.server.processes[-1].poll() is not None
+        return {"Processes that died by themselves": int(has_died)}
 
     def faults(self) -> list[Fault]:
         return [self.kill_the_server, self.fill_the_disk]

@@ -42,10 +42,8 @@ def run_trial(site: Site, instances: int, seed: int) -> Report:
             wave = Wave(site, f"wave{done}", min(WAVE_UNITS, units - done), rng)
             wave.send()
             for fault in rng.sample(site.faults(), len(site.faults())):
-                wave.send_long_task()
+                wave.start_long_task()
                 expected |= wave.expected
-                # Each strikes while tasks are running, unless all are done.
-                _wait(lambda: 0 if site.task_processes() else unstarted())
                 fault(rng)
                 faults[f"Faults: {fault.__name__.replace('_', ' ')}"] += 1
                 time.sleep(rng.random() * wave.units / WAVE_UNITS * 2)

@@ -6,6 +6,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from benchmarks.faults.site import Site
+from tests.server import eventually
 
 # A unit is one manual run of ten tasks, and one minute and one backfilled day of five each.
 UNIT = 20
@@ -144,8 +145,10 @@ class Wave:
                 root = Key(self.project, "minutely_up", "a", minute)
                 self.expected[root].append(root._replace(task="c", plan_time=minute - MINUTE))
 
-    def send_long_task(self) -> None:
-        """One that is surely running when a fault comes."""
+    def start_long_task(self) -> None:
+        """Returns once it runs, so that the next fault has something to hit."""
         at = FIRST_DAY + len(self.expected) * MINUTE
         self.site.server.trigger(self.project, "long", plan_time=at.isoformat())
-        self.expected[Key(self.project, "long", "long", at)] = []
+        key = Key(self.project, "long", "long", at)
+        self.expected[key] = []
+        eventually((self.site.ledger / str(key)).exists, 120)
