@@ -1,15 +1,19 @@
 """What the source says of a dataflow's or a dataset task's draft. Use it outside transactions."""
 
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
-from apps.errors import Problem, Refused, refuse_errors
+from apps.errors import Problem, Refused, prefixed, refuse_errors
 from apps.executors import asking
 from apps.executors.job import ResultSet
-from apps.studio.models import Task
+from apps.studio.models import Task, Workflow
 from apps.studio.probing import Probing
+from apps.studio.specs import Kind
 from apps.tables.flows.dataflow import Dataflow
 from apps.tables.flows.steps import AnyStep, Input
 
@@ -113,3 +117,14 @@ class FlowDraft(Sampling):
         texts = {name: text for name in names if (text := self.rendered(self.sql(name, 0)))}
         answers = zip(texts, self.answers([*texts.values()]) if texts else [], strict=True)
         return {name: answer["error"] for name, answer in answers if "error" in answer}
+
+
+def refused_steps(workflow: Workflow, ticked: Collection[str]) -> list[Problem]:
+    """For Submit, by its changes' keys. A source that cannot be asked holds nothing up."""
+    problems = []
+    for task in workflow.tasks.filter(kind=Kind.DATAFLOW, deleted_at=None):
+        with suppress(Refused):
+            complaints = FlowDraft(task).complaints() if str(task.pk) in ticked else {}
+            for name, problem in complaints.items():
+                problems += prefixed(f"{task.name}, {name}", [replace(problem, task_id=task.pk)])
+    return problems

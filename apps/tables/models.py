@@ -10,7 +10,7 @@ from apps.sources.models import WAREHOUSE, DataSource
 
 
 class SharedObject(models.Model):
-    """An atomic metric, a business filter or a dataset. Tasks hold copies, so it needs no Submit."""
+    """A metric, a filter or a dataset. Tasks hold copies, so it needs no Submit itself."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="shared_objects")
     # A field of apps.tables.library.Shelves.

@@ -6,8 +6,9 @@ from tests.flows.building import down, formulas, read, run, step, submit
 TABLES = """
 create table orders (id int, "at" date, "who ""is"" it" int, "order" varchar(20), "金额" int);
 insert into orders values
-  (1, '2024-03-01', 1, 'new', 10), (2, '2024-03-01', 1, 'paid', 70), (3, '2024-03-02', 2, 'paid', 30),
-  (4, '2024-03-01', 9, 'o''clock', null), (5, '2024-02-29', null, 'paid', 50);
+  (1, '2024-03-01', 1, 'new', 10), (2, '2024-03-01', 1, 'paid', 70),
+  (3, '2024-03-02', 2, 'paid', 30), (4, '2024-03-01', 9, 'o''clock', null),
+  (5, '2024-02-29', null, 'paid', 50);
 create table "our people" (id int, city varchar(20), "order" int);
 insert into "our people" values (1, 'Oslo', 3), (2, '北京', 2), (3, 'Oslo', 1), (null, 'Lima', 0)
 """
@@ -92,7 +93,7 @@ def cases(native):
                 step("flip", "derive", "top", columns=formulas(金额="0 - id")),
                 step("sort", "select", "flip", columns=["金额"]),
             ],
-            'select 0 - id from orders where "金额" is not null order by orders."金额" desc limit 3',
+            'select 0 - id from orders where "金额" > 0 order by orders."金额" desc limit 3',
         ),
         "dataset": (
             [

@@ -249,8 +249,8 @@ export default class DataflowEditor {
 
   #draw() {
     if (!this.root.isConnected) return;
-    showSteps(this.graph, this.#steps, (name) => this.known.problemsOf(name));
     this.root.querySelector("[data-flow=empty]").hidden = this.#steps.length > 0;
+    showSteps(this.graph, this.#steps, (name) => this.known.problemsOf(name));
     this.#drawForm();
   }
 

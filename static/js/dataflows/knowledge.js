@@ -23,7 +23,7 @@ export class Knowledge {
     // A step that is still being filled in has no need of a next one yet.
     const urgent = own.filter((problem) => problem.name !== "next");
     if (urgent.length) return urgent;
-    return this.#complaints.has(name) ? [this.#complaints.get(name)] : own;
+    return this.#complaints.has(name) ? [this.#complaints.get(name)] : own.map((problem) => ({ ...problem, warning: true }));
   }
 
   get complaints() {

@@ -155,11 +155,11 @@ const FORMS = {
     form.tick("distinct", gettext("Leave out duplicate rows"), Boolean(step.distinct), (on) => form.set("distinct", on)),
   ],
   aggregate: (form, step, { inputs }) => [
-    columnTicks(form, "by", gettext("Group by"), inputs[0], gettext("With none, all rows give one.")),
+    columnTicks(form, "by", gettext("Group by"), inputs[0], gettext("Tick none to sum up all rows in one.")),
     formulas(form, gettext("For each group"), "sum(amount)"),
   ],
   deduplicate: (form, step, { inputs }) => [
-    columnTicks(form, "by", gettext("One row for each"), inputs[0], gettext("With none, whole rows are compared.")),
+    columnTicks(form, "by", gettext("One row for each"), inputs[0], gettext("Tick none to compare whole rows.")),
     order(form, gettext("Keep the first in this order"), inputs[0]),
   ],
   sort: (form, step, { inputs }) => [

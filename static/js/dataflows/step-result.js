@@ -1,6 +1,6 @@
 // What the selected step gives: its first rows, or its SQL.
 import { view } from "../../vendor/codemirror.js";
-import "../datasets/sample-rows.js";
+import "../datasets/first-rows.js";
 import { gettext } from "../i18n.js";
 import { readOnly, reading, replaceText } from "../ide/editor.js";
 
@@ -8,7 +8,7 @@ export class StepResult {
   #latest = null;
 
   constructor(root, url, canSample) {
-    Object.assign(this, { root, url, sample: root.querySelector("sample-rows") });
+    Object.assign(this, { root, url, sample: root.querySelector("first-rows") });
     this.waiting = gettext("This appears once the step, and those before it, have no problems.");
     const extensions = [reading("sql", gettext("SQL of the step")), readOnly, view.placeholder(this.waiting)];
     this.view = new view.EditorView({ parent: root.querySelector("[data-shows=sql]"), extensions });

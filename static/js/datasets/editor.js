@@ -5,7 +5,7 @@ import { element } from "../dom.js";
 import { gettext } from "../i18n.js";
 import { request } from "../request.js";
 import { nameUpload } from "./dialog.js";
-import "./sample-rows.js";
+import "./first-rows.js";
 
 export default class DatasetEditor {
   #reading = {};
@@ -18,7 +18,7 @@ export default class DatasetEditor {
   constructor(root, host) {
     Object.assign(this, { root, host, url: root.dataset.url });
     this.form = new Form(root.querySelector("form"), host, (reading) => this.#edited(reading));
-    this.sample = root.querySelector("sample-rows");
+    this.sample = root.querySelector("first-rows");
     const listen = (type, handle) => document.addEventListener(type, handle, { signal: this.#listening.signal });
     listen("click", ({ target }) => target.closest("dialog") || (this.#isUploading = root.contains(target.closest("[data-upload]"))));
     listen("table-uploaded", ({ detail }) => this.#isUploading && nameUpload(root.dataset.edit, detail));

@@ -1,4 +1,4 @@
 import { nameUpload } from "./dialog.js";
-import "./sample-rows.js";
+import "./first-rows.js";
 
 document.addEventListener("table-uploaded", ({ detail }) => nameUpload(document.querySelector("[data-edit]").dataset.edit, detail));

@@ -1,10 +1,10 @@
-// <sample-rows> shows the rows that an address gives, or why there are none.
+// <first-rows> shows the rows that an address gives, or why there are none.
 import { element, icon } from "../dom.js";
 import { gettext } from "../i18n.js";
 import { request } from "../request.js";
 import "../results/grid.js";
 
-class SampleRows extends HTMLElement {
+class FirstRows extends HTMLElement {
   #grid = element("result-grid");
   #wanted = null;
   #isOut = false;
@@ -58,4 +58,4 @@ class SampleRows extends HTMLElement {
   }
 }
 
-customElements.define("sample-rows", SampleRows);
+customElements.define("first-rows", FirstRows);
