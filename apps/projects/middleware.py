@@ -55,7 +55,7 @@ def refuse_nul(get_response: Handler) -> Handler:
 
     def respond(request: HttpRequest) -> HttpResponse:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
-            return HttpResponse("The address holds a NUL character.", "text/plain", status=400)
+            return HttpResponse(_("The address holds a NUL character."), "text/plain", status=400)
         return get_response(request)
 
     return respond

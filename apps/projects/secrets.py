@@ -4,6 +4,7 @@ from pathlib import Path
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from apps.errors import Refused
 from apps.projects.models import Secret
@@ -36,11 +37,13 @@ def store_secret(project_id: int, text: str, *, replacing: int | None = None) ->
 def reveal_secret(project_id: int, secret_id: int) -> str:
     secret = Secret.objects.filter(project=project_id, pk=secret_id).first()
     if secret is None:
-        raise Refused("This secret has been removed. Set it again, then use the latest values.")
+        raise Refused(_("This secret has been removed. Set it again, then use the latest values."))
     try:
         return cipher().decrypt(secret.ciphertext).decode()
     except InvalidToken:
         raise Refused(
-            "This secret was encrypted with another key. Restore the encryption key, or set the "
-            "secret again."
+            _(
+                "This secret was encrypted with another key. Restore the encryption key, "
+                "or set the secret again."
+            )
         ) from None

@@ -47,6 +47,7 @@ function patch(markup) {
 if (live) {
   poller.start(every);
   document.addEventListener("runs-changed", () => poller.start(0, every));
+  document.addEventListener("visibilitychange", () => document.hidden || poller.start(0, every));
 }
 
 on("htmx:afterRequest", `${LIVE} .switch`, (box, { detail }) => {
