@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from apps.params.template import Template
 from apps.studio.table_reads import names_read
+from apps.tables.names import NEXT_TABLE
 
 MAX_TABLES = 1_000
 # How far after the last of these words a table's name may end. The rest is not tokenized.
@@ -99,7 +100,8 @@ class _Script:
 
     def lasting(self, dotted: Iterable[str]) -> list[Name]:
         names = dict.fromkeys(map(self._name, dict.fromkeys(dotted)))
-        return [name for name in names if _plain(name) not in self._temporary][:MAX_TABLES]
+        own = (name for name in names if not name[-1].text.startswith(NEXT_TABLE))
+        return [name for name in own if _plain(name) not in self._temporary][:MAX_TABLES]
 
     def spelled(self, word: str) -> str:
         return self._restored(word).lower()

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+# How the name starts of a table that is built to take another's place.
+NEXT_TABLE = "dateloom_next_"
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|((?:\$\{[^}]*\}|[^.])+))\s*(?:\.|$)')
 
 

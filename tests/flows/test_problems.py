@@ -1,6 +1,8 @@
 import pytest
 
 from apps.errors import Refused
+from apps.params.template import compile_script
+from apps.studio.tables import tables_used
 from apps.tables.definition import Setting
 from apps.tables.flows.dataflow import Dataflow
 from apps.tables.library import Library
@@ -97,3 +99,13 @@ def test_what_may_be_right_is_left_to_the_database(good, dialect):
 def test_submit_refuses_it(engine, steps, outputs, words):
     with pytest.raises(Refused, match=words):
         engine.apply(flow("w", dataflow("warehouse", *steps, outputs=outputs)))
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "mysql"])
+def test_lineage_sees_only_real_tables(dialect):
+    outputs = [step(m, "output", "t", mode=m, table=f"dw.t_{m}") for m in ("replace", "date")]
+    setting = Setting(dialect, Library(), frozenset({"date"}))
+    script = Dataflow.checked({"steps": [T, *outputs]}).script(setting)
+    used = tables_used(compile_script(script, "sql", dialect))
+    assert [name[-1].text for name in used.read] == ["t"]
+    assert [name[-1].text for name in used.written] == ["t_replace", "t_date"]

@@ -6,9 +6,8 @@ from functools import lru_cache
 from itertools import accumulate
 
 from django.utils.translation import gettext as _
-from sqlglot import Dialect, exp, parse_one
+from sqlglot import Dialect, TokenType, exp, parse_one
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import TokenType
 
 from apps.errors import Problem, Refused
 from apps.tables import expressions as sql

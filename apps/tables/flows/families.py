@@ -18,7 +18,7 @@ from apps.tables import expressions as sql
 Family = Literal["number", "text", "time", ""]
 
 _Type = exp.DataType.Type
-_MEMBERS: dict[Family, set[exp.DataType.Type]] = {
+_MEMBERS: dict[Family, set[exp.DType]] = {
     "number": exp.DataType.NUMERIC_TYPES - {_Type.BIT},
     "text": exp.DataType.TEXT_TYPES | {_Type.TINYTEXT, _Type.MEDIUMTEXT, _Type.LONGTEXT},
     "time": exp.DataType.TEMPORAL_TYPES - {_Type.TIME, _Type.TIMETZ},

@@ -14,7 +14,7 @@ from apps.tables.flows.selects import on_business_date
 from apps.tables.flows.steps import Output
 from apps.tables.logical.selects import Days
 from apps.tables.logical.writing import LOCK_SECONDS, Statements
-from apps.tables.names import name_parts, table_key
+from apps.tables.names import NEXT_TABLE, name_parts, table_key
 
 SAMPLE_ROWS = 100
 
@@ -106,13 +106,14 @@ class Writing:
             yield exp.Create(this=target, kind="TABLE", expression=rows, replace=True)
             return
         new, old = target.copy(), target.copy()
-        new.set("this", sql.identifier(f"dateloom_next_{_tag(output)}"))
+        new.set("this", sql.identifier(NEXT_TABLE + _tag(output)))
         old.set("this", sql.identifier(f"dateloom_last_{_tag(output)}"))
         build = exp.Create(this=new.copy(), kind="TABLE", expression=rows)
         ours, next_, last = (each.sql(self.dialect) for each in (target, new, old))
         yield "The new table is built beside the old one, and then takes its place."
         if self.dialect == "postgres":
-            yield from (build, _drop(target.copy()))
+            yield from (build, sql.command("CREATE", f"TABLE IF NOT EXISTS {ours} ()"))
+            yield _drop(target.copy())
             yield sql.command("ALTER", f"TABLE {next_} RENAME TO {target.this.sql(self.dialect)}")
             return
         yield from (_drop(new), _drop(old.copy()), build)
@@ -137,5 +138,4 @@ class Writing:
             return self._rows(output, ordered=True)
         if output.name in self.aside:
             return self._rows(output, ordered=True).limit(SAMPLE_ROWS)
-        table = exp.select("*").from_(sql.table(output.table))
-        return table.where(self._of_this_date(output)).limit(SAMPLE_ROWS)
+        return exp.select(sql.named(exp.Literal.string(sql.masked(output.table)), "written"))

@@ -24,9 +24,13 @@ export default class DataflowEditor {
   #past = [];
   #undone = [];
   #typedIn;
+  // The offer to undo a deletion, which lasts until the next change.
+  #deleted;
   // Counts the times that the steps changed other than through the form.
   #replacements = 0;
   #analysis = {};
+  // The graph drops its selection when a step is renamed, which is no choice of the user's.
+  #isDrawing = false;
   // Inputs whose table was just chosen, and which take all its columns when those are known.
   #filling = new Set();
 
@@ -95,7 +99,7 @@ export default class DataflowEditor {
 
   #listen() {
     const listen = (name, handle) => this.graph.addEventListener(`graph-${name}`, ({ detail }) => handle(detail));
-    listen("select", () => this.graph.linking.from || this.#follow(this.graph.selected?.id));
+    listen("select", () => this.graph.linking.from || this.#isDrawing || this.#follow(this.graph.selected?.id));
     listen("open", () => this.#enterForm());
     listen("connect", ({ from, to }) => this.#try(() => edits.connected(this.#steps, from.id, to.id), to.id));
     listen("remove", ({ edge }) => (edge ? this.#try(() => edits.disconnected(this.#steps, edge.from, edge.to), edge.to) : this.#delete()));
@@ -147,19 +151,21 @@ export default class DataflowEditor {
     if (!step) return;
     this.#try(() => edits.removed(this.#steps, step.name), edits.inputsOf(step)[0]);
     const after = this.#steps;
-    const undo = () => (this.#steps === after ? this.#undo() : this.graph.say(gettext("There are newer changes. Ctrl+Z on the canvas undoes them in turn.")));
-    toast(gettext("Deleted {name}.", { name: step.name }), { action: { label: gettext("Undo"), run: undo } });
+    const undo = () => this.#steps === after && this.#undo();
+    this.#deleted = toast(gettext("Deleted {name}.", { name: step.name }), { action: { label: gettext("Undo"), run: undo } });
   }
 
   #undo(isRedo = false) {
     const [from, to] = isRedo ? [this.#undone, this.#past] : [this.#past, this.#undone];
     if (!from.length) return;
+    this.#deleted?.remove();
     to.push(this.#steps);
     this.#typedIn = undefined;
     this.#replace(from.pop(), this.#selected);
   }
 
   #remember(typedIn) {
+    this.#deleted?.remove();
     if (!typedIn || typedIn !== this.#typedIn) this.#past = [...this.#past.slice(-MOST_UNDOS), this.#steps];
     [this.#typedIn, this.#undone] = [typedIn, []];
   }
@@ -250,7 +256,9 @@ export default class DataflowEditor {
   #draw() {
     if (!this.root.isConnected) return;
     this.root.querySelector("[data-flow=empty]").hidden = this.#steps.length > 0;
+    this.#isDrawing = true;
     showSteps(this.graph, this.#steps, (name) => this.known.problemsOf(name));
+    this.#isDrawing = false;
     this.#drawForm();
   }
 

@@ -20,6 +20,12 @@ const names = (items = []) => items.map((item) => item.name || item.column).filt
 const by = (step) => step.by?.length && gettext("By {columns}", { columns: step.by.join(", ") });
 const formulas = { columns: [{ name: "", expression: "" }] };
 
+/** By name, since the canvas may draw the left step on the right. */
+function kept({ how = "left", from: [left, right] = [] }) {
+  const step = { left, right }[how];
+  return step ? gettext("All rows of {step}", { step }) : JOINS[how];
+}
+
 export const KINDS = {
   input: { label: gettext("Input"), icon: "table", takes: 0, about: (step) => step.table || step.dataset },
   filter: { label: gettext("Filter"), icon: "funnel", takes: 1, about: (step) => step.condition },
@@ -30,7 +36,7 @@ export const KINDS = {
     takes: 1,
     about: ({ columns }) => columns?.length && ngettext("{count} column", "{count} columns", columns.length),
   },
-  join: { label: gettext("Join"), icon: "merge", takes: 2, starts: { keys: [{}] }, about: (step) => JOINS[step.how ?? "left"] },
+  join: { label: gettext("Join"), icon: "merge", takes: 2, starts: { keys: [{}] }, about: kept },
   union: { label: gettext("Union"), icon: "square-stack", takes: Infinity, about: () => "" },
   aggregate: { label: gettext("Aggregate"), icon: "sigma", takes: 1, starts: formulas, about: (step) => by(step) || names(step.columns) },
   deduplicate: { label: gettext("Deduplicate"), icon: "copy", takes: 1, about: by },
