@@ -145,7 +145,9 @@ def _project_for(user: User, document: ProjectDocument, project: Project | None)
             return create_project(actor=user, name=document.project, timezone=zone or "UTC")
         except PermissionDenied:
             raise PermissionDenied(
-                f"You are in no project named {document.project}, and only site admins create one."
+                _("You are in no project named {project}, and only site admins create one.").format(
+                    project=document.project
+                )
             ) from None
     if zone and zone != project.timezone:
         require_role(user, project.pk, Role.ADMIN)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from django.db.models import Q
+from django.utils.translation import gettext as _
 
 from apps.documents import as_json, digest_of
 from apps.projects.models import User
@@ -41,7 +42,7 @@ def list_changes(workflow: Workflow) -> list[Change]:
     if workflow.settings != submitted_settings(workflow):
         digest = digest_of(as_json(workflow.settings))
         changes.append(
-            Change(SETTINGS, "Workflow settings", "changed", workflow.editor_ids, digest)
+            Change(SETTINGS, _("Workflow settings"), "changed", workflow.editor_ids, digest)
         )
     tasks = Task.objects.filter(Q(workflow=workflow, deleted_at=None) | Q(submitted_in=workflow))
     for task in tasks.defer("script", "params", "options").order_by("name"):

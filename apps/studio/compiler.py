@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 
 from django.http import Http404
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from apps.documents import as_json, digest_of
 from apps.environments import services as environments
@@ -43,10 +44,11 @@ class Compiled:
     missing_edges: dict[str, int]
 
 
-@lru_cache(maxsize=64)
+@cached_by_language(64)
 def _template(script: str, kind: Kind, dialect: str) -> tuple[Template, str]:
     template = compile_script(script, kind.value if kind.has_script else "sql", dialect)  # type: ignore[arg-type]
-    content = template.model_dump(mode="json")
+    # Messages are in the reader's language, which a digest must not depend on.
+    content = template.model_dump(mode="json", exclude={"problems": {"__all__": {"message"}}})
     # A definition's Code has no script, so it must differ from that of the same SQL typed by hand.
     return template, digest_of([kind, content] if kind.is_defined else content)
 
@@ -112,7 +114,7 @@ class Compiler:
         problems += self._variable_problems(task_id, spec, rows)
         problems += self._secret_problems(spec, rows, scopes, context)
         if spec.kind.runs_sql and source is None:
-            problems.append(Problem("Choose a data source for this SQL.", name="source_id"))
+            problems.append(Problem(_("Choose a data source for this SQL."), name="source_id"))
         if (chosen := spec.settings.environment) and chosen not in self._environments:
             problems.append(Problem(environments.no_such_environment(chosen), name="environment"))
         problems = [replace(problem, task_id=task_id) for problem in problems]
@@ -121,7 +123,11 @@ class Compiler:
     def plan(self, specs: Mapping[int, TaskSpec]) -> Plan:
         """Compile these tasks of the outline, adding to `problems`."""
         if len(specs) > MAX_TASKS:
-            raise Refused(f"A workflow can have at most {MAX_TASKS:,} tasks. Split this one.")
+            raise Refused(
+                _("A workflow can have at most {most:,} tasks. Split this one.").format(
+                    most=MAX_TASKS
+                )
+            )
         self.problems += self.scoping.rival_producers()
         for parameter in self.outline.settings.params:
             self.problems += check_shared(parameter)
@@ -166,16 +172,17 @@ class Compiler:
         return tables_written(compiled.template)
 
     def _in_task(self, name: str, problem: Problem) -> Problem:
-        has_line = problem.line is None or f"line {problem.line}" in problem.message.lower()
-        place = name if has_line else f"{name}, line {problem.line}"
+        line = _("line {line}").format(line=problem.line)
+        has_line = problem.line is None or line in problem.message.lower()
+        place = name if has_line else _("{name}, line {line}").format(name=name, line=problem.line)
         return replace(problem, message=f"{place}: {problem.message}")
 
     def _offer_edge(self, problem: Problem, name: str, missing: Mapping[str, int]) -> Problem:
         producer = self.scoping.task_name(missing[name])
-        message = (
-            f"{name} is a variable of {producer}, and this task is not downstream of it. "
-            f"Add an edge from {producer}."
-        )
+        message = _(
+            "{name} is a variable of {producer}, and this task is not downstream of it. "
+            "Add an edge from {producer}."
+        ).format(name=name, producer=producer)
         return replace(problem, message=message, fix=None)
 
     def _variable_problems(
@@ -184,11 +191,13 @@ class Compiler:
         names = [output.name for output in spec.settings.outputs]
         definition = spec.settings.definition
         if names and not (definition.sets_variables if definition else spec.kind.has_script):
-            yield Problem("Only SQL, Python and Shell tasks produce variables.", name="outputs")
+            yield Problem(_("Only SQL, Python and Shell tasks produce variables."), name="outputs")
         for index, name in enumerate(names):
             yield from check_parameter(Parameter(name=name, value=""))
             if name in names[:index]:
-                yield Problem(f"The variable {name} is declared twice.", name="outputs")
+                yield Problem(
+                    _("The variable {name} is declared twice.").format(name=name), name="outputs"
+                )
         results = definition.result_names if definition else ()
         for output in spec.settings.outputs:
             if isinstance(output.output, str) and output.output not in results:
@@ -197,8 +206,15 @@ class Compiler:
         wanted = outer_names(rows)
         for name, producers in self.scoping.outside_variables(task_id).items():
             if name in wanted and len(set(producers)) > 1:
-                tasks = " and ".join(map(self.scoping.task_name, producers))
-                yield Problem(f"{tasks} each produce {name}. Rename one of them.", name=name)
+                tasks = pgettext("between two names", " and ").join(
+                    map(self.scoping.task_name, producers)
+                )
+                yield Problem(
+                    _("{tasks} each produce {name}. Rename one of them.").format(
+                        tasks=tasks, name=name
+                    ),
+                    name=name,
+                )
 
     def _secret_problems(
         self, spec: TaskSpec, rows: list[Parameter], scopes: Scopes, context: Context
@@ -210,7 +226,10 @@ class Compiler:
         hidden, revealed = resolve(rows, scopes, context), resolve(rows, scopes, context, reveal)
         passed = [r.name for r in hidden if r.secret] if spec.kind is Kind.SUBWORKFLOW else []
         return [
-            Problem(f"{name} holds a secret. Let the sub-workflow read it itself.", name=name)
+            Problem(
+                _("{name} holds a secret. Let the sub-workflow read it itself.").format(name=name),
+                name=name,
+            )
             for name in passed
         ] + [
             problem

@@ -151,7 +151,9 @@ class DocumentWriter:
         with at("source"):
             self._check_source(source, described)
         if described.workflow and child is None:
-            message = f"There is no workflow named {described.workflow}."
+            message = _("There is no workflow named {workflow}.").format(
+                workflow=described.workflow
+            )
             raise Refused(Problem(message, name="workflow"))
         draft = task.outline
         submitted = _nodes(workflow).get(task.pk, draft)
@@ -187,7 +189,11 @@ class DocumentWriter:
 
     def _check_source(self, source: str, described: TaskDocument) -> None:
         if source not in self.sources:
-            raise Refused(f"There is no data source {source}. There is {', '.join(self.sources)}.")
+            raise Refused(
+                _("There is no data source {source}. There is {sources}.").format(
+                    source=source, sources=", ".join(self.sources)
+                )
+            )
         if described.dataset and described.source:
             name = described.dataset.name
             if (dataset := find_dataset(self.project, name)) and dataset.source != source:
@@ -235,7 +241,9 @@ class DocumentWriter:
         else:
             task_id = upstream.resolve(self._find, within=own.name)
         if task_id is None:
-            raise Refused(f"It is after {upstream.dotted}, but there is no such task.")
+            raise Refused(
+                _("It is after {dotted}, but there is no such task.").format(dotted=upstream.dotted)
+            )
         return Edge(task_id=task_id, previous=upstream.period == "previous", window=upstream.window)
 
     def _find(self, project: str | None, workflow: str, name: str) -> int | None:

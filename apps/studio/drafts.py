@@ -79,10 +79,14 @@ def follow_definitions(project_id: int) -> None:
 
 def check_script_text(script: str) -> None:
     if len(script) > MAX_SCRIPT_CHARACTERS:
-        raise Refused(f"A script can have at most {MAX_SCRIPT_CHARACTERS:,} characters.")
+        raise Refused(
+            _("A script can have at most {most:,} characters.").format(most=MAX_SCRIPT_CHARACTERS)
+        )
     if found := UNSTORABLE.search(script):
         line = script.count("\n", 0, found.start()) + 1
-        message = f"Line {line} holds a NUL character or half a character. Remove it."
+        message = _("Line {line} holds a NUL character or half a character. Remove it.").format(
+            line=line
+        )
         raise Refused(Problem(message, line=line))
 
 
@@ -118,7 +122,9 @@ def _with_row(
     if by_hand:
         refuse_errors(check_parameter(Parameter(name=entry.name, value="")))
     if old is None and len(saved) >= MAX_PARAMETERS:
-        raise Refused(f"There can be at most {MAX_PARAMETERS:,} parameters here.")
+        raise Refused(
+            _("There can be at most {most:,} parameters here.").format(most=MAX_PARAMETERS)
+        )
     by_hand = by_hand or bool(old and old.by_hand)
     saved[entry.name] = parameter_from(
         entry, old, user=user, project_id=project_id, by_hand=by_hand
@@ -152,11 +158,11 @@ def change_task_settings(*, user: User, task: Task, changes: Mapping[str, Any]) 
         settings.source_id
         and not DataSource.objects.usable_in(project.pk).filter(pk=settings.source_id).exists()
     ):
-        raise Refused(Problem("This project has no such data source.", name="source_id"))
+        raise Refused(Problem(_("This project has no such data source."), name="source_id"))
     if settings.child_id and not project.workflows.filter(pk=settings.child_id).exists():
-        raise Refused(Problem("This project has no such workflow.", name="child_id"))
+        raise Refused(Problem(_("This project has no such workflow."), name="child_id"))
     if settings.child_id == task.workflow_id:
-        raise Refused(Problem("A workflow cannot start itself.", name="child_id"))
+        raise Refused(Problem(_("A workflow cannot start itself."), name="child_id"))
     change_spec(user, task, settings=settings)
 
 
@@ -173,7 +179,7 @@ def add_edge(*, user: User, task: Task, edge: Edge) -> None:
     """Make `task` wait for an upstream task, or change the window of that edge."""
     upstream = Task.objects.filter(pk=edge.task_id, deleted_at=None).first()
     if upstream is None or role_in(user, upstream.project_id) is None:
-        raise Refused(Problem("There is no such task.", name="after"))
+        raise Refused(Problem(_("There is no such task."), name="after"))
     others = _other_edges(fresh(task), edge.task_id, edge.previous)
     if not edge.previous:
         refuse_draft_cycle(task, upstream)

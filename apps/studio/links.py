@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator
 from graphlib import CycleError, TopologicalSorter
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem, Refused
 from apps.studio.models import Link, Task, Workflow
 from apps.studio.plans import Plan, load_plan
@@ -16,38 +18,45 @@ def link_problems(outline: Outline, world: World) -> Iterator[Problem]:
     """What stops this workflow's tasks from getting what they need."""
     yield from table_problems(outline, world)
     for task_id, task in outline.tasks.items():
-        causes = [_edge_fault(outline, e, world) for e in outline.slot_edges(task_id)]
+        causes = [_edge_fault(task.name, outline, e, world) for e in outline.slot_edges(task_id)]
         if task.kind is Kind.SUBWORKFLOW and not world.outline(task.settings.child_id):
             child = Workflow.objects.filter(pk=task.settings.child_id or 0).first()
             causes.append(
-                f"starts {child.name}, which is not in production. Submit it first."
+                _("{task} starts {child}, which is not in production. Submit it first.").format(
+                    task=task.name, child=child.name
+                )
                 if child
-                else "does not say which workflow it starts. Choose one."
+                else _("{name} does not say which workflow it starts. Choose one.").format(
+                    name=task.name
+                )
             )
         for cause in filter(None, causes):
-            yield Problem(f"{task.name} {cause}", name="after", task_id=task_id)
+            yield Problem(cause, name="after", task_id=task_id)
 
 
-def _edge_fault(outline: Outline, edge: Edge, world: World) -> str | None:
+def _edge_fault(who: str, outline: Outline, edge: Edge, world: World) -> str | None:
     upstream_id = edge.task_id
     home = world.home(upstream_id)
     if home is None:
         task = Task.objects.filter(pk=upstream_id).only("name", "project").first()
-        name = task.name if task and world.may_read(task.project_id) else None
-        return (
-            f"depends on {name or 'a task'}, which would not be in production. "
-            "Submit that task too, or remove the edge."
-        )
+        name = task.name if task and world.may_read(task.project_id) else _("a task")
+        return _(
+            "{who} depends on {name}, which would not be in production. Submit that task "
+            "too, or remove the edge."
+        ).format(who=who, name=name)
+    upstream = home.full_name(upstream_id)
     if home.settings.schedule is None:
-        workflow = "its workflow" if home.hidden else home.workflow.name
-        return (
-            f"depends on slots of {home.full_name(upstream_id)}, but {workflow} is "
-            "unscheduled, so they would never come. Give it a schedule, or remove the edge."
-        )
+        workflow = _("its workflow") if home.hidden else home.workflow.name
+        return _(
+            "{who} depends on slots of {upstream}, but {workflow} is unscheduled, so they"
+            " would never come. Give it a schedule, or remove the edge."
+        ).format(who=who, upstream=upstream, workflow=workflow)
     try:
         sample_window(outline.settings, home.settings, edge)
     except Refused as refusal:
-        return f"cannot depend on {home.full_name(upstream_id)}: {refusal}"
+        return _("{who} cannot depend on {upstream}: {refusal}").format(
+            who=who, upstream=upstream, refusal=refusal
+        )
     return None
 
 
@@ -61,21 +70,38 @@ def dependant_problems(
         assert theirs is not None
         who = theirs.full_name(link.task_id)
         if link.workflow.project_id != workflow.project_id and not theirs.hidden:
-            who = f"{who} in the project {link.workflow.project.name}"
+            who = _("{who} in the project {name}").format(who=who, name=link.workflow.project.name)
         if link.target_task is None:
             if new is None:
-                yield Problem(f"{who} starts {workflow.name} as a sub-workflow. Change it first.")
+                yield Problem(
+                    _("{who} starts {name} as a sub-workflow. Change it first.").format(
+                        who=who, name=workflow.name
+                    )
+                )
             continue
         home = world.home(link.target_task.pk) if new else None
+        task = link.target_task.name
         if home is None:
-            loss = f"{link.target_task.name}, so it cannot be removed"
+            yield Problem(
+                _(
+                    "{who} depends on {task}, so it cannot be removed. Change that task first."
+                ).format(who=who, task=task)
+            )
         elif home.settings.schedule is None:
-            loss = f"slots of {link.target_task.name}, so {home.workflow.name} needs its schedule"
+            workflow_name = home.workflow.name
+            yield Problem(
+                _(
+                    "{who} depends on slots of {task}, so {workflow_name} needs its "
+                    "schedule. Change that task first."
+                ).format(who=who, task=task, workflow_name=workflow_name)
+            )
         elif new and (name := _lost_variable(link, home)):
-            loss = f"the variable {name} of {link.target_task.name}, so it cannot be removed"
-        else:
-            continue
-        yield Problem(f"{who} depends on {loss}. Change that task first.")
+            yield Problem(
+                _(
+                    "{who} depends on the variable {name} of {task}, so it cannot"
+                    " be removed. Change that task first."
+                ).format(who=who, name=name, task=task)
+            )
 
 
 def _lost_variable(link: Link, home: Outline) -> str | None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.dispatch import receiver
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused
 from apps.projects import audit
@@ -39,7 +40,12 @@ def set_owner(*, user: User, task: Task, owner: User) -> None:
     if task.owner_id == owner.pk:
         return
     if role_in(owner, task.project_id) is None:
-        raise Refused(Problem(f"{owner.username} is not a member of this project.", name="owner"))
+        raise Refused(
+            Problem(
+                _("{username} is not a member of this project.").format(username=owner.username),
+                name="owner",
+            )
+        )
     lock_project(task.project_id)
     task.owner = owner
     task.save(update_fields=["owner"])

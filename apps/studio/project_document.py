@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
+from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from apps.documents import Document
@@ -32,7 +33,7 @@ def _name(text: str) -> str:
 def _once_each(what: str, names: Iterable[str]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
-            raise ValueError(f"The {what} {name} is listed twice")
+            raise ValueError(_("The {what} {name} is listed twice").format(what=_(what), name=name))
 
 
 def _parameters(entries: Sequence[ParameterEntry]) -> Sequence[ParameterEntry]:
@@ -82,16 +83,16 @@ class TaskDocument(Execution, Definitions):
     @model_validator(mode="after")
     def fits_its_kind(self) -> Self:
         if self.script and not self.kind.has_script:
-            raise ValueError(f"A {self.kind} task has no script")
+            raise ValueError(_("A {kind} task has no script").format(kind=self.kind))
         if self.source and not self.kind.runs_sql:
-            raise ValueError(f"A {self.kind} task has no source")
+            raise ValueError(_("A {kind} task has no source").format(kind=self.kind))
         for kind in DEFINED_KINDS:
             if getattr(self, kind) and self.kind != kind:
-                raise ValueError(f"Only a {kind} task has `{kind}`")
+                raise ValueError(_("Only a {kind} task has `{kind}`").format(kind=kind))
         if self.kind.is_defined and not self.definition:
-            raise ValueError(f"A {self.kind} task needs `{self.kind}`")
+            raise ValueError(_("A {kind} task needs `{kind}`").format(kind=self.kind))
         if self.workflow and self.kind is not Kind.SUBWORKFLOW:
-            raise ValueError("Only a subworkflow task names a workflow")
+            raise ValueError(_("Only a subworkflow task names a workflow"))
         return self
 
 

@@ -5,8 +5,10 @@ from datetime import datetime
 from itertools import islice
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused
+from apps.languages import listed
 from apps.studio.graphs import reachable, reverse
 from apps.studio.schedules.timeline import Tick, Timeline
 from apps.studio.schedules.windows import needed_slots
@@ -50,19 +52,20 @@ def refuse_slot_cycles(edges: Mapping[int, Collection[int]], world: World) -> No
         starts = islice(_timeline(home.settings).ticks(timezone.now()), SAMPLE_SLOTS if loop else 0)
         for tick in starts:
             if _comes_back(task_id, tick.plan_time, loop, world):
-                names = ", ".join(sorted(h.full_name(t) for t in loop if (h := world.home(t))))
-                message = (
-                    f"{names} would wait for each other in a cycle: the previous period of "
-                    f"{home.full_name(task_id)} still needs a slot that needs it. "
-                    "Choose an earlier window for one of the edges."
-                )
+                names = listed(sorted(h.full_name(t) for t in loop if (h := world.home(t))))
+                task = home.full_name(task_id)
+                message = _(
+                    "{names} would wait for each other in a cycle: the previous period of"
+                    " {task} still needs a slot that needs it. Choose an earlier window "
+                    "for one of the edges."
+                ).format(names=names, task=task)
                 raise Refused(Problem(message, name="after", task_id=task_id))
 
 
 def _comes_back(start: int, plan_time: datetime, loop: set[int], world: World) -> bool:
     """Follow the latest slot of each window: earlier ones need nothing that it does not."""
     latest, frontier = {start: plan_time}, {start}
-    for _ in loop:
+    for _step in loop:
         moved = set()
         for task_id in frontier:
             home = world.home(task_id)

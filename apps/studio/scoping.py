@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem, Refused
 from apps.params.parameter import Parameter, Scopes, Source
 from apps.params.values import references
@@ -76,7 +78,7 @@ class Scoping:
         if task_id in self.outline.tasks:
             return self.outline.tasks[task_id].name
         home = self.world.home(task_id)
-        return home.full_name(task_id) if home else "a removed task"
+        return home.full_name(task_id) if home else _("a removed task")
 
     @cached_property
     def producers(self) -> dict[str, list[int]]:
@@ -90,8 +92,10 @@ class Scoping:
     def rival_producers(self) -> list[Problem]:
         return [
             Problem(
-                f"{self.task_name(earlier)} and {self.task_name(later)} both produce the variable "
-                f"{name}, and neither is downstream of the other. Add an edge, or rename one.",
+                _(
+                    "{earlier} and {later} both produce the variable {name}, and neither is "
+                    "downstream of the other. Add an edge, or rename one."
+                ).format(earlier=self.task_name(earlier), later=self.task_name(later), name=name),
                 name="outputs",
                 task_id=later,
             )

@@ -3,8 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from apps.errors import Problem, Refused, refuse_errors
+from apps.languages import listed
 from apps.params.context import Context
 from apps.params.parameter import Parameter, Source
 from apps.params.resolver import Resolved, Resolver, resolve_scope
@@ -57,9 +60,12 @@ def full_name(workflow: Workflow, plan: Plan, task_id: int) -> str:
 
 def _refuse_needed(name: str, verb: str, readers: Sequence[str], advice: str) -> None:
     if readers:
-        more = f" and {len(readers) - NAMED_TASKS} more" if len(readers) > NAMED_TASKS else ""
-        tasks = ", ".join(readers[:NAMED_TASKS]) + more
-        raise Refused(f"{name} cannot be {verb}: submitted tasks need it ({tasks}). {advice}")
+        tasks = listed(readers, NAMED_TASKS)
+        raise Refused(
+            _("{name} cannot be {verb}: submitted tasks need it ({tasks}). {advice}").format(
+                name=name, verb=verb, tasks=tasks, advice=advice
+            )
+        )
 
 
 @writes
@@ -79,7 +85,7 @@ def delete_global(*, user: User, project: Project, name: str) -> None:
     before = global_scope(project.pk)
     if name not in before:
         return
-    _refuse_needed_global(project, name, "deleted")
+    _refuse_needed_global(project, name, pgettext("cannot be", "deleted"))
     project.parameters.filter(name=name).delete()
     Secret.objects.filter(project=project, pk=before[name].secret_id or 0).delete()
     record_change(user, project.pk, f"global:{name}", before[name], None)
@@ -90,14 +96,14 @@ def delete_global(*, user: User, project: Project, name: str) -> None:
 def rename_global(*, user: User, project: Project, name: str, to: str) -> None:
     lock_project(project.pk)
     row = _global(project, name)
-    _refuse_needed_global(project, name, "renamed")
+    _refuse_needed_global(project, name, pgettext("cannot be", "renamed"))
     old = row.parameter
     entry = old.model_dump(include=set(ParameterEntry.model_fields)) | {"name": to}
     if old.secret_id:
         # Stored anew: under its old name, the limit on workflows would no longer hold.
         entry |= {"secret": True, "value": reveal_secret(project.pk, old.secret_id)}
     if project.parameters.filter(name=to).exists():
-        raise Refused(f"There is already a parameter named {to}.")
+        raise Refused(_("There is already a parameter named {to}.").format(to=to))
     delete_global(user=user, project=project, name=name)
     renamed = change_global(user=user, project=project, entry=ParameterEntry.checked(entry))
     renamed.workflow_ids = row.workflow_ids
@@ -112,7 +118,7 @@ def limit_secret(
     lock_project(project.pk)
     row = _global(project, name)
     if row.parameter.secret_id is None:
-        raise Refused(f"{name} is not a secret, so every workflow may use it.")
+        raise Refused(_("{name} is not a secret, so every workflow may use it.").format(name=name))
     ids = names = None
     if workflow_ids is not None:
         chosen = dict(project.workflows.filter(pk__in=workflow_ids).values_list("pk", "name"))
@@ -127,7 +133,9 @@ def limit_secret(
 def _global(project: Project, name: str) -> GlobalParameter:
     row = project.parameters.filter(name=name).first()
     if row is None:
-        raise Refused(f"There is no global parameter named {name}. Save it first.")
+        raise Refused(
+            _("There is no global parameter named {name}. Save it first.").format(name=name)
+        )
     return row
 
 
@@ -138,7 +146,7 @@ def _refuse_needed_global(project: Project, name: str, verb: str) -> None:
         for workflow, plan in submitted_plans(project)
         for task_id in usage_in(plan, globals_, Source.GLOBAL, name).readers
     ]
-    _refuse_needed(name, verb, readers, "Change and submit them first.")
+    _refuse_needed(name, verb, readers, _("Change and submit them first."))
 
 
 def refuse_broken_globals(project: Project, before: Globals) -> None:
@@ -156,7 +164,11 @@ def refuse_broken_globals(project: Project, before: Globals) -> None:
             context = Context(now, plan.settings.timezone, task_id, name, "owner")
             old, new = (resolve_node(plan, task_id, scope, context) for scope in (before, after))
             problems += [
-                Problem(f"This would break {workflow.name}.{name}: {now_.problems[0].message}")
+                Problem(
+                    _("This would break {task}: {cause}").format(
+                        task=f"{workflow.name}.{name}", cause=now_.problems[0].message
+                    )
+                )
                 for was, now_ in zip(old, new, strict=True)
                 if was.value is not None and now_.value is None
             ]
@@ -165,13 +177,13 @@ def refuse_broken_globals(project: Project, before: Globals) -> None:
 
 @writes
 def remove_workflow_parameter(*, user: User, workflow: Workflow, name: str) -> None:
-    _refuse_needed_in_workflow(workflow, name, "deleted")
+    _refuse_needed_in_workflow(workflow, name, pgettext("cannot be", "deleted"))
     drafts.delete_workflow_parameter(user=user, workflow=workflow, name=name)
 
 
 @writes
 def rename_workflow_parameter(*, user: User, workflow: Workflow, name: str, to: str) -> None:
-    _refuse_needed_in_workflow(workflow, name, "renamed")
+    _refuse_needed_in_workflow(workflow, name, pgettext("cannot be", "renamed"))
     params = _renamed(workflow.settings.params, name, to)
     drafts.write_settings(user, workflow, workflow.draft | {"params": params})
 
@@ -183,7 +195,7 @@ def rename_task_parameter(*, user: User, task: Task, name: str, to: str) -> None
 
 def _renamed(rows: Sequence[Parameter], name: str, to: str) -> tuple[Parameter, ...]:
     if name not in by_name(rows):
-        raise Refused(f"There is no parameter named {name} any more.")
+        raise Refused(_("There is no parameter named {name} any more.").format(name=name))
     # A row that lost its placeholder is kept out of sight, and gives way.
     others = (row for row in rows if row.name != to)
     return tuple(row.model_copy(update={"name": to}) if row.name == name else row for row in others)
@@ -202,4 +214,4 @@ def _refuse_needed_in_workflow(workflow: Workflow, name: str, verb: str) -> None
     draft = Compiler(scoping, timezone.now()).plan({task.pk: task.spec for task in tasks})
     readers = usage_in(draft, scoping.globals, Source.WORKFLOW, name).readers
     names = [draft.nodes[task_id].name for task_id in readers]
-    _refuse_needed(name, verb, names, "Change their drafts first.")
+    _refuse_needed(name, verb, names, _("Change their drafts first."))

@@ -8,6 +8,7 @@ from datetime import datetime
 from django.db.models import Max
 from django.dispatch import Signal
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused, prefixed, refuse_errors
 from apps.params.parameter import Parameter
@@ -53,14 +54,18 @@ def submit(
     lock_project(workflow.project_id)
     workflow.refresh_from_db()
     if workflow.deleted_at:
-        raise Refused(f"{workflow.name} has been deleted. Restore it first.")
+        raise Refused(_("{name} has been deleted. Restore it first.").format(name=workflow.name))
     changes = {change.key: change for change in list_changes(workflow)}
     if not ticked:
-        raise Refused("Tick at least one change." if changes else "Nothing has changed.")
+        raise Refused(_("Tick at least one change.") if changes else _("Nothing has changed."))
     for key, digest in ticked.items():
         if key not in changes or changes[key].digest != digest:
-            name = changes[key].name if key in changes else "The draft"
-            raise Refused(f"{name} changed while you were looking. Check the list, then submit.")
+            name = changes[key].name if key in changes else _("The draft")
+            raise Refused(
+                _("{name} changed while you were looking. Check the list, then submit.").format(
+                    name=name
+                )
+            )
     return publish(user=user, proposals=with_moves([propose(workflow, ticked)]), note=note)
 
 
@@ -185,7 +190,11 @@ def _record_parameter_changes(user: User, workflow: Workflow, plan: Plan) -> Non
 def _name_clashes(plan: Plan) -> Iterator[Problem]:
     for name, count in Counter(node.name for node in plan.nodes.values()).items():
         if count > 1:
-            yield Problem(f"Two tasks would be named {name}. Submit both changes together.")
+            yield Problem(
+                _("Two tasks would be named {name}. Submit both changes together.").format(
+                    name=name
+                )
+            )
 
 
 def _schedule_problems(
@@ -200,7 +209,7 @@ def _schedule_problems(
             check_fires(schedule, plan.settings.timezone, now)
         given_parameters(plan, globals_, schedule.values, set_by="")
     except Refused as refusal:
-        return prefixed("Schedule", [replace(p, name=SETTINGS) for p in refusal.problems])
+        return prefixed(_("Schedule"), [replace(p, name=SETTINGS) for p in refusal.problems])
     return []
 
 
@@ -216,5 +225,7 @@ def _mapping_problems(
             child_plan = load_plan(child.workflow.version_id)
         names = [row.name for row in node.rows if not row.ignore]
         problems = given_name_problems(child_plan, globals_, names)
-        for problem in prefixed(f"{node.name} starts {child.workflow.name}", problems):
+        for problem in prefixed(
+            _("{task} starts {child}").format(task=node.name, child=child.workflow.name), problems
+        ):
             yield replace(problem, task_id=task_id)

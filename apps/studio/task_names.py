@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 
+from django.utils.translation import gettext as _
 from pydantic import Field
 
 from apps.documents import Document
@@ -33,5 +34,9 @@ class TaskName(Document):
         found = {r: task for r in readings if (task := find(self.project, *r))}
         if len(found) > 1:
             options = " or ".join(f"{{workflow: {w}, task: {t}}}" for w, t in found)
-            raise Refused(f"{text} could mean two tasks. Write {options}.")
+            raise Refused(
+                _("{text} could mean two tasks. Write {options}.").format(
+                    text=text, options=options
+                )
+            )
         return next(iter(found.values()), None)

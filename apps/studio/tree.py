@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.documents import as_json
 from apps.errors import Problem, Refused, refuse_errors
@@ -33,7 +34,11 @@ from apps.transactions import writes
 def _free_name(siblings: QuerySet, text: str, what: str, keeping: int | None = None) -> str:
     name = clean_name(text, what)
     if siblings.filter(name=name, deleted_at=None).exclude(pk=keeping or 0).exists():
-        raise Refused(Problem(f"The name {name} is taken here. Choose another.", name="name"))
+        raise Refused(
+            Problem(
+                _("The name {name} is taken here. Choose another.").format(name=name), name="name"
+            )
+        )
     return name
 
 
@@ -97,7 +102,9 @@ def create_script(
 def make_room(workflow: Workflow) -> None:
     count = workflow.tasks.filter(deleted_at=None).count()
     if count >= MAX_TASKS:
-        raise Refused(f"A workflow can have at most {MAX_TASKS:,} tasks. Start another.")
+        raise Refused(
+            _("A workflow can have at most {most:,} tasks. Start another.").format(most=MAX_TASKS)
+        )
     if count and workflow.solo:
         workflow.solo = False
         workflow.save(update_fields=["solo"])
@@ -139,7 +146,7 @@ def move_task(
             user=user, project=task.project, name=task.name, solo=True, folder=folder
         )
     if workflow.project_id != task.project_id or workflow.deleted_at:
-        raise Refused("A task can only move to a workflow of its own project.")
+        raise Refused(_("A task can only move to a workflow of its own project."))
     _free_name(workflow.tasks.all(), task.name, "task")
     make_room(workflow)
     task.workflow = workflow

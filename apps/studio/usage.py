@@ -3,7 +3,10 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem, refuse_errors
+from apps.languages import listed
 from apps.params.built_ins import BUILT_INS
 from apps.params.parameter import Parameter, Source
 from apps.params.values import check_parameter, references
@@ -75,16 +78,23 @@ def given_name_problems(
     for name in names:
         parameter, usage = known.get(name) or (None, usage_in(plan, globals_, Source.GLOBAL, name))
         if usage.shadowers and not usage.readers:
-            tasks = ", ".join(plan.nodes[task_id].name for task_id in usage.shadowers)
-            message = (
-                f"A value for {name} would change nothing: every task that uses it shadows it "
-                f"with its own ({tasks}). Let those tasks inherit it from a shared parameter."
-            )
+            tasks = listed(plan.nodes[task_id].name for task_id in usage.shadowers)
+            message = _(
+                "A value for {name} would change nothing: every task that uses it shadows"
+                " it with its own ({tasks}). Let those tasks inherit it from a shared "
+                "parameter."
+            ).format(name=name, tasks=tasks)
         elif parameter is None:
-            choices = f"Choose from {', '.join(known)}." if known else "None takes a value."
-            message = f"There is no parameter named {name}. {choices}"
+            choices = (
+                _("Choose from {known}.").format(known=listed(known))
+                if known
+                else _("None takes a value.")
+            )
+            message = _("There is no parameter named {name}. {choices}").format(
+                name=name, choices=choices
+            )
         elif parameter.secret_id:
-            message = f"{name} is a secret, so it cannot be given a value here."
+            message = _("{name} is a secret, so it cannot be given a value here.").format(name=name)
         else:
             continue
         problems.append(Problem(message, name=name))
@@ -109,8 +119,10 @@ def given_parameters(
     ]
     problems += [
         Problem(
-            f"The value for {p.name} refers to ${{{name}}}. A value given here may hold built-ins "
-            "and time expressions, but no other parameter.",
+            _(
+                "The value for {name} refers to {other}. A value given here may hold built-ins "
+                "and time expressions, but no other parameter."
+            ).format(name=p.name, other=f"${{{name}}}"),
             name=p.name,
         )
         for p in given

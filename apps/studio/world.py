@@ -59,8 +59,10 @@ class Outline:
 
 
 def cycle_refusal(names: list[str], task_id: int) -> Refused:
-    message = f"These tasks would wait for each other in a cycle: {' → '.join(names)}."
-    return Refused(Problem(f"{message} Remove one of the edges.", name="after", task_id=task_id))
+    message = _(
+        "These tasks would wait for each other in a cycle: {names}. Remove one of the edges."
+    ).format(names=" → ".join(names))
+    return Refused(Problem(message, name="after", task_id=task_id))
 
 
 def draft_outline(workflow: Workflow) -> Outline:

@@ -91,8 +91,8 @@ def test_values_are_text():
             "window_end",
             "cron",
         ),
-        ({"kind": "daily", "valid_from": "01/02/2024"}, "valid_from", "year-first"),
-        ({"kind": "daily", "valid_from": "2024-02-30"}, "valid_from", "not in the calendar"),
+        ({"kind": "daily", "valid_from": "01/02/2024"}, "valid_from", "year first"),
+        ({"kind": "daily", "valid_from": "2024-02-30"}, "valid_from", "not a real date"),
         (
             {"kind": "daily", "valid_from": "20240202", "valid_until": "20240201"},
             "valid_until",

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from cronsim import CronSim, CronSimError
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 MAX_LENGTH = 500
 _SHORTCUTS = {
@@ -23,14 +25,22 @@ _LONG_NAMES = re.compile(
 )
 _QUARTZ_WEEKDAY = re.compile(r"(?<![#/\d])([1-7])(?!\d)(L?)")
 _QUARTZ_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
-_FIELDS = {
-    "minute": (0, "0 to 59"),
-    "hour": (1, "0 to 23"),
-    "day-of-month": (2, "1 to 31, L for the last day or LW for the last weekday"),
-    "month": (3, "1 to 12 or JAN to DEC"),
-    "day-of-week": (4, "0 to 7 (both Sunday), MON to SUN, FRI#2 or 5L for the last Friday"),
-}
-_SHAPE = "Write minute, hour, day, month and weekday, such as '0 2 * * *' for 02:00 every day."
+_FIELDS = (
+    (gettext_lazy("minute"), gettext_lazy("0 to 59")),
+    (gettext_lazy("hour"), gettext_lazy("0 to 23")),
+    (
+        gettext_lazy("day-of-month"),
+        gettext_lazy("1 to 31, L for the last day or LW for the last weekday"),
+    ),
+    (gettext_lazy("month"), gettext_lazy("1 to 12 or JAN to DEC")),
+    (
+        gettext_lazy("day-of-week"),
+        gettext_lazy("0 to 7 (both Sunday), MON to SUN, FRI#2 or 5L for the last Friday"),
+    ),
+)
+_SHAPE = gettext_lazy(
+    "Write minute, hour, day, month and weekday, such as '0 2 * * *' for 02:00 every day."
+)
 
 
 @lru_cache(maxsize=4096)
@@ -42,27 +52,40 @@ def read_cron(cron: str) -> CronSim:
 def clean_cron(typed: str) -> str:
     """The five-field form, or a ValueError that says what to write instead."""
     if len(typed) > MAX_LENGTH:
-        raise ValueError(f"The cron is longer than {MAX_LENGTH} characters. Use ranges or steps.")
+        raise ValueError(
+            _("The cron is longer than {most} characters. Use ranges or steps.").format(
+                most=MAX_LENGTH
+            )
+        )
     text = unicodedata.normalize("NFKC", typed).upper().strip().strip("'\"`")
     text = ",".join(part.strip() for part in text.replace("–", "-").split(","))
     fields = _LONG_NAMES.sub(lambda name: name[0][:3], _SHORTCUTS.get(text, text)).split()
     if len(fields) in (6, 7):
         fields = _from_quartz(typed, fields)
     if len(fields) != 5:
-        raise ValueError(f"The cron '{typed}' does not have five fields. {_SHAPE}")
+        raise ValueError(
+            _("The cron '{typed}' does not have five fields. {shape}").format(
+                typed=typed, shape=_SHAPE
+            )
+        )
     fields[2], fields[4] = fields[2].replace("?", "*"), fields[4].replace("?", "*")
     # Sunday is 0, so a range that ends on it would run backwards.
     fields[4] = re.sub(r"(?<!SUN)(?<!0)-(SUN|0)\b", "-7", fields[4])
-    for name, (index, allowed) in _FIELDS.items():
+    for index, (name, allowed) in enumerate(_FIELDS):
         if not _is_valid(["*"] * index + [fields[index]] + ["*"] * (4 - index)):
             raise ValueError(
-                f"The cron '{typed}' has '{fields[index]}' as its {name}. "
-                f"Use {allowed}; ranges go from low to high."
+                _(
+                    "The cron '{typed}' has '{field}' as its {name}. "
+                    "Use {allowed}; ranges go from low to high."
+                ).format(typed=typed, field=fields[index], name=name, allowed=allowed)
             )
     if not _is_valid(fields):
+        day, month = fields[2:4]
         raise ValueError(
-            f"The cron '{typed}' never fires: month {fields[3]} has no day {fields[2]}. "
-            "Choose an earlier day, or L for the last."
+            _(
+                "The cron '{typed}' never fires: month {month} has no day {day}. Choose "
+                "an earlier day, or L for the last."
+            ).format(typed=typed, month=month, day=day)
         )
     return " ".join(fields)
 
@@ -83,15 +106,25 @@ def _from_quartz(typed: str, fields: list[str]) -> list[str]:
     )
     five = [minute, hour, day.replace("?", "*"), month, named.replace("?", "*")]
     if second.strip("0"):
-        cause = "starts with seconds other than 0, but schedules fire on whole minutes"
+        cause = _("starts with seconds other than 0, but schedules fire on whole minutes")
     elif year not in ([], ["*"]):
-        cause = "names years, which belong in the dates that the schedule is valid from and until"
+        cause = _(
+            "names years, which belong in the dates that the schedule is valid from and until"
+        )
     elif re.search(r"(?<![#\d])\d", weekday):
-        cause = "numbers its weekdays, and 1 is Sunday in Quartz but Monday elsewhere"
+        cause = _("numbers its weekdays, and 1 is Sunday in Quartz but Monday elsewhere")
     elif "?" not in (day, weekday):
-        cause = f"has {len(fields)} fields, and tools disagree on which is the extra one"
+        cause = _("has {count} fields, and tools disagree on which is the extra one").format(
+            count=len(fields)
+        )
     else:
         return five
     exact = _is_valid(five) and "/" not in weekday
-    fix = f"If it comes from Quartz, write '{' '.join(five)}'." if exact else _SHAPE
-    raise ValueError(f"The cron '{typed}' {cause}. {fix}")
+    fix = (
+        _("If it comes from Quartz, write '{five}'.").format(five=" ".join(five))
+        if exact
+        else _SHAPE
+    )
+    raise ValueError(
+        _("The cron '{typed}' {cause}. {fix}").format(typed=typed, cause=cause, fix=fix)
+    )

@@ -1,15 +1,19 @@
 """Reading a schedule's fields as they are typed. Each ValueError is a sentence for the user."""
 
-import calendar
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any, Literal, TypeVar
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
 from apps.errors import Problem, Refused
+from apps.languages import listed
+from apps.params.limits import MAX_YEAR
+from apps.params.times import parse_date
 
 FIRST_YEAR, LAST_YEAR = 1900, 9000
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -37,11 +41,18 @@ def _problem(model: type[BaseModel], error: Any) -> Problem:
     if isinstance(cause := error.get("ctx", {}).get("error"), ValueError):
         return Problem(str(cause), name=cause.name if isinstance(cause, FieldError) else name)
     if error["type"] == "extra_forbidden":
-        message = f"A {thing} has no field '{name}'. Use {', '.join(model.model_fields)}."
+        message = _("A {thing} has no field '{name}'. Use {model_fields}.").format(
+            thing=thing, name=name, model_fields=listed(model.model_fields)
+        )
     elif error["type"] == "missing":
-        message = f"The {thing} has no {name}. Choose one, or give a cron."
+        message = _("The {thing} has no {name}. Choose one, or give a cron.").format(
+            thing=thing, name=name
+        )
     else:
-        message = f"{error['input']!r:.80} will not do for '{name}'. {error['msg']}."
+        given, reason = f"{error['input']!r:.80}", error["msg"]
+        message = _("{given} will not do for '{name}'. {reason}.").format(
+            given=given, name=name, reason=reason
+        )
     return Problem(message, name=name)
 
 
@@ -67,37 +78,50 @@ def read_value(value: object) -> object:
 
 def read_every(value: object) -> int:
     if not re.fullmatch(r"0*[1-9][0-9]{0,5}", plain(value)):
-        raise ValueError(f"'{value}' is not an interval. Write a whole number from 1, such as 15.")
+        raise ValueError(
+            _("'{value}' is not an interval. Write a whole number from 1, such as 15.").format(
+                value=value
+            )
+        )
     return int(plain(value))
 
 
 def read_time(value: object) -> time:
     if isinstance(value, int):
         # YAML reads an unquoted 2:00 as 120.
-        raise ValueError(f"The number {value} is not a time. Write it in quotes, such as '02:00'.")
+        raise ValueError(
+            _("The number {value} is not a time. Write it in quotes, such as '02:00'.").format(
+                value=value
+            )
+        )
     found = re.fullmatch(r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)?\s*([ap]m)?", plain(value))
     if found:
         hour, minute, second = (int(part or 0) for part in found.groups()[:3])
         if second:
-            raise ValueError(f"'{value}' has seconds. Schedules fire on whole minutes: drop them.")
+            raise ValueError(
+                _("'{value}' has seconds. Schedules fire on whole minutes: drop them.").format(
+                    value=value
+                )
+            )
         if minute < 60 and found[4] and 1 <= hour <= 12:
             return time(hour % 12 + 12 * (found[4] == "pm"), minute)
         if minute < 60 and not found[4] and hour < 24:
             return time(hour, minute)
-    raise ValueError(f"'{value}' is not a time of day. Write one from 00:00 to 23:59.")
+    raise ValueError(
+        _("'{value}' is not a time of day. Write one from 00:00 to 23:59.").format(value=value)
+    )
 
 
 def read_date(value: object) -> date:
     text = plain(value.date() if isinstance(value, datetime) else value)
-    found = re.fullmatch(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d{4})(\d\d)(\d\d)", text)
-    if not found:
-        raise ValueError(f"'{value}' is not a year-first date. Write it like 2024-01-31.")
-    year, month, day = (int(part) for part in found.groups() if part)
-    if not FIRST_YEAR <= year <= 9999:
-        raise ValueError(f"'{value}' is before {FIRST_YEAR}. Choose a later date.")
-    if not (1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]):
-        raise ValueError(f"'{value}' is not in the calendar. Check its month and day.")
-    return date(year, month, day)
+    # A schedule may be valid until 9999-12-31, later than any plan time.
+    with suppress(ValueError):
+        if (day := date.fromisoformat(text)).year > MAX_YEAR:
+            return day
+    try:
+        return parse_date(text)
+    except Refused as refusal:
+        raise ValueError(str(refusal)) from None
 
 
 def read_weekdays(value: object) -> tuple[int, ...]:
@@ -112,9 +136,11 @@ def _numbers(value: object, read: Callable[[str], int]) -> set[int]:
     items = value if isinstance(value, list | tuple | set) else [value]
     numbers: set[int] = set()
     for item in re.findall(r"[^\s,;、]+", ",".join(map(plain, items))):
-        low, _, high = item.partition("-") if item[0] != "-" else (item, "", "")
+        low, _unused, high = item.partition("-") if item[0] != "-" else (item, "", "")
         if not (span := range(read(low), read(high or low) + 1)):
-            raise ValueError(f"The range '{item}' runs backwards. Write it from low to high.")
+            raise ValueError(
+                _("The range '{item}' runs backwards. Write it from low to high.").format(item=item)
+            )
         numbers.update(span)
     return numbers
 
@@ -123,7 +149,9 @@ def _weekday(text: str) -> int:
     for number, name in enumerate(_WEEKDAYS, 1):
         if text.lstrip("0") == str(number) or (len(text) > 1 and name.startswith(text)):
             return number
-    raise ValueError(f"'{text}' is not a weekday. Use 1 (Monday) to 7 (Sunday), or its name.")
+    raise ValueError(
+        _("'{text}' is not a weekday. Use 1 (Monday) to 7 (Sunday), or its name.").format(text=text)
+    )
 
 
 def _day(text: str) -> int:
@@ -131,4 +159,6 @@ def _day(text: str) -> int:
         return 32
     if re.fullmatch(r"\d\d?", text) and 1 <= int(text) <= 31:
         return int(text)
-    raise ValueError(f"'{text}' is not a day of the month. Use 1 to 31, or 'last'.")
+    raise ValueError(
+        _("'{text}' is not a day of the month. Use 1 to 31, or 'last'.").format(text=text)
+    )

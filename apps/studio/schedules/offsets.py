@@ -6,6 +6,8 @@ from collections import Counter
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
+from django.utils.translation import gettext as _
+
 from apps.studio.schedules.clock import day_start
 from apps.studio.schedules.fields import plain
 
@@ -48,17 +50,23 @@ def clean_offset(typed: object) -> str:
     text = "0d" if text == "0" else text
     shape = rf"{_TERM.pattern}(?:(?=[+-]){_TERM.pattern})*"
     terms = _TERM.findall(text) if len(text) <= 40 and re.fullmatch(shape, text) else []
-    if not terms or any(unit not in _UNITS for _, unit in terms):
+    if not terms or any(unit not in _UNITS for _unused, unit in terms):
         raise ValueError(
-            f"'{typed!s:.40}' is not an offset. Write a whole number and one of y, mon, w, d, h "
-            "or min, such as -1d, 6h or -1d+6h."
+            _(
+                "'{typed!s:.40}' is not an offset. Write a whole number and one of y, "
+                "mon, w, d, h or min, such as -1d, 6h or -1d+6h."
+            ).format(typed=typed)
         )
     if any(abs(read_offset("".join(term)).rough_days) > MAX_DAYS for term in terms):
-        raise ValueError(f"The offset '{typed}' is more than ten years. Use a smaller one.")
-    sizes = [read_offset(f"1{unit}").rough_days for _, unit in terms]
+        raise ValueError(
+            _("The offset '{typed}' is more than ten years. Use a smaller one.").format(typed=typed)
+        )
+    sizes = [read_offset(f"1{unit}").rough_days for _unused, unit in terms]
     if sizes != sorted(set(sizes), reverse=True):
         raise ValueError(
-            f"The offset '{typed}' has its units out of order. Write each once, largest first."
+            _(
+                "The offset '{typed}' has its units out of order. Write each once, largest first."
+            ).format(typed=typed)
         )
     return "".join(number + _UNITS[unit] for number, unit in terms)
 

@@ -4,6 +4,7 @@ from datetime import date, datetime, time
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from apps.errors import Problem, Refused
@@ -69,35 +70,46 @@ class Schedule(BaseModel):
         if own[0] in _EXAMPLES and not getattr(self, own[0]):
             raise FieldError(
                 own[0],
-                f"A schedule of kind '{self.kind}' needs '{own[0]}'. "
-                f"Give it, such as {_EXAMPLES[own[0]]}.",
+                _("A schedule of kind '{kind}' needs '{name}'. Give it, such as {example}.").format(
+                    kind=self.kind, name=own[0], example=_EXAMPLES[own[0]]
+                ),
             )
         for kind, names in _FIELDS_OF_KIND.items():
             for name in names:
                 if name not in own and getattr(self, name) != Schedule.model_fields[name].default:
                     raise FieldError(
                         name,
-                        f"A schedule of kind '{self.kind}' does not use '{name}' "
-                        f"({getattr(self, name)}). Remove it, or choose the kind '{kind}'.",
+                        _(
+                            "A schedule of kind '{kind}' does not use '{name}' ({value}). "
+                            "Remove it, or choose the kind '{other}'."
+                        ).format(kind=self.kind, name=name, value=getattr(self, name), other=kind),
                     )
         if self._step > 1440:
+            unit = _("hours") if self.kind == "hours" else _("minutes")
             raise FieldError(
                 "every",
-                f"Every {self.every} {self.kind} is longer than a day, and the count starts again "
-                "each day. Use a shorter interval, or a weekly or monthly schedule.",
+                _(
+                    "Every {every} {unit} is longer than a day, and the count starts "
+                    "again each day. Use a shorter interval, or a weekly or monthly "
+                    "schedule."
+                ).format(every=self.every, unit=unit),
             )
         if self.window_start > self.window_end:
             raise FieldError(
                 "window_end",
-                f"The window ends at {self.window_end:%H:%M}, before it starts at "
-                f"{self.window_start:%H:%M}. Swap them, or cross midnight with a cron such as "
-                "'0 22-23,0-6 * * *'.",
+                _(
+                    "The window ends at {window_end:%H:%M}, before it starts at "
+                    "{window_start:%H:%M}. Swap them, or cross midnight with a cron such "
+                    "as '0 22-23,0-6 * * *'."
+                ).format(window_end=self.window_end, window_start=self.window_start),
             )
         if self.valid_from and self.valid_until and self.valid_from > self.valid_until:
             raise FieldError(
                 "valid_until",
-                f"The schedule never fires: it is valid until {self.valid_until}, before it "
-                f"starts on {self.valid_from}. Swap the dates.",
+                _(
+                    "The schedule never fires: it is valid until {valid_until}, before it"
+                    " starts on {valid_from}. Swap the dates."
+                ).format(valid_until=self.valid_until, valid_from=self.valid_from),
             )
         return self
 
@@ -153,10 +165,20 @@ def check_fires(schedule: Schedule, timezone: str, now: datetime) -> None:
     if not any(
         Pattern(frozenset(), "daily", schedule.pattern.day_fields).days(FIRST_DAY, LAST_DAY)
     ):
-        name, cause = "cron", f"no date matches '{schedule.cron}'. Change its day or weekday"
+        name, cause = (
+            "cron",
+            _("no date matches '{cron}'. Change its day or weekday").format(cron=schedule.cron),
+        )
     elif schedule.valid_until:
         name = "valid_until"
-        cause = f"it has no time left by {schedule.valid_until}. Move that date later, or clear it"
+        cause = _("it has no time left by {valid_until}. Move that date later, or clear it").format(
+            valid_until=schedule.valid_until
+        )
     else:
-        name, cause = "valid_from", f"{schedule.valid_from} is too far off. Choose an earlier date"
-    raise Refused(Problem(f"The schedule never fires: {cause}.", name=name))
+        name, cause = (
+            "valid_from",
+            _("{valid_from} is too far off. Choose an earlier date").format(
+                valid_from=schedule.valid_from
+            ),
+        )
+    raise Refused(Problem(_("The schedule never fires: {cause}.").format(cause=cause), name=name))

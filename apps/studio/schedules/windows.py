@@ -8,9 +8,11 @@ from itertools import groupby, islice
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from apps.errors import Problem, Refused
+from apps.languages import listed
 from apps.studio.schedules import fields
 from apps.studio.schedules.clock import DAY, INSTANT, day_start, local_day
 from apps.studio.schedules.fields import FieldError
@@ -51,26 +53,32 @@ class Window(BaseModel):
         if self.kind != "offsets":
             if self.start or self.end:
                 raise FieldError(
-                    "kind", f"A '{self.kind}' window has no offsets. Remove them, or use 'offsets'."
+                    "kind",
+                    _("A '{kind}' window has no offsets. Remove them, or use 'offsets'.").format(
+                        kind=self.kind
+                    ),
                 )
             return self
         if not (self.start and self.end):
             raise FieldError(
                 "end" if self.start else "start",
-                "The window needs a start and an end. For all of yesterday, use -1d and 0d.",
+                _("The window needs a start and an end. For all of yesterday, use -1d and 0d."),
             )
         span = read_offset(self.end).rough_days - read_offset(self.start).rough_days
         if span <= 0:
             raise FieldError(
                 "end",
-                f"The window from {self.start} to {self.end} is empty, as its end is not included. "
-                "Make the end later: -1d to 0d is all of yesterday.",
+                _(
+                    "The window from {start} to {end} is empty, as its end is not "
+                    "included. Make the end later: -1d to 0d is all of yesterday."
+                ).format(start=self.start, end=self.end),
             )
         if span > MAX_SPAN_DAYS:
             raise FieldError(
                 "start",
-                f"The window from {self.start} to {self.end} is longer than {MAX_SPAN_DAYS:,} "
-                "days. Shorten it.",
+                _(
+                    "The window from {start} to {end} is longer than {most:,} days. Shorten it."
+                ).format(start=self.start, end=self.end, most=MAX_SPAN_DAYS),
             )
         return self
 
@@ -178,10 +186,10 @@ def needed_slots(
         slots = (tick for tick, _same in groupby(merge(earlier, slots)))
     needed = list(islice(slots, MAX_SLOTS + 1))
     if len(needed) > MAX_SLOTS:
-        message = (
-            f"The window for {place.day} holds more than {MAX_SLOTS:,} upstream slots. "
-            "Choose a shorter window, or the latest slot only."
-        )
+        message = _(
+            "The window for {day} holds more than {most:,} upstream slots. Choose a "
+            "shorter window, or the latest slot only."
+        ).format(day=place.day, most=MAX_SLOTS)
         raise Refused(Problem(message, name="window"))
     return needed or source.latest_before(end)
 
@@ -220,12 +228,16 @@ def previous_slot(
 
 
 _DEFAULT_WORDS = {
-    (True, True): "every slot after the day of its previous slot, through its plan day",
-    (True, False): (
-        "every slot from the day of its previous slot through the first slot of its plan day"
+    (True, True): gettext_lazy(
+        "every slot after the day of its previous slot, through its plan day"
     ),
-    (False, True): "the slot of its plan day, even a later one",
-    (False, False): "every slot after its previous slot, through its plan time",
+    (True, False): (
+        gettext_lazy(
+            "every slot from the day of its previous slot through the first slot of its plan day"
+        )
+    ),
+    (False, True): gettext_lazy("the slot of its plan day, even a later one"),
+    (False, False): gettext_lazy("every slot after its previous slot, through its plan time"),
 }
 
 
@@ -240,9 +252,9 @@ def describe_window(
     own, other = downstream or UNSCHEDULED, upstream or UNSCHEDULED
     daily, upstream_daily = own.rate == "daily", other.rate == "daily"
     every_day = daily and own.pattern.day_fields == "* * *"
-    day = "the plan day"
+    day = _("the plan day")
     if previous:
-        day = "the day before" if every_day else "the previous slot's plan day"
+        day = _("the day before") if every_day else _("the previous slot's plan day")
     if window.kind == "periods":
         spans = {
             "7d": _("the last 7 days"),
@@ -250,23 +262,26 @@ def describe_window(
             "mtd": _("the month so far"),
         }
         words = _("every slot of {periods}, through its business date")
-        return words.format(periods=", ".join(spans[period] for period in window.periods))
+        return words.format(periods=listed(spans[period] for period in window.periods))
     if window.kind == "latest":
-        moment = "the previous slot's plan time" if previous else "the plan time"
-        return f"the latest slot at or before {moment}"
+        moment = _("the previous slot's plan time") if previous else _("the plan time")
+        return _("the latest slot at or before {moment}").format(moment=moment)
     if window.kind == "offsets":
-        words = (
-            f"every slot from {window.start} up to but not including {window.end}, "
-            f"counted from the start of {day}"
-        )
+        words = _(
+            "every slot from {start} up to but not including {end}, counted from the start of {day}"
+        ).format(start=window.start, end=window.end, day=day)
     elif window.kind == "same_day" or (every_day and upstream_daily):
-        words = f"{'the' if upstream_daily else 'every'} slot of {day}"
+        words = (
+            _("the slot of {day}").format(day=day)
+            if upstream_daily
+            else _("every slot of {day}").format(day=day)
+        )
     elif every_day and not previous:
-        words = "every slot of the day before, and the first slot of the plan day"
+        words = _("every slot of the day before, and the first slot of the plan day")
     else:
-        words = _DEFAULT_WORDS[daily, upstream_daily]
+        words = str(_DEFAULT_WORDS[daily, upstream_daily])
         if previous:
-            words = f"what its previous slot waits for: {words}"
+            words = _("what its previous slot waits for: {words}").format(words=words)
     if other.pattern.day_fields != "* * *":
-        words += " (if there is none, the latest earlier slot)"
+        words = _("{words} (if there is none, the latest earlier slot)").format(words=words)
     return words

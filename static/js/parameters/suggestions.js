@@ -1,8 +1,9 @@
 // The one list that offers completions or dates below whichever value field has the focus.
+import { gettext } from "../i18n.js";
 import { element } from "../dom.js";
 
 const EDGE = 8;
-const list = element("div", { id: "value-suggestions", class: "value-suggestions", role: "listbox", popover: "manual", "aria-label": "Suggestions" });
+const list = element("div", { id: "value-suggestions", class: "value-suggestions", role: "listbox", popover: "manual", "aria-label": gettext("Suggestions") });
 let open = null;
 
 export function isOpen(input) {

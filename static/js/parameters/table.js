@@ -1,4 +1,5 @@
 // The parameter table. Edits wait here until the server says that it has saved them.
+import { gettext } from "../i18n.js";
 import { morph } from "../morph.js";
 import { openModal } from "../overlays.js";
 import { request, showFailure } from "../request.js";
@@ -182,8 +183,8 @@ export class ParameterTable extends HTMLElement {
 
   #showStatus(saved = false) {
     const status = this.querySelector("[data-status]");
-    if (this.edits.size) status.textContent = this.#failing ? "Not saved. Trying again…" : "Not saved yet";
-    else if (saved || status.textContent !== "Saved") status.textContent = saved ? "Saved" : "";
+    if (this.edits.size) status.textContent = this.#failing ? gettext("Not saved. Trying again…") : gettext("Not saved yet");
+    else if (saved || status.textContent !== gettext("Saved")) status.textContent = saved ? gettext("Saved") : "";
   }
 
   #filter() {

@@ -1,4 +1,5 @@
 // What the task's, the workflow's and the project's table each add to the common one.
+import { gettext } from "../i18n.js";
 import { request } from "../request.js";
 import { toast } from "../toast.js";
 import { fill, focusIn } from "./rows.js";
@@ -89,7 +90,7 @@ class GlobalParameters extends WorkflowParameters {
     } else if (button.dataset.action === "save") {
       panel.replaceChildren();
       const answer = await this.act({ do: "save", name });
-      if (answer?.saved.includes(name)) toast(`Saved ${name}. New runs use it from now on.`);
+      if (answer?.saved.includes(name)) toast(gettext("Saved {name}. New runs use it from now on.", { name }));
       focusIn(row, "value");
     } else {
       await super.pressed(button, row);
@@ -123,10 +124,10 @@ window.addEventListener(
     try {
       await Promise.all(saving.map((table) => table.flush()));
     } catch {
-      return toast("The parameters are not saved yet, so nothing was started. Try again.", { kind: "error" });
+      return toast(gettext("The parameters are not saved yet, so nothing was started. Try again."), { kind: "error" });
     }
     const refused = saving.flatMap((table) => [...table.edits.keys()]);
-    if (refused.length) toast(`The change to ${refused.join(", ")} is not saved. Its row says why.`, { kind: "warning" });
+    if (refused.length) toast(gettext("The change to {refused} is not saved. Its row says why.", { refused: refused.join(", ") }), { kind: "warning" });
     // Sent again, for others who hold requests too.
     detail.parametersSaved = true;
     const again = new CustomEvent(event.type, { bubbles: true, cancelable: true, detail });

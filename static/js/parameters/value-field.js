@@ -1,4 +1,5 @@
 // A parameter's value, with completion, common dates and a live reading.
+import { gettext } from "../i18n.js";
 import { on } from "../dom.js";
 import { request } from "../request.js";
 import * as suggestions from "./suggestions.js";
@@ -129,7 +130,7 @@ class ValueField extends HTMLElement {
 
   #otherNames() {
     const names = this.closest(".parameters")?.namesFor(this) ?? [];
-    return names.map((name) => ({ name, insert: name, help: "Parameter" }));
+    return names.map((name) => ({ name, insert: name, help: gettext("Parameter") }));
   }
 
   #write(value, caret = value.length) {

@@ -3,6 +3,7 @@
 // A control is sent with all else in its [data-together], or else its .field. The answer's
 // [data-part] elements replace those that differ; [data-typed] ones hold controls, so they wait
 // until the user is elsewhere.
+import { gettext } from "../i18n.js";
 import { icon } from "../dom.js";
 import { request, showFailure } from "../request.js";
 import { toast } from "../toast.js";
@@ -158,9 +159,9 @@ class DraftForm extends HTMLElement {
     const mark = this.querySelector(".save-mark");
     const shown = {
       typing: [],
-      saving: ["Saving…"],
-      saved: [icon("check"), "Saved"],
-      failed: [icon("circle-alert"), "Not saved"],
+      saving: [gettext("Saving…")],
+      saved: [icon("check"), gettext("Saved")],
+      failed: [icon("circle-alert"), gettext("Not saved")],
     };
     mark.dataset.save = state;
     mark.replaceChildren(...shown[state]);
@@ -173,7 +174,7 @@ function warnOfRefusals(opener) {
   if (opener.closest("dialog, draft-form")) return;
   const isRefused = (form) => form.checkVisibility() && form.querySelector("[aria-errormessage]");
   if (![...document.querySelectorAll("draft-form")].some(isRefused)) return;
-  toast("A setting in the side pane was refused, so the draft keeps its earlier value.", { kind: "warning" });
+  toast(gettext("A setting in the side pane was refused, so the draft keeps its earlier value."), { kind: "warning" });
 }
 
 // A dialog such as Submit must see what was just typed, so its request waits for the saves.

@@ -6,6 +6,8 @@ from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 from pydantic import ValidationError
@@ -33,7 +35,7 @@ class Edit(Document):
     @property
     def needed_edge(self) -> Edge:
         if self.edge is None:
-            raise Refused("The request does not say which edge it means.")
+            raise Refused(_("The request does not say which edge it means."))
         return self.edge
 
 
@@ -48,7 +50,7 @@ def edit_view(change: Callable[[User, Task, Edit], Edit]) -> View:
             edit = Edit.model_validate_json(request.body)
             task = workflow.tasks.filter(pk=edit.task).first()
             if task is None:
-                raise Refused("That task is no longer in this workflow.")
+                raise Refused(_("That task is no longer in this workflow."))
             return JsonResponse(as_json(change(signed_in(request), task, edit)))
         except ValidationError as invalid:
             message = explain(invalid.errors()[0]).message
@@ -74,7 +76,7 @@ def restore_task(user: User, task: Task, edit: Edit) -> Edit:
 @edit_view
 def add_edge(user: User, task: Task, edit: Edit) -> Edit:
     if task.deleted_at:
-        raise Refused(f"{task.name} was deleted. Restore it first.")
+        raise Refused(_("{name} was deleted. Restore it first.").format(name=task.name))
     drafts.add_edge(user=user, task=task, edge=edit.needed_edge)
     return edit
 
@@ -88,10 +90,19 @@ def remove_edge(user: User, task: Task, edit: Edit) -> Edit:
 
 
 class NewTaskForm(forms.Form):
-    kind = forms.ChoiceField(choices=[(kind.value, label) for kind, (label, _) in KINDS.items()])
-    name = forms.CharField(widget=forms.TextInput({"autofocus": True, "autocomplete": "off"}))
+    kind = forms.ChoiceField(
+        label=gettext_lazy("Kind"),
+        choices=[(kind.value, label) for kind, (label, _) in KINDS.items()],
+    )
+    name = forms.CharField(
+        label=gettext_lazy("Name"),
+        widget=forms.TextInput({"autofocus": True, "autocomplete": "off"}),
+    )
     child = forms.ModelChoiceField(
-        Workflow.objects.none(), required=False, label="Starts", empty_label="Choose a workflow"
+        Workflow.objects.none(),
+        required=False,
+        label=gettext_lazy("Starts"),
+        empty_label=gettext_lazy("Choose a workflow"),
     )
 
     def __init__(self, data: Any, workflow: Workflow) -> None:

@@ -8,9 +8,12 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django_htmx.http import trigger_client_event
 
 from apps.errors import Refused
+from apps.languages import listed
 from apps.params.parameter import Parameter
 from apps.params.times import parse_plan_time
 from apps.projects.access import signed_in
@@ -27,27 +30,39 @@ VALUE, VARIABLE = "value.", "variable."
 
 class RunDraftForm(forms.Form):
     plan_time = forms.CharField(
-        required=False, widget=forms.TextInput({"placeholder": "Now", "autocomplete": "off"})
+        label=gettext_lazy("Plan time"),
+        required=False,
+        widget=forms.TextInput({"placeholder": gettext_lazy("Now"), "autocomplete": "off"}),
     )
 
     def __init__(self, data: Any, preview: RunPreview) -> None:
         super().__init__(data)
         self.preview = preview
-        self.fields["plan_time"].help_text = f"Like 2024-01-31 03:00, in {preview.zone}."
+        self.fields["plan_time"].help_text = _("Like 2024-01-31 03:00, in {zone}.").format(
+            zone=preview.zone
+        )
         for name, (parameter, shadowers) in preview.parameters.items():
             self.fields[VALUE + name] = forms.CharField(
                 label=name,
                 initial=parameter.value,
                 required=False,
                 strip=False,
-                help_text=f"Shadowed in {', '.join(shadowers)}." if shadowers else "",
+                help_text=_("Shadowed in {shadowers}.").format(shadowers=listed(shadowers))
+                if shadowers
+                else "",
             )
         for name, (producer, is_outside) in preview.variables.items():
             self.fields[VARIABLE + name] = forms.CharField(
                 label=name,
                 required=not is_outside,
-                help_text=f"A variable of {producer}, which is not in this run."
-                + (" Leave it empty to use the value stored for its slot." if is_outside else ""),
+                help_text=_(
+                    "A variable of {producer}, which is not in this run. Leave it empty "
+                    "to use the value stored for its slot."
+                ).format(producer=producer)
+                if is_outside
+                else _("A variable of {producer}, which is not in this run.").format(
+                    producer=producer
+                ),
             )
 
     def clean_plan_time(self) -> datetime | None:

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from django.utils.translation import gettext as _
+
 from apps.errors import Problem, Refused
 from apps.params.parameter import Parameter
 from apps.studio import graphs
@@ -45,7 +47,7 @@ class RunPreview:
             node = plan.nodes[task_id]
             mode = Mode.PAUSED if drafts[task_id].paused else node.settings.mode
             # A run of one task tries it whatever its mode.
-            word = MODES.get(mode, "") if len(drafts) > 1 else ""
+            word = str(MODES.get(mode, "")) if len(drafts) > 1 else ""
             self.tasks.append((node.name, KINDS[node.kind][1], word))
         self._find_fields(plan, compiler.scoping)
         self.problems = [
@@ -66,4 +68,4 @@ class RunPreview:
                 if producer in scoping.outline.tasks and producer not in plan.nodes:
                     self.variables[name] = (scoping.task_name(producer), False)
                 elif producer not in plan.nodes:
-                    self.variables.setdefault(name, ("another workflow", True))
+                    self.variables.setdefault(name, (_("another workflow"), True))

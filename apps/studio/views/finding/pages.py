@@ -36,4 +36,11 @@ def find_pages(user: User, project: Project, words: Sequence[str], limit: int) -
     ]
     account = Hit("key-round", _("Password and tokens"), reverse("account"))
     named.append((fold(account.title), f"account {fold(account.title)}", account))
+    if user.is_superuser:
+        for icon, title, name in (
+            ("package", _("Python environments"), "environments"),
+            ("server", _("Workers"), "workers"),
+            ("archive", _("Retention"), "retention"),
+        ):
+            named.append((fold(title), f"{name} {fold(title)}", Hit(icon, title, reverse(name))))
     return best(words, named, limit) if words else [hit for *_names, hit in named]

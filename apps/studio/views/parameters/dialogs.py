@@ -3,6 +3,7 @@
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
 from django_htmx.http import trigger_client_event
 
 from apps.params.parameter import Source
@@ -41,10 +42,10 @@ def delete_global(request: HttpRequest, project: str) -> HttpResponse:
     if form.is_valid():
         with refusals_in(form):
             shared.delete_global(user=signed_in(request), project=row.project, name=row.name)
-            return _done(f"Deleted {row.name}.")
-    intro = "This takes effect at once. Past runs keep the value that they used."
-    title = f"Delete {row.name}?"
-    return render_modal(request, form, title=title, intro=intro, submit="Delete", danger=True)
+            return _done(_("Deleted {name}.").format(name=row.name))
+    intro = _("This takes effect at once. Past runs keep the value that they used.")
+    title = _("Delete {name}?").format(name=row.name)
+    return render_modal(request, form, title=title, intro=intro, submit=_("Delete"), danger=True)
 
 
 def secret_audience(request: HttpRequest, project: str) -> HttpResponse:
@@ -63,7 +64,7 @@ def secret_audience(request: HttpRequest, project: str) -> HttpResponse:
                 name=row.name,
                 workflow_ids=None if form.cleaned_data["audience"] == "all" else chosen,
             )
-            return _done(f"Saved who may use {row.name}.")
+            return _done(_("Saved who may use {name}.").format(name=row.name))
     globals_ = global_scope(row.project_id)
     using = {
         workflow.pk

@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
+
+from apps.languages import listed
 from apps.params.parameter import MASK
 from apps.projects.models import AuditEvent
 from apps.studio.views.parameters.reading import shortened
@@ -14,18 +18,26 @@ def describe_event(event: AuditEvent, *, masked: bool) -> dict[str, object]:
     line: dict[str, object] = {"at": event.at, "by": event.actor.username if event.actor else ""}
     if event.action == "parameter.access":
         names = detail["workflows"]
-        allowed = "all workflows" if names is None else ", ".join(names) or "no workflow"
-        return line | {"did": f"allowed it in {shortened(allowed)}"}
+        workflows = shortened(
+            _("all workflows") if names is None else listed(names) or _("no workflow")
+        )
+        return line | {"did": _("allowed it in {workflows}").format(workflows=workflows)}
     before, after = (_summary(detail.get(side), masked) for side in ("before", "after"))
-    did = "changed" if before and after else "added" if after else "deleted"
+    did = (
+        pgettext("did to a value", "changed")
+        if before and after
+        else pgettext("did to a value", "added")
+        if after
+        else pgettext("did to a value", "deleted")
+    )
     return line | {"did": did, "before": before, "after": after}
 
 
 def _summary(row: Mapping[str, Any] | None, masked: bool) -> str:
     if row is None:
         return ""
-    value = MASK if masked else shortened(row.get("value") or "(empty)")
+    value = MASK if masked else shortened(row.get("value") or _("(empty)"))
     marks = [row["type"]] if "type" in row else []
     flags = ("raw",) if "secret_id" in row else ("constant", "raw")
-    marks += [flag for flag in flags if row.get(flag)]
-    return f"{value} ({', '.join(marks)})" if marks else value
+    marks += [_(flag) for flag in flags if row.get(flag)]
+    return f"{value} ({listed(marks)})" if marks else value

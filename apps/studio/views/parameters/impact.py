@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from apps.errors import Refused
@@ -132,4 +133,4 @@ def _reader(
 def _shown(resolved: Resolved) -> str:
     if resolved.value is None:
         return plain_message(resolved.problems[0])
-    return shortened(resolved.value) or "(empty)"
+    return shortened(resolved.value) or _("(empty)")

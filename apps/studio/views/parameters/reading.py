@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from django.utils.formats import date_format
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop, pgettext
+
 from apps.errors import Problem
 from apps.params.context import Context
 from apps.params.moments import local
@@ -16,6 +20,18 @@ from apps.studio.schedules.timeline import upcoming
 
 COMING_TIMES = 3
 SHOWN_CHARACTERS = 300
+# A value's kind and source, which templates translate as they show them.
+WORDS = (
+    gettext_noop("constant"),
+    gettext_noop("built-in"),
+    gettext_noop("expression"),
+    gettext_noop("task"),
+    gettext_noop("variable"),
+    gettext_noop("trigger"),
+    gettext_noop("workflow"),
+    gettext_noop("global"),
+    gettext_noop("prompt"),
+)
 DAILY = parse_schedule("0 0 * * *")
 
 
@@ -57,12 +73,14 @@ class Preview:
         scopes: Scopes,
         context: Context,
         schedule: Schedule | None,
-        first_label: str = "Now",
+        first_label: str = "",
     ) -> None:
         now, zone = context.plan_time, context.timezone
         times = upcoming(schedule or DAILY, zone, now, COMING_TIMES)
-        self.first_label = first_label
-        self.labels = [f"{local(time, zone):%b %d %H:%M}" for time in times]
+        self.first_label = first_label or _("Now")
+        self.labels = [
+            date_format(local(time, zone), pgettext("date format", "M d H:i")) for time in times
+        ]
 
         def resolver(time: datetime) -> Resolver:
             return Resolver(own, scopes, replace(context, plan_time=time), None, before_run=True)
@@ -90,7 +108,7 @@ class Preview:
 
 
 def _reads_time(resolved: Resolved) -> bool:
-    return any(label == "plan time" for label, _ in resolved.steps)
+    return any(label == _("plan time") for label, _unused in resolved.steps)
 
 
 def _result(resolved: Resolved) -> str:
@@ -103,11 +121,11 @@ def shortened(text: str) -> str:
 
 def plain_message(problem: Problem) -> str:
     """Beside its field, a message need not name the parameter."""
-    return problem.message.removeprefix(f"Parameter {problem.name}: ")
+    return problem.message.removeprefix(_("Parameter {name}:").format(name=problem.name) + " ")
 
 
 def value_fixes(problem: Problem, value: str | None) -> list[Fix]:
     if value is None or problem.fix is None or problem.start is None:
         return []
     mended = value[: problem.start] + problem.fix + value[problem.end :]
-    return [Fix(f"Use {shortened(problem.fix)}", {"value": mended})]
+    return [Fix(_("Use {fix}").format(fix=shortened(problem.fix)), {"value": mended})]

@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Iterator, Mapping
 
 from django.template.loader import get_template
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.errors import Problem
 from apps.params.dialog import outer_names
@@ -14,15 +16,15 @@ from apps.studio.views.parameters.reading import Fix, Note, Preview, plain_messa
 from apps.studio.views.parameters.table import UNSTORED, Sheet, Table
 
 TYPES = {
-    ValueType.VARCHAR: "any text",
-    ValueType.INTEGER: "32-bit whole number",
-    ValueType.LONG: "64-bit whole number",
-    ValueType.FLOAT: "32-bit decimal",
-    ValueType.DOUBLE: "64-bit decimal",
-    ValueType.DATE: "2024-03-01 or 20240301",
-    ValueType.TIME: "18:00:00 or 180000",
-    ValueType.TIMESTAMP: "date and time",
-    ValueType.BOOLEAN: "true or false",
+    ValueType.VARCHAR: gettext_lazy("any text"),
+    ValueType.INTEGER: gettext_lazy("32-bit whole number"),
+    ValueType.LONG: gettext_lazy("64-bit whole number"),
+    ValueType.FLOAT: gettext_lazy("32-bit decimal"),
+    ValueType.DOUBLE: gettext_lazy("64-bit decimal"),
+    ValueType.DATE: gettext_lazy("2024-03-01 or 20240301"),
+    ValueType.TIME: gettext_lazy("18:00:00 or 180000"),
+    ValueType.TIMESTAMP: gettext_lazy("date and time"),
+    ValueType.BOOLEAN: gettext_lazy("true or false"),
 }
 
 
@@ -100,28 +102,28 @@ class Rows:
             known = notes.pop(message, None)
             fixes = known.fixes if known and known.fixes else self._fixes(row, problem)
             if self.is_task and row.name.startswith("$") and not problem.warning:
-                fixes = [*fixes, Fix("Ignore", {"ignore": True})]
+                fixes = [*fixes, Fix(_("Ignore"), {"ignore": True})]
             if row.value is None and not row.inherited and not row.name.startswith("$"):
-                notes[message] = Note("No value yet.", True, fixes)
+                notes[message] = Note(_("No value yet."), True, fixes)
             else:
                 notes[message] = Note(message, problem.warning, fixes)
         return list(notes.values())
 
     def _fixes(self, row: Parameter, problem: Problem) -> list[Fix]:
         if row.inherited:
-            return [Fix("Give it a value here", {"inherited": False})]
+            return [Fix(_("Give it a value here"), {"inherited": False})]
         if row.name.startswith("${"):
             return []
         if row.value is None:
-            fixes = [Fix("Use an empty string", {"value": ""})]
+            fixes = [Fix(_("Use an empty string"), {"value": ""})]
             if self.is_task and row.name in self.outer:
-                fixes.append(Fix("Inherit", {"inherited": True}))
+                fixes.append(Fix(_("Inherit"), {"inherited": True}))
             if row.name in self.sheet.extracted:
-                fixes.append(Fix("Ignore", {"ignore": True}))
+                fixes.append(Fix(_("Ignore"), {"ignore": True}))
             return fixes
         fixes = value_fixes(problem, row.value)
         if problem.start is not None and not problem.warning:
-            fixes.append(Fix("Keep as typed", {"constant": True}))
+            fixes.append(Fix(_("Keep as typed"), {"constant": True}))
         elif not problem.warning and row.type is not ValueType.VARCHAR:
-            fixes.append(Fix("Make it VARCHAR", {"type": ValueType.VARCHAR.value}))
+            fixes.append(Fix(_("Make it VARCHAR"), {"type": ValueType.VARCHAR.value}))
         return fixes

@@ -4,6 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterable
 
 from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from apps.params.context import Context
 from apps.params.parameter import Parameter, Source
@@ -56,7 +58,7 @@ class WorkflowTable(SharedTable):
             {Source.WORKFLOW: rows, Source.GLOBAL: scoping.globals},
             shared_context(self.zone),
             settings.schedule,
-            badges={name: "Not submitted" for name in rows if rows[name] != submitted.get(name)},
+            badges={name: _("Not submitted") for name in rows if rows[name] != submitted.get(name)},
             below={
                 "variables": list(variables.items()),
                 "problems": scoping.rival_producers(),
@@ -140,6 +142,6 @@ class GlobalTable(SharedTable):
 
 def _audience(secret: GlobalParameter) -> str:
     if secret.workflow_ids is None:
-        return "All workflows"
+        return _("All workflows")
     count = len(secret.workflow_ids)
-    return f"{count} workflow{'' if count == 1 else 's'}"
+    return ngettext("{count} workflow", "{count} workflows", count).format(count=count)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused, refuse_errors
 from apps.params.context import Context
@@ -79,7 +80,7 @@ class Table(ABC):
                 self.save(entry)
                 return True
             if entry.secret and not entry.value and old.secret_id is None:
-                raise Refused(f"Type a value for the secret {name}.")
+                raise Refused(_("Type a value for the secret {name}.").format(name=name))
         except Refused as refusal:
             self.reasons[name] = str(refusal)
         self.unsaved[name] = unsaved_row(entry, old)
@@ -95,7 +96,11 @@ class Table(ABC):
             name = name[2:-1].strip()
         refuse_errors(check_parameter(Parameter(name=name, by_hand=True)))
         if self.is_listed(name):
-            raise Refused(Problem(f"There is already a parameter named {name}.", name=name))
+            raise Refused(
+                Problem(
+                    _("There is already a parameter named {name}.").format(name=name), name=name
+                )
+            )
         return name
 
 
@@ -108,6 +113,8 @@ def unsaved_row(entry: ParameterEntry, old: Parameter) -> Parameter:
 def _check_storable(entry: ParameterEntry) -> None:
     refuse_errors(check_parameter(Parameter(name=entry.name)))
     if len(entry.value or "") > MAX_EXPANDED:
-        raise Refused(f"The value is not saved. Keep it within {MAX_VALUE:,} characters.")
+        raise Refused(
+            _("The value is not saved. Keep it within {most:,} characters.").format(most=MAX_VALUE)
+        )
     if "\0" in (entry.value or ""):
-        raise Refused("The value is not saved: it holds a NUL character. Remove it.")
+        raise Refused(_("The value is not saved: it holds a NUL character. Remove it."))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused
 from apps.params.built_ins import BUILT_INS
@@ -111,7 +112,11 @@ class TaskTable(Table):
                 drafts.forget_task_parameter(user=user, task=task, name=name)
             case "rename":
                 if any(found.name == name for found in compiled.template.placeholders):
-                    raise Refused(f"{name} comes from the script. Rename its placeholder there.")
+                    raise Refused(
+                        _("{name} comes from the script. Rename its placeholder there.").format(
+                            name=name
+                        )
+                    )
                 name = self.free_name(action.to)
                 rename_task_parameter(user=user, task=task, name=action.name, to=name)
             case "add-edge" if name in compiled.missing_edges:
@@ -126,19 +131,26 @@ class TaskTable(Table):
 def _note(problem: Problem, row: Parameter, compiled: Compiled, *, touched: bool) -> Note:
     fixes = []
     if row.name in compiled.missing_edges:
-        fixes = [Fix("Add the edge", action="add-edge")]
+        fixes = [Fix(_("Add the edge"), action="add-edge")]
     elif row.ignore and not touched:
         # An ignored row's one problem: the name is also a parameter or a built-in.
         outer = row.name in outer_names(compiled.scopes)
         meant = {"inherited": True} if outer else {"value": row.name}
-        other = "parameter" if outer else "built-in"
+        other = _("The parameter") if outer else _("The built-in")
         fixes = [
-            Fix("The shell variable", {"ignore": True}),
-            Fix(f"The {other}", {"ignore": False, **meant}),
+            Fix(_("The shell variable"), {"ignore": True}),
+            Fix(other, {"ignore": False, **meant}),
         ]
-        return Note(
-            f"{row.name} is both a shell variable and a {other}. Which is meant?", False, fixes
+        question = (
+            _("{name} is both a shell variable and a parameter. Which is meant?").format(
+                name=row.name
+            )
+            if outer
+            else _("{name} is both a shell variable and a built-in. Which is meant?").format(
+                name=row.name
+            )
         )
+        return Note(question, False, fixes)
     elif problem.fix and problem.start is not None:
-        fixes = [Fix(f"Write {problem.fix}", action="fix-script", to=problem.fix)]
+        fixes = [Fix(_("Write {fix}").format(fix=problem.fix), action="fix-script", to=problem.fix)]
     return Note(plain_message(problem), problem.warning, fixes)

@@ -51,9 +51,9 @@ def _read(field: FieldValue, project: Project, workflow: Workflow | None) -> str
         return ""
     zone = _zone(field.zone, project)
     try:
-        plan_time, label = parse_plan_time(field.plan_time, zone), "Plan time"
+        plan_time, label = parse_plan_time(field.plan_time, zone), _("Plan time")
     except Refused:
-        plan_time, label = timezone.now(), "Now"
+        plan_time, label = timezone.now(), _("Now")
     # A name that no value can refer to.
     row = Parameter(name="(value)", value=field.value)
     # A field on its own has no scope, so other parameters stay as names.

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from apps.documents import as_json
 from apps.executors.job import OutputSpec
+from apps.languages import listed
 from apps.params.parameter import MASK, Parameter, ValueType
 from apps.projects.models import User
 from apps.projects.parameters import UNSTAMPED, by_name
@@ -17,6 +18,7 @@ from apps.studio.models import Workflow
 from apps.studio.specs import Edge, TaskOutline, TaskSettings, TaskSpec, WorkflowSettings
 from apps.studio.views.settings.durations import spell_duration
 from apps.studio.views.settings.line_difference import WIDEST, Cell, side_by_side
+from apps.studio.views.settings.task_form import MODES
 from apps.studio.views.settings.upstreams import full_name, readable_tasks
 from apps.studio.views.versions.sides import Side, draft_side, production_side
 
@@ -37,7 +39,7 @@ class Difference:
 
     @property
     def tables(self) -> list[tuple[str, list[Row]]]:
-        both = [("Parameter", self.parameters), ("Setting", self.settings)]
+        both = [(_("Parameter"), self.parameters), (_("Setting"), self.settings)]
         return [(heading, rows) for heading, rows in both if rows]
 
 
@@ -61,7 +63,7 @@ def difference_between(user: User, before: Side, after: Side, key: str) -> Diffe
     secrets = _secret_names(filter(None, [old, new, *current, *(task.outline for task in moved)]))
     facts = [_task_facts(user, workflow, spec) if spec else {} for spec in (old, new)]
     if old and new:
-        facts = [{"Name": old.name} | facts[0], {"Name": new.name} | facts[1]]
+        facts = [{_("Name"): old.name} | facts[0], {_("Name"): new.name} | facts[1]]
         facts = [facts[0] | {_("Kind"): old.kind.value}, facts[1] | {_("Kind"): new.kind.value}]
     return Difference(
         before.label,
@@ -111,7 +113,7 @@ def _parameter_rows(
             for row, side in zip((was, now), sides, strict=True)
         )
         if was and now and was.secret_id and now.secret_id not in (None, was.secret_id):
-            new_words = f"{new_words}, a new value"
+            new_words = _("{new_words}, a new value").format(new_words=new_words)
         rows.append(Row(name, old_words, new_words))
     return rows
 
@@ -120,17 +122,17 @@ def _parameter_words(parameter: Parameter, hide: bool) -> str:
     if parameter.secret_id or (hide and parameter.value):
         value = MASK
     elif parameter.inherited:
-        value = "inherited"
+        value = _("inherited")
     else:
-        value = "no value" if parameter.value is None else parameter.value or "empty"
+        value = _("no value") if parameter.value is None else parameter.value or _("empty")
     marks = {
         parameter.type.value: parameter.type is not ValueType.VARCHAR,
-        "secret": bool(parameter.secret_id),
-        "constant": parameter.constant and not parameter.secret_id,
-        "raw": parameter.raw,
-        "ignored": parameter.ignore,
+        _("secret"): bool(parameter.secret_id),
+        _("constant"): parameter.constant and not parameter.secret_id,
+        _("raw"): parameter.raw,
+        _("ignored"): parameter.ignore,
     }
-    said = ", ".join(word for word, applies in marks.items() if applies)
+    said = listed(word for word, applies in marks.items() if applies)
     return f"{value} ({said})" if said else value
 
 
@@ -138,10 +140,13 @@ def _workflow_facts(settings: WorkflowSettings, secrets: Collection[str]) -> dic
     schedule = settings.schedule
     values = schedule.values if schedule else {}
     return {
-        "Schedule": schedule.words if schedule else "None",
-        "Time zone": settings.timezone,
-        "Runs may overlap": "yes" if settings.allow_overlap else "no",
-        **{f"Scheduled value of {n}": MASK if n in secrets else v for n, v in values.items()},
+        _("Schedule"): schedule.words if schedule else _("None"),
+        _("Time zone"): settings.timezone,
+        _("Runs may overlap"): _("yes") if settings.allow_overlap else _("no"),
+        **{
+            _("Scheduled value of {name}").format(name=name): MASK if name in secrets else v
+            for name, v in values.items()
+        },
     }
 
 
@@ -151,49 +156,67 @@ def _task_facts(user: User, workflow: Workflow, spec: TaskSpec) -> dict[str, str
     defaults = _execution_facts(TaskSettings())
     facts = {k: v for k, v in _execution_facts(settings).items() if v != defaults[k]}
     if settings.source_id:
-        facts["Data source"] = str(
+        facts[_("Data source")] = str(
             DataSource.objects.usable_in(project.pk).filter(pk=settings.source_id).first()
         )
     if settings.child_id:
-        facts["Starts"] = str(project.workflows.filter(pk=settings.child_id).first())
-    facts |= {f"Variable {output.name}": _output_words(output) for output in settings.outputs}
+        facts[_("Starts")] = str(project.workflows.filter(pk=settings.child_id).first())
+    facts |= {
+        _("Variable {name}").format(name=output.name): _output_words(output)
+        for output in settings.outputs
+    }
     upstreams = readable_tasks(user).in_bulk([edge.task_id for edge in settings.after])
     for edge in settings.after:
         upstream = upstreams.get(edge.task_id)
-        name = full_name(upstream, workflow) if upstream else f"task {edge.task_id}, hidden"
+        name = (
+            full_name(upstream, workflow)
+            if upstream
+            else _("task {task_id}, hidden").format(task_id=edge.task_id)
+        )
         same_run = upstream and upstream.workflow_id == workflow.pk and not edge.previous
-        label = f"Depends on {name}{', previous period' if edge.previous else ''}"
-        facts[label] = "in the same run" if same_run else _window_words(edge)
+        label = (
+            _("Depends on {name}, previous period").format(name=name)
+            if edge.previous
+            else _("Depends on {name}").format(name=name)
+        )
+        facts[label] = _("in the same run") if same_run else _window_words(edge)
     return facts
 
 
 def _execution_facts(settings: TaskSettings) -> dict[str, str]:
     return {
-        "Mode": settings.mode.value.replace("_", " "),
-        "Retries": str(settings.retries),
-        "Retry delay": spell_duration(settings.retry_delay),
-        "Timeout": spell_duration(settings.timeout or 0),
-        "Priority": str(settings.priority),
-        "Queue": settings.queue,
-        "Python environment": settings.environment,
-        "Exclusive": "yes" if settings.exclusive else "no",
-        "Not repeatable": "no" if settings.repeatable else "yes",
-        "Autocommit": "yes" if settings.autocommit else "no",
-        "Output names": ", ".join(settings.produces),
+        _("Mode"): MODES[settings.mode.value].lower(),
+        _("Retries"): str(settings.retries),
+        _("Retry delay"): spell_duration(settings.retry_delay),
+        _("Timeout"): spell_duration(settings.timeout or 0),
+        _("Priority"): str(settings.priority),
+        _("Queue"): settings.queue,
+        _("Python environment"): settings.environment,
+        _("Exclusive"): _("yes") if settings.exclusive else _("no"),
+        _("Not repeatable"): _("no") if settings.repeatable else _("yes"),
+        _("Autocommit"): _("yes") if settings.autocommit else _("no"),
+        _("Output names"): ", ".join(settings.produces),
     }
 
 
 def _output_words(output: OutputSpec) -> str:
     parts = [
-        f"output {output.output}" if output.output else "",
-        f"column {output.column}" if output.column else "",
-        "no default" if output.default is None else f"default '{output.default}'",
+        _("output {output}").format(output=output.output) if output.output else "",
+        _("column {column}").format(column=output.column) if output.column else "",
+        _("no default")
+        if output.default is None
+        else _("default '{value}'").format(value=output.default),
     ]
-    return ", ".join(filter(None, parts))
+    return listed(filter(None, parts))
 
 
 def _window_words(edge: Edge) -> str:
     window = edge.window
     if window.kind == "offsets":
-        return f"window from {window.start} to {window.end}"
-    return f"{window.kind.replace('_', ' ')} window"
+        return _("window from {start} to {end}").format(start=window.start, end=window.end)
+    return {
+        "default": _("default window"),
+        "same_day": _("same day window"),
+        "latest": _("latest window"),
+        "periods": _("periods window"),
+    }[window.kind]

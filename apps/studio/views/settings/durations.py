@@ -4,20 +4,21 @@ import re
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext as _
 
 from apps.studio.schedules.fields import plain
 from apps.studio.specs import WEEK
 
 _SECONDS = {"d": 86_400, "h": 3_600, "min": 60, "s": 1}
 _SPELLINGS = {
-    "d": ("d", "day", "days"),
-    "h": ("h", "hr", "hrs", "hour", "hours"),
-    "min": ("m", "min", "mins", "minute", "minutes"),
-    "s": ("s", "sec", "secs", "second", "seconds"),
+    "d": ("d", "day", "days", "天"),
+    "h": ("h", "hr", "hrs", "hour", "hours", "小时"),
+    "min": ("m", "min", "mins", "minute", "minutes", "分", "分钟"),
+    "s": ("s", "sec", "secs", "second", "seconds", "秒"),
 }
 _UNITS = {word: _SECONDS[unit] for unit, words in _SPELLINGS.items() for word in words}
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
-_TERM = rf"({_NUMBER})\s*([a-z]+)\s*"
+_TERM = rf"({_NUMBER})\s*([a-z天小时分钟秒]+)\s*"
 
 
 def spell_duration(seconds: float) -> str:
@@ -37,11 +38,15 @@ class DurationField(forms.Field):
         text = plain(value or "0")[:100] or "0"
         text += "s" if re.fullmatch(_NUMBER, text) else ""
         terms = re.findall(_TERM, text) if re.fullmatch(f"(?:{_TERM})+", text) else []
-        if not terms or any(unit not in _UNITS for _, unit in terms):
+        if not terms or any(unit not in _UNITS for _unused, unit in terms):
             raise forms.ValidationError(
-                f"'{value:.40}' is not a length of time. Write it like 30 s, 5 min or 2 h."
+                _(
+                    "'{value:.40}' is not a length of time. Write it like 30 s, 5 min or 2 h."
+                ).format(value=value)
             )
         seconds = sum(float(number) * _UNITS[unit] for number, unit in terms)
         if seconds > WEEK:
-            raise forms.ValidationError(f"'{value:.40}' is more than 7 days. Choose less.")
+            raise forms.ValidationError(
+                _("'{value:.40}' is more than 7 days. Choose less.").format(value=value)
+            )
         return seconds or None

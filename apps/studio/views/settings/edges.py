@@ -2,6 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from apps.errors import Refused
@@ -20,7 +21,7 @@ MOST_MATCHES = 12
 def find_upstreams(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     task, text = load_task(request, project, pk, Role.DEVELOPER), request.GET.get("q", "")
     found = list(upstreams.search(signed_in(request), task, text)[: MOST_MATCHES + 1])
-    itself = f"{task.name} its own previous period itself".lower()
+    itself = _("{name} its own previous period itself").format(name=task.name).lower()
     context = {
         "task": task,
         "matches": [(t, upstreams.place_of(t, task.workflow)) for t in found[:MOST_MATCHES]],

@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from itertools import groupby, islice, zip_longest
 from typing import Literal, NamedTuple
 
+from django.utils.translation import gettext as _
+
 CONTEXT = 3
 MOST_SHOWN = 1_000
 WIDEST = 2_000
@@ -32,7 +34,12 @@ def changed_lines(before: str, after: str) -> list[Line]:
         for line in islice(found, MOST_SHOWN)
     ]
     if next(found, None):
-        lines.append(Line("gap", f"Only the first {MOST_SHOWN:,} lines of the difference show."))
+        lines.append(
+            Line(
+                "gap",
+                _("Only the first {most:,} lines of the difference show.").format(most=MOST_SHOWN),
+            )
+        )
     return lines
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from django.db.models import Count, F
+from django.utils.translation import gettext_noop
 
 from apps.runs.models import MISSED, STUCK, Gap, Slot, State
 from apps.studio.models import Task, Workflow
@@ -16,7 +17,7 @@ MOST_LISTED = 20
 MOST_RECENT = 200
 # A large workflow looks less far back, so that no more slots than this are counted.
 MOST_COUNTED = 50_000
-NEVER_RUN, SWITCHED_OFF = "never run", "switched off"
+NEVER_RUN, SWITCHED_OFF = gettext_noop("never run"), gettext_noop("switched off")
 _TELLING_FIRST = (State.FAILED, State.STOPPED, State.PAUSED, State.BLOCKED, State.WAITING)
 
 

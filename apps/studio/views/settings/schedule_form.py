@@ -1,24 +1,29 @@
 """The fields of every kind of schedule, of which only the chosen kind's count."""
 
-import calendar
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.http import QueryDict
+from django.utils.dates import WEEKDAYS_ABBR
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.errors import Problem, Refused
 from apps.projects.forms import TimezoneInput
 from apps.studio.models import Workflow
 from apps.studio.schedules.schedule import Schedule, parse_schedule
 
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise as Words
+
 KINDS = {
-    "none": "Manual only",
-    "minutes": "Every few minutes",
-    "hours": "Hourly",
-    "daily": "Daily",
-    "weekly": "Weekly",
-    "monthly": "Monthly",
-    "cron": "Cron",
+    "none": gettext_lazy("Manual only"),
+    "minutes": gettext_lazy("Every few minutes"),
+    "hours": gettext_lazy("Hourly"),
+    "daily": gettext_lazy("Daily"),
+    "weekly": gettext_lazy("Weekly"),
+    "monthly": gettext_lazy("Monthly"),
+    "cron": gettext_lazy("Cron"),
 }
 _FIELDS_OF_KIND = {
     "minutes": ("minutes", "window_start", "window_end"),
@@ -29,12 +34,12 @@ _FIELDS_OF_KIND = {
     "cron": ("cron",),
 }
 _IF_EMPTY = {
-    "minutes": "Say how many minutes apart the runs are, such as 15.",
-    "hours": "Say how many hours apart the runs are, such as 1.",
-    "at": "Give a time of day, such as 02:00.",
-    "weekdays": "Choose at least one weekday.",
-    "days": "Choose at least one day.",
-    "cron": "Write a cron, such as 0 2 * * *.",
+    "minutes": gettext_lazy("Say how many minutes apart the runs are, such as 15."),
+    "hours": gettext_lazy("Say how many hours apart the runs are, such as 1."),
+    "at": gettext_lazy("Give a time of day, such as 02:00."),
+    "weekdays": gettext_lazy("Choose at least one weekday."),
+    "days": gettext_lazy("Choose at least one day."),
+    "cron": gettext_lazy("Write a cron, such as 0 2 * * *."),
 }
 _SUGGESTED = {
     "kind": "none",
@@ -47,7 +52,9 @@ _SUGGESTED = {
 }
 
 
-def _text(label: str, placeholder: str = "", help_text: str = "", **attrs: str) -> forms.CharField:
+def _text(
+    label: "Words", placeholder: str = "", help_text: "Words" = "", **attrs: str
+) -> forms.CharField:
     attrs |= {"placeholder": placeholder, "autocomplete": "off", "spellcheck": "false"}
     widget = forms.TextInput(attrs)
     return forms.CharField(
@@ -55,7 +62,7 @@ def _text(label: str, placeholder: str = "", help_text: str = "", **attrs: str) 
     )
 
 
-def _ticks(label: str, choices: dict[Any, str]) -> forms.MultipleChoiceField:
+def _ticks(label: "Words", choices: dict[Any, "Words"]) -> forms.MultipleChoiceField:
     widget = forms.CheckboxSelectMultiple({"class": "day-picker"})
     return forms.MultipleChoiceField(label=label, choices=choices, required=False, widget=widget)
 
@@ -72,22 +79,33 @@ class ZoneInput(TimezoneInput):
 
 
 class ScheduleForm(forms.Form):
-    kind = forms.ChoiceField(label="Repeat", choices=KINDS)
-    minutes = _text("Minutes apart", inputmode="numeric")
-    hours = _text("Hours apart", inputmode="numeric")
-    window_start = _text("First run", "00:00")
-    window_end = _text("Last run by", "23:59")
-    at = _text("Time of day", "02:00")
-    weekdays = _ticks("Weekdays", dict(enumerate(calendar.day_abbr, 1)))
-    days = _ticks("Days of the month", {**{n: str(n) for n in range(1, 32)}, "last": "Month end"})
-    cron = _text("Cron expression", "0 2 * * *", "Minute, hour, day, month, weekday.")
-    valid_from = _text("Valid from", "yyyy-mm-dd")
-    valid_until = _text("Valid until", "yyyy-mm-dd")
-    timezone = forms.CharField(label="Time zone", required=False, max_length=80, widget=ZoneInput)
+    kind = forms.ChoiceField(label=gettext_lazy("Repeat"), choices=KINDS)
+    minutes = _text(gettext_lazy("Minutes apart"), inputmode="numeric")
+    hours = _text(gettext_lazy("Hours apart"), inputmode="numeric")
+    window_start = _text(gettext_lazy("First run"), "00:00")
+    window_end = _text(gettext_lazy("Last run by"), "23:59")
+    at = _text(gettext_lazy("Time of day"), "02:00")
+    weekdays = _ticks(
+        gettext_lazy("Weekdays"), {day + 1: name for day, name in WEEKDAYS_ABBR.items()}
+    )
+    days = _ticks(
+        gettext_lazy("Days of the month"),
+        {**{n: str(n) for n in range(1, 32)}, "last": gettext_lazy("Month end")},
+    )
+    cron = _text(
+        gettext_lazy("Cron expression"),
+        "0 2 * * *",
+        gettext_lazy("Minute, hour, day, month, weekday."),
+    )
+    valid_from = _text(gettext_lazy("Valid from"), "yyyy-mm-dd")
+    valid_until = _text(gettext_lazy("Valid until"), "yyyy-mm-dd")
+    timezone = forms.CharField(
+        label=gettext_lazy("Time zone"), required=False, max_length=80, widget=ZoneInput
+    )
     allow_overlap = forms.BooleanField(
-        label="Allow overlap",
+        label=gettext_lazy("Allow overlap"),
         required=False,
-        help_text="Otherwise scheduled runs take turns, oldest first.",
+        help_text=gettext_lazy("Otherwise scheduled runs take turns, oldest first."),
     )
 
     def __init__(self, workflow: Workflow, data: QueryDict | None = None) -> None:
@@ -98,7 +116,7 @@ class ScheduleForm(forms.Form):
             "allow_overlap": settings.allow_overlap,
         }
         super().__init__(data, initial=initial, auto_id=f"schedule-{workflow.pk}-%s")
-        zone = f"{workflow.project.timezone} (the project's)"
+        zone = _("{timezone} (the project's)").format(timezone=workflow.project.timezone)
         self.fields["timezone"].widget.attrs["placeholder"] = zone
 
     def schedule(self) -> Schedule | None:
@@ -108,7 +126,7 @@ class ScheduleForm(forms.Form):
         names = (*_FIELDS_OF_KIND[kind], "valid_from", "valid_until")
         typed = {name: self.cleaned_data[name] for name in names}
         if empty := [name for name in names if name in _IF_EMPTY and not typed[name]]:
-            raise Refused(*(Problem(_IF_EMPTY[name], name=name) for name in empty))
+            raise Refused(*(Problem(str(_IF_EMPTY[name]), name=name) for name in empty))
         if kind in ("minutes", "hours"):
             typed["every"] = typed.pop(kind)
         try:

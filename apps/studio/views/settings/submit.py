@@ -175,7 +175,7 @@ def _rows(
     return [
         {
             "change": change,
-            "name": "Schedule" if workflow.solo and change.key == SETTINGS else change.name,
+            "name": _("Schedule") if workflow.solo and change.key == SETTINGS else change.name,
             "ticked": change.key in ticked,
             "mine": user.pk in change.editor_ids,
             "colleagues": [names[pk] for pk in change.editor_ids if pk in names],

@@ -1,11 +1,12 @@
 """A task's settings as form fields. A save holds only the fields that were changed."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.db.models import Q
 from django.http import QueryDict
+from django.utils.text import format_lazy
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -16,10 +17,13 @@ from apps.studio.models import Task
 from apps.studio.specs import DEFAULT_QUEUE, Kind, Mode
 from apps.studio.views.settings.durations import DurationField
 
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise as Words
+
 MODES = {
-    Mode.NORMAL.value: "Normal",
-    Mode.PAUSED.value: "Paused",
-    Mode.DRY_RUN.value: "Dry run",
+    Mode.NORMAL.value: gettext_lazy("Normal"),
+    Mode.PAUSED.value: gettext_lazy("Paused"),
+    Mode.DRY_RUN.value: gettext_lazy("Dry run"),
 }
 _ONLY_FOR = {
     "source_id": {Kind.SQL, Kind.TABLE, Kind.DATAFLOW},
@@ -29,12 +33,14 @@ _ONLY_FOR = {
 }
 
 
-def _box(placeholder: str, **attrs: str) -> forms.TextInput:
+def _box(placeholder: "Words", **attrs: str) -> forms.TextInput:
     return forms.TextInput({"placeholder": placeholder, "autocomplete": "off", **attrs})
 
 
-def _whole_number(label: str, low: int, high: int) -> forms.IntegerField:
-    message = f"Write a whole number from {low} to {high}."
+def _whole_number(label: "Words", low: int, high: int) -> forms.IntegerField:
+    message = format_lazy(
+        gettext_lazy("Write a whole number from {low} to {high}."), low=low, high=high
+    )
     return forms.IntegerField(
         label=label,
         required=False,
@@ -45,43 +51,61 @@ def _whole_number(label: str, low: int, high: int) -> forms.IntegerField:
     )
 
 
-def _tick(label: str, help_text: str) -> forms.BooleanField:
+def _tick(label: "Words", help_text: "Words") -> forms.BooleanField:
     return forms.BooleanField(label=label, required=False, help_text=help_text)
 
 
 class TaskForm(forms.Form):
-    source_id = forms.TypedChoiceField(label="Data source", coerce=int)
+    source_id = forms.TypedChoiceField(label=gettext_lazy("Data source"), coerce=int)
     child_id = forms.TypedChoiceField(
-        label="Workflow to start",
+        label=gettext_lazy("Workflow to start"),
         coerce=int,
         required=False,
         empty_value=None,
-        help_text="It runs at the same plan time, and this task ends as it does.",
+        help_text=gettext_lazy("It runs at the same plan time, and this task ends as it does."),
     )
     environment = forms.TypedChoiceField(label=gettext_lazy("Python environment"), required=False)
-    owner = forms.TypedChoiceField(label="Owner", coerce=int, help_text="Needs no Submit.")
-    mode = forms.ChoiceField(label="Mode", choices=MODES)
-    retries = _whole_number("Retries", 0, 100)
-    retry_delay = DurationField(label="Retry delay", required=False, widget=_box("None"))
-    timeout = DurationField(label="Timeout", required=False, widget=_box("None"))
-    priority = _whole_number("Priority", -100, 100)
+    owner = forms.TypedChoiceField(
+        label=gettext_lazy("Owner"), coerce=int, help_text=gettext_lazy("Needs no Submit.")
+    )
+    mode = forms.ChoiceField(label=gettext_lazy("Mode"), choices=MODES)
+    retries = _whole_number(gettext_lazy("Retries"), 0, 100)
+    retry_delay = DurationField(
+        label=gettext_lazy("Retry delay"), required=False, widget=_box(gettext_lazy("None"))
+    )
+    timeout = DurationField(
+        label=gettext_lazy("Timeout"), required=False, widget=_box(gettext_lazy("None"))
+    )
+    priority = _whole_number(gettext_lazy("Priority"), -100, 100)
     queue = forms.RegexField(
         r"\A[A-Za-z0-9_-]{1,50}\Z",
-        label="Worker queue",
+        label=gettext_lazy("Worker queue"),
         required=False,
         strip=True,
         widget=_box(DEFAULT_QUEUE),
-        error_messages={"invalid": "A queue's name is up to 50 letters, digits, - and _."},
+        error_messages={
+            "invalid": gettext_lazy("A queue's name is up to 50 letters, digits, - and _.")
+        },
     )
-    exclusive = _tick("Exclusive", "Never runs twice at once, even for different plan times.")
-    not_repeatable = _tick("Not repeatable", "Such as a delivery. Bulk reruns ask first.")
-    autocommit = _tick("Autocommit", "Commits each statement, instead of the script as a whole.")
+    exclusive = _tick(
+        gettext_lazy("Exclusive"),
+        gettext_lazy("Never runs twice at once, even for different plan times."),
+    )
+    not_repeatable = _tick(
+        gettext_lazy("Not repeatable"), gettext_lazy("Such as a delivery. Bulk reruns ask first.")
+    )
+    autocommit = _tick(
+        gettext_lazy("Autocommit"),
+        gettext_lazy("Commits each statement, instead of the script as a whole."),
+    )
     produces = forms.CharField(
-        label="Output names",
+        label=gettext_lazy("Output names"),
         required=False,
         max_length=20_000,
         widget=_box("dw.orders, dw.refunds", spellcheck="false"),
-        help_text="What it writes, separated by commas. Others can find the task by these names.",
+        help_text=gettext_lazy(
+            "What it writes, separated by commas. Others can find the task by these names."
+        ),
     )
 
     def __init__(self, task: Task, data: QueryDict | None = None) -> None:
@@ -127,11 +151,18 @@ def _choices(task: Task, name: str) -> list[tuple[Any, str]]:
         )
         return list(choices.items())
     if name == "source_id":
-        unchosen = [] if settings.source_id else [("", "Choose…")]
+        unchosen = [] if settings.source_id else [("", _("Choose…"))]
         return [*unchosen, *DataSource.objects.usable_in(project.pk).values_list("pk", "name")]
     workflows = project.workflows.filter(Q(deleted_at=None) | Q(pk=settings.child_id or 0))
     others = workflows.exclude(pk=task.workflow_id).order_by("name")
-    return [("", "Choose…")] + [
-        (str(pk), label + (" (deleted)" if deleted else "" if version else " (not submitted)"))
+    return [("", _("Choose…"))] + [
+        (
+            str(pk),
+            _("{name} (deleted)").format(name=label)
+            if deleted
+            else label
+            if version
+            else _("{name} (not submitted)").format(name=label),
+        )
         for pk, label, version, deleted in others.values_list("pk", "name", "version", "deleted_at")
     ]

@@ -8,6 +8,8 @@ from functools import cached_property
 
 from django.db.models import Case, Q, QuerySet, When
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.projects.models import Project, User
 from apps.studio.models import Task, Workflow
@@ -17,7 +19,7 @@ from apps.studio.schedules.windows import describe_window, needed_slots, previou
 from apps.studio.specs import Edge, WorkflowSettings
 
 MOST_WORDS = 6
-HIDDEN = "A task in a project that you cannot read"
+HIDDEN = gettext_lazy("A task in a project that you cannot read")
 
 
 def readable_tasks(user: User) -> QuerySet[Task]:
@@ -35,7 +37,7 @@ def place_of(upstream: Task, own: Workflow) -> str:
 
 def full_name(upstream: Task | None, own: Workflow) -> str:
     if upstream is None:
-        return HIDDEN
+        return str(HIDDEN)
     return " / ".join(filter(None, [place_of(upstream, own), upstream.name]))
 
 
@@ -106,7 +108,7 @@ class Dependency:
     def words(self) -> str:
         """They follow "Waits for"."""
         if self.is_itself:
-            return "its own previous slot to succeed"
+            return _("its own previous slot to succeed")
         return describe_window(
             downstream=self.task.workflow.settings.schedule,
             upstream=self.upstream_schedule,
@@ -120,20 +122,30 @@ class Dependency:
         if upstream is None:
             return ""
         if upstream.deleted_at or upstream.workflow.deleted_at:
-            return f"{upstream.name} has been deleted. Restore it, or remove this dependency."
+            return _("{name} has been deleted. Restore it, or remove this dependency.").format(
+                name=upstream.name
+            )
         if self.is_same_run:
             return ""
         home = self.task.workflow if self.is_inside else upstream.submitted_in
         if home is None:
-            return f"{upstream.name} is not in production. Submit it first."
+            return _("{name} is not in production. Submit it first.").format(name=upstream.name)
         if self.upstream_schedule is None:
-            return f"{home.name} is unscheduled, so its slots never come. Submit a schedule for it."
+            return _(
+                "{name} is unscheduled, so its slots never come. Submit a schedule for it."
+            ).format(name=home.name)
         if self.upstream_timeline.next_after(timezone.now()) is None:
-            return f"The schedule of {home.name} has expired, so it makes no new slots."
+            return _("The schedule of {name} has expired, so it makes no new slots.").format(
+                name=home.name
+            )
         if not home.schedule_on:
-            return f"The schedule of {home.name} is switched off, so this task will be blocked."
+            return _(
+                "The schedule of {name} is switched off, so this task will be blocked."
+            ).format(name=home.name)
         if self.task.workflow.settings.schedule is None:
-            return f"Only scheduled runs wait for slots, and {self.task.workflow} has no schedule."
+            return _("Only scheduled runs wait for slots, and {workflow} has no schedule.").format(
+                workflow=self.task.workflow
+            )
         return ""
 
     def slots(self, plan_time: datetime) -> list[Tick]:

@@ -23,7 +23,7 @@ def read_variables(
     """Problems are named after a control and its row: `output#2`. `results` are named outputs."""
     rows = list(zip_longest(*(data.getlist(name) for name in _COLUMNS), fillvalue=""))
     if len(rows) > MOST_VARIABLES:
-        raise Refused(f"A task can declare at most {MOST_VARIABLES} variables.")
+        raise Refused(_("A task can declare at most {most} variables.").format(most=MOST_VARIABLES))
     # An empty box means no default, unless the default was already the empty text.
     empty_on_purpose = {output.name: "" for output in stored if output.default == ""}
     found: dict[str, OutputSpec] = {}
@@ -39,7 +39,9 @@ def read_variables(
         }
         for control, text in (("column", column), ("default", default)):
             if len(text) > LONGEST or "\0" in text:
-                faults[control] = f"Write at most {LONGEST:,} characters, none of them NUL."
+                faults[control] = _(
+                    "Write at most {longest:,} characters, none of them NUL."
+                ).format(longest=LONGEST)
         problems += [Problem(fault, name=f"{c}#{index}") for c, fault in faults.items() if fault]
         if not any(faults.values()):
             found[name] = OutputSpec(
@@ -54,9 +56,9 @@ def read_variables(
 
 def _name_fault(name: str, is_taken: bool) -> str:
     if not name:
-        return "Give this variable a name."
+        return _("Give this variable a name.")
     if is_taken:
-        return f"The variable {name} is declared twice. Rename one."
+        return _("The variable {name} is declared twice. Rename one.").format(name=name)
     problems = check_parameter(Parameter(name=name, value=""))
     return next((problem.message for problem in problems if not problem.warning), "")
 
@@ -66,4 +68,4 @@ def _output_fault(number: str, results: Sequence[str]) -> str:
         return ""
     if results:
         return _("Name one of the outputs: {names}.").format(names=", ".join(results))
-    return "The output is the number of a result, from 1. Leave it empty for the last."
+    return _("The output is the number of a result, from 1. Leave it empty for the last.")
