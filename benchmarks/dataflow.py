@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from tests.engine import flow, sql
 from tests.flows.building import dataflow, down, formulas, read, step
 from tests.server import Server
 
@@ -63,6 +62,14 @@ CASES: dict[str, tuple[list[dict[str, Any]], str]] = {
 }  # fmt: skip
 
 
+def flow(name: str, task: dict[str, Any]) -> dict[str, Any]:
+    return {"name": name, "tasks": [task]}
+
+
+def sql(script: str) -> dict[str, Any]:
+    return {"name": "plain", "kind": "sql", "script": script}
+
+
 def seconds(server: Server, workflow: str) -> float:
     """From the claim to the end, so with all that a dataflow does beside its script."""
     run = server.trigger("bench", workflow)
@@ -74,10 +81,10 @@ def seconds(server: Server, workflow: str) -> float:
 
 
 def measure(server: Server, rows: int, rounds: int) -> dict[str, tuple[float, float]]:
-    workflows = [flow("tables", sql("tables", TABLES.format(rows=rows)))]
+    workflows = [flow("tables", sql(TABLES.format(rows=rows)))]
     for name, (steps, plain) in CASES.items():
         workflows.append(flow(f"{name} flow", dataflow("warehouse", *START, *steps)))
-        workflows.append(flow(f"{name} plain", sql("plain", plain)))
+        workflows.append(flow(f"{name} plain", sql(plain)))
     server.apply("bench", *workflows)
     seconds(server, "tables")
     times = {}

@@ -1,7 +1,4 @@
-"""Steps in few words, and dataflows run through the real engine."""
-
-from tests.engine import flow, instance
-from tests.tables.warehouse import ZONE, plan_time
+"""Steps in few words."""
 
 
 def step(name, kind, source=(), **settings):
@@ -29,18 +26,3 @@ def dataflow(source, *steps, name="mix", **more):
         "dataflow": {"steps": steps},
         **more,
     }
-
-
-def submit(warehouse, *steps, datasets=(), params=(), **more):
-    task = dataflow(warehouse.source.name, *steps, **more)
-    warehouse.engine.apply(flow("w", task, timezone=ZONE, params=params), datasets=datasets)
-
-
-def attempt(warehouse, day="2024-03-01"):
-    return instance(warehouse.engine.run("w", plan_time(day)), "mix").attempt
-
-
-def run(warehouse, day="2024-03-01"):
-    done = attempt(warehouse, day)
-    assert done.state == "succeeded", done.error
-    return done

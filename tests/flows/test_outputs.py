@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 from django.db import connection
 
 from tests.engine import flow, log, params, shell
-from tests.flows.building import attempt, dataflow, down, formulas, read, run, step, submit
+from tests.flows.building import dataflow, down, formulas, read, step
+from tests.flows.running import attempt, run, submit
 from tests.flows.test_datasets import ORDERS
 from tests.tables.warehouse import plan_time
 

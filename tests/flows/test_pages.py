@@ -5,7 +5,8 @@ from apps.studio.flow_checks import refused_steps
 from apps.studio.library import find_dataset
 from apps.tables.flows.dataflow import Dataflow
 from tests.engine import flow, log, shell
-from tests.flows.building import formulas, read, step, submit
+from tests.flows.building import formulas, read, step
+from tests.flows.running import submit
 from tests.flows.test_datasets import ORDERS, reading
 
 

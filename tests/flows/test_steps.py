@@ -1,7 +1,8 @@
 """Each step against plain SQL, on every database."""
 
 from tests.engine import params
-from tests.flows.building import down, formulas, read, run, step, submit
+from tests.flows.building import down, formulas, read, step
+from tests.flows.running import run, submit
 
 TABLES = """
 create table orders (id int, "at" date, "who ""is"" it" int, "order" varchar(20), "金额" int);
