@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 from django.db import connection
+from django.utils import translation
 
 from apps.alerts import addresses, delivery, sending, services
 from apps.alerts.alerter import Alerter
@@ -46,6 +47,13 @@ def chat_on_loopback(hook, monkeypatch):
         return service, plugin
 
     monkeypatch.setattr(sending, "read_address", read_address)
+
+
+def test_messages_follow_the_sites_language_not_the_senders(settings, alerts, hook):
+    settings.LANGUAGE_CODE = "zh-hans"
+    with translation.override("en"):
+        assert outcome_of_test(alerts, hook.url) == ""
+    assert hook.titles == ["[shop] 来自 Dateloom 的测试消息"]
 
 
 def test_an_alert_outlives_the_scheduler_that_claimed_it(engine, alerts, hook, team):

@@ -6,6 +6,7 @@ from django.db import connection
 from django.template import RequestContext, Template
 from django.test import RequestFactory
 from django.test.utils import CaptureQueriesContext
+from django.utils import translation
 from django.utils.html import strip_tags
 
 from apps.projects.models import Project
@@ -69,6 +70,15 @@ def test_waiting_and_blocked_lead_to_the_root_cause(engine, why):
     engine.complete(claim)
     assert why(run, "c").startswith("Blocked by a, which failed: ")
     assert why(run).startswith("a failed: ")
+
+
+def test_reasons_are_whole_sentences_in_chinese(engine, why):
+    engine.apply(flow("w", shell("a"), shell("b", after=["a"]), shell("c", after=["b"])))
+    run = engine.trigger("w")
+    engine.claim()
+    with translation.override("zh-hans"):
+        assert why(run, "b") == "正在等待 a，而后者正在运行。"
+        assert why(run, "c") == "正在等待 b。根因：a 正在运行。"
 
 
 def test_queued_says_what_is_wrong_with_the_workers(engine, why):

@@ -22,7 +22,7 @@ SOURCE_WORDS = {
 }
 # The words that are stored in English in the labels of steps.
 STEP_WORDS = {
-    gettext_lazy("plan time"): gettext_lazy("plan time"),
+    "plan time": gettext_lazy("plan time"),
     "joined": pgettext_lazy("step of a value", "joined"),
     "(task)": pgettext_lazy("step of a value", "(task)"),
     "(variable)": pgettext_lazy("step of a value", "(variable)"),
