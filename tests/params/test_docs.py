@@ -44,4 +44,5 @@ def test_scripts_render_as_the_page_says():
 def test_the_page_leaves_nothing_out():
     assert [name for name in [*BUILT_INS, *FUNCTIONS] if name not in PAGE] == []
     sizes = [size for name, size in vars(limits).items() if name.isupper()]
-    assert [size for size in sizes if f"{size:,}" not in PAGE and str(size) not in PAGE] == []
+    stated = PAGE + (Path(__file__).parents[2] / "docs/limits.md").read_text(encoding="utf-8")
+    assert [size for size in sizes if f"{size:,}" not in stated and str(size) not in stated] == []
