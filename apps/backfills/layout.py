@@ -26,6 +26,7 @@ from apps.backfills.request import Request
 from apps.backfills.selection import Selected, select_tasks
 from apps.backfills.wanted import PRESENT, still_wanted
 from apps.errors import Problem, Refused
+from apps.languages import listed
 from apps.projects.models import User
 from apps.runs.models import Slot
 from apps.runs.snapshots import child_versions
@@ -107,7 +108,7 @@ def lay_out(user: User, request: Request, now: datetime) -> Layout:
     spared = [] if request.repeat_all else _not_repeatable(selected, modes)
     task_ids = selected.tasks.keys() - spared
     if not task_ids:
-        names = ", ".join(selected.tasks[task_id].name for task_id in spared[:5])
+        names = listed(selected.tasks[task_id].name for task_id in spared[:5])
         message = _("{names} is not repeatable. Confirm that it may run again.").format(names=names)
         raise Refused(Problem(message, name="repeat_all"))
     followers = reachable(task_ids, selected.graph.children)

@@ -15,6 +15,7 @@ from apps.backfills.preview_script import unchanging_tasks
 from apps.backfills.preview_slots import Taken, count_states, slots_by_task, taken_slots
 from apps.backfills.preview_upstream import OutsideUpstream, outside_upstream
 from apps.backfills.request import Request
+from apps.languages import listed
 from apps.projects.models import User
 from apps.studio.specs import Mode
 
@@ -33,7 +34,7 @@ class Hours:
     def words(self) -> str:
         times = [f"{at:%H:%M}" for at in self.times]
         if len(times) <= MOST_TIMES_NAMED:
-            return ", ".join(times)
+            return listed(times)
         return _("{first}, {second} … {last} ({count:,} times a day)").format(
             first=times[0], second=times[1], last=times[-1], count=len(times)
         )

@@ -6,13 +6,15 @@ from itertools import groupby
 
 from django.utils.translation import gettext as _
 
+from apps.languages import listed
+
 MOST_NAMED = 5
 
 
 def some_of(names: Iterable[object]) -> str:
     distinct = list(dict.fromkeys(map(str, names)))
     rest = len(distinct) - MOST_NAMED
-    named = ", ".join(distinct[:MOST_NAMED])
+    named = listed(distinct[:MOST_NAMED])
     return _("{names} and {count:,} more").format(names=named, count=rest) if rest > 0 else named
 
 

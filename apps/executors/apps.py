@@ -4,7 +4,9 @@ from typing import Any
 from django.apps import AppConfig
 from django.db import transaction
 from django.db.models.signals import post_delete
+from django.utils.translation import get_language, to_locale
 
+from apps import texts
 from apps.executors import folders
 
 
@@ -13,6 +15,7 @@ class ExecutorsConfig(AppConfig):
 
     def ready(self) -> None:
         post_delete.connect(remove_folders, sender="projects.Project")
+        texts.default_locale = lambda: to_locale(get_language() or "en")
 
 
 def remove_folders(instance: Any, **_: Any) -> None:

@@ -1,6 +1,7 @@
 """How a page asks a data source for something, on whichever host the page is served."""
 
 from collections.abc import Generator, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
@@ -15,6 +16,7 @@ from apps.executors.job import ResultSet, StopSignal
 from apps.executors.limits import RESULT_ROWS
 from apps.executors.masking import storable
 from apps.sources.session import ColumnInfo, TableInfo, Target
+from apps.texts import active_locale
 
 if TYPE_CHECKING:
     from apps.sources.models import DataSource
@@ -81,6 +83,7 @@ def _answers(target: Target, errand: Errand) -> list[dict[str, Any]]:
 
 
 def _ask(target: Target, errand: Errand, body: Iterable[bytes]) -> Generator[Item, None, None]:
+    errand = replace(errand, locale=active_locale())
     try:
         if settings.RELAY_ERRANDS:
             # Here, so that an embedded server never loads Redis's client.

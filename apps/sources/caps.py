@@ -1,5 +1,8 @@
 """How many instances may use a data source at once."""
 
+from django.utils.text import format_lazy
+from django.utils.translation import gettext_lazy
+
 from apps.errors import Problem, Refused
 from apps.projects import audit
 from apps.projects.models import User
@@ -7,14 +10,17 @@ from apps.sources.models import DataSource
 from apps.transactions import writes
 
 HIGHEST_CAP = 10_000
-CAP_RULE = f"The cap is a whole number from 1 to {HIGHEST_CAP:,}. Leave it empty for no limit."
+CAP_RULE = format_lazy(
+    gettext_lazy("The cap is a whole number from 1 to {most:,}. Leave it empty for no limit."),
+    most=HIGHEST_CAP,
+)
 
 
 @writes
 def set_cap(*, user: User, source: DataSource, cap: int | None) -> None:
     """Instances that are already running finish, even above a lowered cap."""
     if cap is not None and not 1 <= cap <= HIGHEST_CAP:
-        raise Refused(Problem(CAP_RULE, name="cap"))
+        raise Refused(Problem(str(CAP_RULE), name="cap"))
     before = DataSource.objects.select_for_update(no_key=True).get(pk=source.pk).concurrency_cap
     if cap != before:
         source.concurrency_cap = cap

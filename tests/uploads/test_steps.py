@@ -55,3 +55,15 @@ def test_an_upload_belongs_to_its_user_and_project(project, people, visit):
 )
 def test_a_hopeless_file_is_refused_before_it_is_sent(project, visit, fields, message):
     assert message in begin(visit("developer"), project.sources.get(), **fields).json()["message"]
+
+
+def test_the_gateway_answers_each_person_in_their_language(project, visit):
+    # The bad value lies past the sample, so that it is met while DuckDB pulls the rows.
+    content = b"id\n" + b"1\n" * 6_000 + b"many\n"
+    client = visit("developer")
+    ticket = begin(client, project.sources.get(), size=len(content)).json()["ticket"]
+    post(client, "piece/?offset=0", content, ticket)
+    for language, start in ("zh-hans", "第 6,002 行："), ("en", "Line 6,002: "):
+        client.cookies["dateloom_language"] = language
+        *_, last = post(client, "load/", CHOICES, ticket).streaming_content
+        assert json.loads(last)["problems"][0]["message"].startswith(start)

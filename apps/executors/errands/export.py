@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from apps.executors.exports.repeating import CANNOT, statements_for
-from apps.executors.failure import Failure
+from apps.executors.exports.repeating import cannot, statements_for
 from apps.executors.gateway.call import Call
 from apps.executors.masking import Masker
+from apps.texts import gettext as _
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatchReader
@@ -49,7 +49,7 @@ def _checked(call: Call, reader: "RecordBatchReader") -> "RecordBatchReader":
 
     names, secrets = call.arguments["columns"], call.arguments["secrets"]
     if len(names) != len(reader.schema):
-        raise Failure(f"{CANNOT}: the query gives other columns now. Run it again.")
+        raise cannot(_("the query gives other columns now. Run it again."))
     masker = Masker(secrets)
     schema = pyarrow.schema(zip(names, reader.schema.types, strict=True))
 

@@ -11,6 +11,7 @@ from apps.executors.gateway.results import Results
 from apps.executors.limits import VALUE_CHARACTERS
 from apps.executors.masking import Masker
 from apps.sources.session import Effect, Statement
+from apps.texts import gettext as _
 
 # After EXPLAIN, anything else could be an option such as ANALYZE, which runs the statement.
 EXPLAINABLE = re.compile(
@@ -37,5 +38,5 @@ def run(call: Call) -> Iterator[dict[str, Any]]:
 
 def _explaining(call: Call, statement: Statement) -> Statement:
     if not EXPLAINABLE.match(statement.text):
-        raise Failure("Only a query, or a statement that writes rows, can be explained.")
+        raise Failure(_("Only a query, or a statement that writes rows, can be explained."))
     return replace(statement, text=call.driver.explain(statement.text), effect=Effect.READ)

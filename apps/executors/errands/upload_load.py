@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import copy_context
 from typing import Any
 
 from apps.executors.gateway.call import Call
@@ -18,7 +19,7 @@ def run(call: Call) -> Iterator[dict[str, Any]]:
             yield {"problems": plan.problems}
             return
         load = Load(call, plan, scratch)
-        running = pool.submit(load.run)
+        running = pool.submit(copy_context().run, load.run)
         try:
             while wait([running], PROGRESS_SECONDS).not_done:
                 yield load.progress()

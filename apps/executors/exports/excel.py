@@ -18,6 +18,7 @@ from xlsxwriter import Workbook  # type: ignore[import-untyped]
 
 from apps.executors.exports.columns import NUMBERS, PLAIN_NUMBER, Kind, texts_of
 from apps.executors.failure import Failure
+from apps.texts import gettext as _
 
 MOST_ROWS = 1_048_575
 MOST_COLUMNS = 16_384
@@ -30,7 +31,6 @@ MILLISECONDS = re.compile(r"[\d-]{10}( [\d:]{8}(\.\d{1,3}0*)?)?")
 NUMBER = re.compile(PLAIN_NUMBER)
 STEP_ROWS = 2_000
 PIECE_BYTES = 1 << 19
-OTHER_FORMATS = "Export it as CSV or Parquet."
 
 
 def write(reader: pyarrow.RecordBatchReader, kinds: list[Kind], scratch: Path) -> Iterator[bytes]:
@@ -55,14 +55,20 @@ def write(reader: pyarrow.RecordBatchReader, kinds: list[Kind], scratch: Path) -
 def _set_aside(reader: pyarrow.RecordBatchReader, path: Path) -> None:
     names, count = reader.schema.names, 0
     if len(names) > MOST_COLUMNS:
-        raise Failure(f"Excel holds {MOST_COLUMNS:,} columns, and this has more. {OTHER_FORMATS}")
+        raise Failure(
+            _(
+                "Excel holds {most:,} columns, and this has more. Export it as CSV or Parquet."
+            ).format(most=MOST_COLUMNS)
+        )
     schema = pyarrow.schema([(name, "string") for name in names])
     with ipc.new_stream(str(path), schema) as stream:
         for batch in reader:
             if count + len(batch) > MOST_ROWS:
                 raise Failure(
-                    f"Excel holds {MOST_ROWS:,} rows below the header, and this result has more. "
-                    + OTHER_FORMATS
+                    _(
+                        "Excel holds {most:,} rows below the header, and this result has more. "
+                        "Export it as CSV or Parquet."
+                    ).format(most=MOST_ROWS)
                 )
             columns = [texts_of(column) for column in batch.columns]
             for name, texts in zip(names, columns, strict=True):
@@ -73,8 +79,10 @@ def _set_aside(reader: pyarrow.RecordBatchReader, path: Path) -> None:
                     row := compute.index(compute.greater(lengths, LONGEST_CELL), True).as_py()
                 ) >= 0:
                     raise Failure(
-                        f"Excel holds {LONGEST_CELL:,} characters in a cell, and row "
-                        f"{count + row + 1:,} has more in column {name}. {OTHER_FORMATS}"
+                        _(
+                            "Excel holds {most:,} characters in a cell, and row {row:,} has more "
+                            "in column {name}. Export it as CSV or Parquet."
+                        ).format(most=LONGEST_CELL, row=count + row + 1, name=name)
                     )
             stream.write_table(pyarrow.table(columns, schema=schema), STEP_ROWS)
             count += len(batch)

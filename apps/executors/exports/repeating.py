@@ -4,6 +4,7 @@ import re
 
 from apps.executors.failure import Failure
 from apps.sources.session import Effect, Statement
+from apps.texts import gettext as _
 
 _NAME = r"""(?:(?:[\w$]+|"[^"]+"|`[^`]+`)\s*\.\s*)*([\w$]+|"[^"]+"|`[^`]+`)"""
 _OBJECT = (
@@ -24,33 +25,42 @@ NOT_REPEATED = re.compile(
 )
 # A query whose purpose is to set something for the ones after it.
 SETS_VARIABLE = re.compile(r"@\w+\s*:=|\binto\s+@|\b(set_config|setseed)\s*\(")
-CANNOT = "The full result cannot be had again"
+
+
+def cannot(cause: str) -> Failure:
+    return Failure(_("The full result cannot be had again: {cause}").format(cause=cause))
 
 
 def statements_for(statements: list[Statement], number: int, *, committed: bool) -> list[Statement]:
     """The session's settings, then statement `number`, counted from 1."""
     if not 1 <= number <= len(statements):
-        raise Failure(f"{CANNOT}: its statement is not in the recorded script. Run it again.")
+        raise cannot(_("its statement is not in the recorded script. Run it again."))
     earlier, wanted, later = statements[: number - 1], statements[number - 1], statements[number:]
     if wanted.effect is not Effect.READ:
-        raise Failure(
-            f"{CANNOT}: its statement does more than read, and a write is never repeated. "
-            "Select the rows in a query of their own."
+        raise cannot(
+            _(
+                "its statement does more than read, and a write is never repeated. Select"
+                " the rows in a query of their own."
+            )
         )
     needed = [*filter(_is_setting, earlier), wanted]
     code = " ".join(map(_code, needed))
     if name := _first_named(code, _names(TEMPORARY, earlier)):
-        raise Failure(
-            f"{CANNOT}: it reads {name}, which is temporary and ended with the script. "
-            "Use a WITH clause or a lasting table."
+        raise cannot(
+            _(
+                "it reads {name}, which is temporary and ended with the script. Use a "
+                "WITH clause or a lasting table."
+            ).format(name=name)
         )
     undone = not committed or any(each.effect is Effect.ROLLBACK for each in later)
     writes = [each for each in (statements if undone else later) if each.effect is not Effect.READ]
     changed = _names(CHANGED, writes).union(*(each.redefines for each in writes))
     if name := _first_named(code, changed):
-        raise Failure(
-            f"{CANNOT}: the script did not leave {name} as this statement saw it. "
-            "Run the query on its own."
+        raise cannot(
+            _(
+                "the script did not leave {name} as this statement saw it. Run the query "
+                "on its own."
+            ).format(name=name)
         )
     return needed
 

@@ -11,6 +11,7 @@ from apps.executors.failure import Failure
 from apps.executors.gateway.turns import Cancelled, Ticket, WriteTurns
 from apps.executors.gateway.wire import Channel, Errand
 from apps.sources.session import Driver, Effect, Session, Statement
+from apps.texts import gettext as _
 
 
 class Call:
@@ -64,13 +65,17 @@ class Call:
     def one_statement(self, sql: str) -> Statement:
         statements = self.driver.split(sql)
         if len(statements) != 1:
-            raise Failure(f"Give exactly one SQL statement. This text has {len(statements)}.")
+            raise Failure(
+                _("Give exactly one SQL statement. This text has {count}.").format(
+                    count=len(statements)
+                )
+            )
         return statements[0]
 
     def reading_statement(self, sql: str) -> Statement:
         statement = self.one_statement(sql)
         if statement.effect is not Effect.READ:
-            raise Failure("This statement does more than read. Run it in a SQL task.")
+            raise Failure(_("This statement does more than read. Run it in a SQL task."))
         return statement
 
     def cancel(self) -> None:

@@ -24,6 +24,8 @@ from apps.executors.own_servers import refuse_own_database
 from apps.executors.sandbox import start_confined
 from apps.executors.waiting import readable
 from apps.sources.session import Target
+from apps.texts import CATALOGS
+from apps.texts import gettext as _
 
 LONGEST_SOCKET_PATH = 100
 START_TRIES = 3
@@ -46,7 +48,9 @@ def submit(
             return _offer(folder, request, body, halt)
         if starts == START_TRIES or time.monotonic() > patience:
             raise Failure(
-                f"The process that serves {target.name} does not start. The worker's log says why."
+                _(
+                    "The process that serves {name} does not start. The worker's log says why."
+                ).format(name=target.name)
             )
         if _start_owner(target, folder):
             starts += 1
@@ -100,7 +104,7 @@ def _start_owner(target: Target, folder: Path) -> bool:
         owner = start_confined(
             lifecycle.helper_command("apps.executors.gateway.server", *arguments, packages=True),
             describe(sys.executable),
-            read=[lifecycle.APPS, folders.leases()],
+            read=[lifecycle.APPS, *CATALOGS.glob("*"), folders.leases()],
             write=[folder, data, files],
             cwd=files,
             env={

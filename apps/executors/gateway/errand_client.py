@@ -13,6 +13,7 @@ from apps.executors.halt import Halt
 from apps.executors.limits import QUERY_GRACE_SECONDS
 from apps.executors.waiting import readable
 from apps.sources.session import Target
+from apps.texts import gettext as _
 
 
 def perform(
@@ -63,7 +64,9 @@ def _follow(target: Target, channel: Channel, feed: _Feed, halt: Halt) -> Iterat
                 yield message["item" if "item" in message else "bytes"]
                 continue
             halt.check()
-            raise Failure(message.get("error", "The request was cancelled."), message.get("line"))
+            raise Failure(
+                message.get("error", _("The request was cancelled.")), message.get("line")
+            )
         if reason := halt.due():
             raise reason
         ready = halt.wait([descriptor], writing=[] if feed.done else [feed.socket.fileno()])
@@ -71,8 +74,10 @@ def _follow(target: Target, channel: Channel, feed: _Feed, halt: Halt) -> Iterat
             if not channel.fill():
                 halt.check()
                 raise Failure(
-                    f"The process that serves {target.name} ended, perhaps for lack of memory. "
-                    "Whatever was not committed is rolled back. Try again."
+                    _(
+                        "The process that serves {name} ended, perhaps for lack of memory. "
+                        "Whatever was not committed is rolled back. Try again."
+                    ).format(name=target.name)
                 )
         elif feed.socket.fileno() in ready:
             feed.push()

@@ -10,6 +10,7 @@ import threading
 import time
 import traceback
 from contextlib import ExitStack, suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,14 @@ from apps.executors.gateway.drivers import Drivers
 from apps.executors.gateway.errand import ErrandRun, sweep
 from apps.executors.gateway.script import ScriptRun
 from apps.executors.gateway.turns import WriteTurns
-from apps.executors.gateway.wire import Channel, Request, Script, pid_namespace
+from apps.executors.gateway.wire import Channel, Errand, Request, Script, pid_namespace
 from apps.executors.lease_file import seconds_left
 from apps.executors.limits import ERROR_CHARACTERS
 from apps.executors.masking import Masker
 from apps.executors.waiting import readable
 from apps.sources.session import Driver, Location
+from apps.texts import gettext as _
+from apps.texts import speaking
 
 IDLE_SECONDS = 600
 LOOK_SECONDS = 0.25
@@ -78,19 +81,23 @@ class Server:
         channel = Channel(connection)
         with suppress(OSError), connection, ExitStack() as held:
             connection.settimeout(REQUEST_SECONDS)
-            token, passed, _, _ = socket.recv_fds(connection, len(self._token), 1)
+            token, passed = socket.recv_fds(connection, len(self._token), 1)[:2]
             bodies = [Channel(held.enter_context(socket.socket(fileno=fd))) for fd in passed]
             if not hmac.compare_digest(token, self._token) or not (message := channel.receive()):
                 return
             connection.settimeout(None)
             request = Request.read(message)
             lease = held.enter_context(open(request.lease, "rb")).fileno()
+            if isinstance(request.work, Errand):
+                held.enter_context(speaking(request.work.locale))
             channel.send(accepted=self._identity)
             try:
                 driver = held.enter_context(self._drivers.using(request.target))
             # Whatever a driver's library raises here, the caller is owed the cause.
             except Exception as error:
-                trouble = f"{request.target.name} cannot be opened: {error}"
+                trouble = _("{name} cannot be opened: {error}").format(
+                    name=request.target.name, error=error
+                )
                 channel.send(error=_masked(trouble, request), line=None)
                 return
             run: ScriptRun | ErrandRun
@@ -99,7 +106,9 @@ class Server:
             else:
                 call = Call(driver, self._turns, request.work, bodies[0], self._staging)
                 run, timeout = ErrandRun(request.work.name, call, channel), request.work.timeout
-            thread = threading.Thread(target=self._run, args=[driver, run, request, channel])
+            thread = threading.Thread(
+                target=copy_context().run, args=[self._run, driver, run, request, channel]
+            )
             _supervise(thread, run, channel, lease, time.monotonic() + (timeout or math.inf))
 
     def _run(
@@ -109,11 +118,13 @@ class Server:
         try:
             end = run.run()
         except ConnectionError:
-            end = {"error": f"The connection to {request.target.name} was lost.", "line": None}
+            message = _("The connection to {name} was lost.")
+            end = {"error": message.format(name=request.target.name), "line": None}
         except Exception as error:
             traceback.print_tb(error.__traceback__)
             cause = f"{type(error).__name__}: {error}"
-            end = {"error": f"The request to {request.target.name} failed. {cause}", "line": None}
+            message = _("The request to {name} failed. {cause}")
+            end = {"error": message.format(name=request.target.name, cause=cause), "line": None}
         if "error" in end:
             end["error"] = _masked(end["error"], request)
             if request.target.file and driver.broken():

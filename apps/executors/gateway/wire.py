@@ -34,6 +34,8 @@ class Errand:
     arguments: dict[str, Any] = field(repr=False)
     timezone: str
     timeout: float | None
+    # The language of its messages.
+    locale: str = "en"
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from apps.executors.job import StopSignal
 from apps.executors.relay import link as relay
 from apps.executors.relay.link import Garbled, Link
 from apps.projects.secrets import cipher
+from apps.texts import speaking
 
 logger = logging.getLogger(__name__)
 
@@ -107,6 +108,7 @@ class _Visit:
     def _perform(self, request: Request) -> None:
         assert isinstance(request.work, Errand)
         with (
+            speaking(request.work.locale),
             halting(self._stop, request.work.timeout) as halt,
             closing(perform(request.target, request.work, self._body(halt), halt)) as items,
         ):

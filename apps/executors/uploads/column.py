@@ -12,6 +12,8 @@ import pyarrow as pa
 
 from apps.executors.uploads import moments, numbers
 from apps.executors.uploads.spelling import NATIVE, Misfit, plain, the_reading
+from apps.texts import gettext as _
+from apps.texts import gettext_noop
 
 TEXT = "VARCHAR"
 NUMBERS = ("BIGINT", "DOUBLE", "FLOAT", "DECIMAL")
@@ -83,7 +85,11 @@ class Column:
         if self.type.name == TEXT:
             kept = unicodedata.normalize("NFC", bare.strip(" ")) if self.tidy else bare
             if self.type.length and len(kept) > self.type.length:
-                raise Misfit(f"is longer than the column's {self.type.length:,} characters")
+                raise Misfit(
+                    _("is longer than the column's {most:,} characters").format(
+                        most=self.type.length
+                    )
+                )
             return kept if kept or self.keeps_blanks else None
         if not bare.strip():
             return None
@@ -95,20 +101,20 @@ class Column:
             try:
                 return _within(moments.clock(text), self.type)
             except ValueError:
-                raise Misfit("is not a time of day") from None
+                raise Misfit(_("is not a time of day")) from None
         if (truth := _TRUTHS.get(plain(text).lower())) is None:
-            raise Misfit("is neither true nor false")
+            raise Misfit(_("is neither true nor false"))
         return truth
 
     def _number(self, text: str, kind: Type) -> object:
         floating = kind.name in ("DOUBLE", "FLOAT")
         if floating and _ENDLESS.fullmatch(plain(text)):
             if not self.keeps_nan:
-                raise Misfit("is not a number that this database keeps")
+                raise Misfit(_("is not a number that this database keeps"))
             return float(plain(text))
-        number = the_reading(numbers.readings(text), self.spelling, "a number")
+        number = the_reading(numbers.readings(text), self.spelling, gettext_noop("a number"))
         if not self.chosen and numbers.is_code(text):
-            raise Misfit("looks like a code, which a number would change")
+            raise Misfit(_("looks like a code, which a number would change"))
         if floating:
             nearest = float(number)
             if kind.name == "FLOAT":
@@ -116,44 +122,54 @@ class Column:
                     struct.unpack("f", struct.pack("f", nearest))[0] if abs(nearest) < 3e38 else 0
                 )
             if not numbers.prints_back(number, nearest):
-                raise Misfit(f"has more digits than {kind} keeps")
+                raise Misfit(_("has more digits than {kind} keeps").format(kind=kind))
             return nearest
         if kind.name == "BIGINT":
             if numbers.places(number):
-                raise Misfit("is not a whole number")
+                raise Misfit(_("is not a whole number"))
             if int(number) not in kind.bounds:
-                raise Misfit(f"is not between {kind.bounds[0]:,} and {kind.bounds[-1]:,}")
+                raise Misfit(
+                    _("is not between {least:,} and {most:,}").format(
+                        least=kind.bounds[0], most=kind.bounds[-1]
+                    )
+                )
             return int(number)
         if numbers.places(number) > kind.scale:
-            raise Misfit(f"has more decimal places than {kind} keeps")
+            raise Misfit(_("has more decimal places than {kind} keeps").format(kind=kind))
         if number.copy_abs() >= 10 ** (kind.precision - kind.scale):
-            raise Misfit(f"is too large for {kind}")
+            raise Misfit(_("is too large for {kind}").format(kind=kind))
         return Decimal(f"{number:.{kind.scale}f}")
 
     def _moment(self, text: str, kind: Type) -> object:
         if self.spelling != moments.SERIAL:
-            moment = the_reading(moments.readings(text), self.spelling, "a date")
+            moment = the_reading(moments.readings(text), self.spelling, gettext_noop("a date"))
         else:
-            moment = moments.from_serial(text) or the_reading(moments.readings(text), "", "a date")
+            moment = moments.from_serial(text) or the_reading(
+                moments.readings(text), "", gettext_noop("a date")
+            )
         _within(moment.time(), kind)
         if kind.name == "TIMESTAMPTZ":
             return moment if moment.tzinfo else self._placed(moment)
         if moment.tzinfo:
-            raise Misfit(f"has a time zone, which {kind} would drop")
+            raise Misfit(_("has a time zone, which {kind} would drop").format(kind=kind))
         if kind.name == "TIMESTAMP":
             return moment
         if moment.time() != time():
-            raise Misfit("has a time of day, which DATE would drop")
+            raise Misfit(_("has a time of day, which DATE would drop"))
         return moment.date()
 
     def _placed(self, moment: datetime) -> datetime:
         zoned = moment.replace(tzinfo=ZoneInfo(self.timezone))
         if zoned.utcoffset() != zoned.replace(fold=1).utcoffset():
-            raise Misfit(f"has no offset, and the clocks change then in {self.timezone}")
+            raise Misfit(
+                _("has no offset, and the clocks change then in {timezone}").format(
+                    timezone=self.timezone
+                )
+            )
         return zoned.astimezone(UTC) if 1 < zoned.year < 9999 else zoned
 
 
 def _within(at: time, kind: Type) -> time:
     if at.microsecond % 10 ** (6 - kind.scale):
-        raise Misfit("has a finer fraction of a second than the column keeps")
+        raise Misfit(_("has a finer fraction of a second than the column keeps"))
     return at

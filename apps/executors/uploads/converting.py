@@ -1,5 +1,7 @@
 """Batches of text into batches of values: DuckDB types what is plain, and Python the rest."""
 
+from collections.abc import Callable
+
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +11,7 @@ from apps.executors.uploads.column import Column
 from apps.executors.uploads.shortcuts import identifier, typed
 from apps.executors.uploads.source import Batch, shown
 from apps.executors.uploads.spelling import Ambiguous, Misfit
+from apps.texts import gettext as _
 
 
 class BadValue(Failure):
@@ -19,11 +22,14 @@ class BadValue(Failure):
 
 def complaint(where: str, column: Column, text: str, misfit: Misfit, appending: bool) -> str:
     if isinstance(misfit, Ambiguous):
-        fix = "Choose the column's spelling."
+        fix = _("Choose the column's spelling.")
+    elif appending:
+        fix = _("Correct it, or list it under Read as empty.")
     else:
-        other = "" if appending else "choose another type such as VARCHAR, "
-        fix = f"Correct it, {other}or list it under Read as empty."
-    return f"{where}: {shown(text)} in {column.name} {misfit}. {fix}"
+        fix = _("Correct it, choose another type such as VARCHAR, or list it under Read as empty.")
+    return _("{where}: {text} in {column} {misfit}. {fix}").format(
+        where=where, text=shown(text), column=column.name, misfit=misfit, fix=fix
+    )
 
 
 def selection(columns: list[Column], *, strict: bool) -> str:
@@ -36,9 +42,13 @@ def selection(columns: list[Column], *, strict: bool) -> str:
 
 class Converter:
     def __init__(
-        self, scratch: duckdb.DuckDBPyConnection, columns: list[Column], unit: str, appending: bool
+        self,
+        scratch: duckdb.DuckDBPyConnection,
+        columns: list[Column],
+        at: Callable[[int], str],
+        appending: bool,
     ) -> None:
-        self.scratch, self.columns, self.unit, self.appending = scratch, columns, unit, appending
+        self.scratch, self.columns, self.at, self.appending = scratch, columns, at, appending
         texts = "".join(f", file.c{c.place}::varchar" for c in columns if c.type)
         self._query = f"select {selection(columns, strict=False)}{texts} from batch as file"
 
@@ -68,7 +78,7 @@ class Converter:
             try:
                 values.append(column.value(text))
             except Misfit as misfit:
-                where = f"{self.unit} {batch.lines[texts.to_pylist().index(text)]:,}"
+                where = self.at(batch.lines[texts.to_pylist().index(text)])
                 readings = misfit.readings if isinstance(misfit, Ambiguous) else {}
                 message = complaint(where, column, text, misfit, self.appending)
                 raise BadValue(message, column.place, readings) from None

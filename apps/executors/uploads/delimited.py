@@ -16,6 +16,7 @@ from apps.executors.uploads.grid import HEAD_ROWS, Grid, is_blank
 from apps.executors.uploads.options import MAX_LINE, SEPARATORS, UTF8, Options
 from apps.executors.uploads.shortcuts import literal
 from apps.executors.uploads.source import Row, text_lines
+from apps.texts import gettext as _
 
 TAIL_BYTES = 2**16
 csv.field_size_limit(MAX_LINE)
@@ -27,8 +28,10 @@ class Delimited(Grid):
         lines = list(islice(text_lines(path, options.encoding), HEAD_ROWS * 2))
         if lines and lines[0].count("\0") > 1:
             raise Failure(
-                "Line 1 has NUL characters, so the file is UTF-16 or is not text. "
-                "Choose the encoding UTF-16, or give the file its right extension."
+                _(
+                    "Line 1 has NUL characters, so the file is UTF-16 or is not text. "
+                    "Choose the encoding UTF-16, or give the file its right extension."
+                )
             )
         self.separator = options.separator or self._find_separator(lines)
         super().__init__(options)
@@ -94,8 +97,11 @@ class Delimited(Grid):
                 line = reader.line_num + 1
         except csv.Error:
             raise Failure(
-                f"Line {line:,} opens a quote that does not close at the end of a value. Double "
-                "any quote inside a value, or untick Quotes enclose values."
+                _(
+                    "Line {line:,} opens a quote that does not close at the end of a "
+                    "value. Double any quote inside a value, or untick Quotes enclose "
+                    "values."
+                ).format(line=line)
             ) from None
 
     def _find_separator(self, lines: list[str]) -> str:

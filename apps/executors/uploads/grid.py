@@ -10,6 +10,8 @@ from apps.executors.uploads import moments, numbers
 from apps.executors.uploads.options import Options
 from apps.executors.uploads.source import Row, Source, sample_size, shown, take
 from apps.executors.uploads.spelling import Misfit
+from apps.texts import gettext as _
+from apps.texts import ngettext
 
 HEAD_ROWS = 60
 MAX_TITLE_ROWS = 20
@@ -34,13 +36,13 @@ class Grid(Source):
         self.options = options
         head = take(self._filled(), HEAD_ROWS)
         if not head:
-            raise Failure("The file is empty. Choose one that has rows.")
+            raise Failure(_("The file is empty. Choose one that has rows."))
         header = self._header(head)
         self.header_line = header.line if header else 0
         start = header.line if header else self._first_line(head)
-        self._leave_out([row for row in head if row.line < start], "above the table")
+        self._leave_out([row for row in head if row.line < start], _("above the table"))
         self._after = start if header else start - 1
-        self._leave_out(list(islice(self._below(), options.skip)), "below the header")
+        self._leave_out(list(islice(self._below(), options.skip)), _("below the header"))
 
         body = self._body()
         rows = take(body, sample_size(max(len(row.cells) for row in head)))
@@ -50,7 +52,7 @@ class Grid(Source):
         self.footer = self._footer(rows if self.whole else self.last_rows(), rows)
         if self.whole and self.footer:
             rows = rows[: -len(self.footer)]
-        self._leave_out(self.footer, "at the end")
+        self._leave_out(self.footer, _("at the end"))
         # A column with neither a name nor a value is only a margin.
         self.places = [
             place
@@ -95,13 +97,17 @@ class Grid(Source):
         if line is None:
             header = find_header(head)
             if not header:
-                self.notes.append("No line looks like a header. If one is, give it as Header line.")
+                self.notes.append(
+                    _("No line looks like a header. If one is, give it as Header line.")
+                )
             return header
         if line == 0:
             return None
         row = next((row for row in self._filled() if row.line >= line), None)
         if not row or row.line != line:
-            raise Failure(f"{self.unit} {line:,} is empty. Give another Header line.")
+            raise Failure(
+                _("{where} is empty. Give another Header line.").format(where=self.at(line))
+            )
         return row
 
     def _first_line(self, head: list[Row]) -> int:
@@ -130,10 +136,17 @@ class Grid(Source):
 
     def _leave_out(self, rows: list[Row], where: str) -> None:
         for row in rows[:MAX_FOOTER]:
-            line = f"{self.unit} {row.line:,}" if row.line else f"A {self.unit.lower()}"
-            self.notes.append(f"{line}, {where}, is left out: {shown(' '.join(_texts(row)))}.")
+            line = self.at(row.line) if row.line else _("A line")
+            note = _("{line}, {where}, is left out: {text}.")
+            self.notes.append(
+                note.format(line=line, where=where, text=shown(" ".join(_texts(row))))
+            )
         if len(rows) > MAX_FOOTER:
-            self.notes.append(f"So are {len(rows) - MAX_FOOTER:,} more {where}.")
+            self.notes.append(
+                _("So are {count:,} more {where}.").format(
+                    count=len(rows) - MAX_FOOTER, where=where
+                )
+            )
 
     def _fitted(self, row: Row) -> Row:
         cells = row.cells
@@ -141,22 +154,34 @@ class Grid(Source):
             short = len(cells) <= max(self.places, default=0) and not self.options.pad
             if short or any(_cell(row, place) for place in range(self.width, len(cells))):
                 fix = (
-                    "tick Fill short rows"
+                    _("tick Fill short rows")
                     if short
-                    else "put quotes round a value that has a separator"
+                    else _("put quotes round a value that has a separator")
                 )
-                values = "1 value" if len(cells) == 1 else f"{len(cells)} values"
+                message = ngettext(
+                    "{where} has {count} value where the table has {width}: {text}. "
+                    "Correct it, {fix}, or choose another Separator or Header line.",
+                    "{where} has {count} values where the table has {width}: {text}. "
+                    "Correct it, {fix}, or choose another Separator or Header line.",
+                    len(cells),
+                )
                 raise Failure(
-                    f"{self.unit} {row.line:,} has {values} where the table has "
-                    f"{self.width}: {shown(' | '.join(_texts(row)))}. Correct it, {fix}, "
-                    "or choose another Separator or Header line."
+                    message.format(
+                        where=self.at(row.line),
+                        count=len(cells),
+                        width=self.width,
+                        text=shown(" | ".join(_texts(row))),
+                        fix=fix,
+                    )
                 )
             cells = [*cells, *[None] * (self.width - len(cells))]
         for place in self._margins:
             if value := _cell(row, place):
                 raise Failure(
-                    f"{self.unit} {row.line:,} has {shown(value)} in column {place + 1}, which has "
-                    "no name. Name the column in the file, or remove the value."
+                    _(
+                        "{where} has {text} in column {number}, which has no name. "
+                        "Name the column in the file, or remove the value."
+                    ).format(where=self.at(row.line), text=shown(value), number=place + 1)
                 )
         return Row(row.line, [cells[place] or None for place in self.places])
 

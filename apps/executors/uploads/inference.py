@@ -10,6 +10,7 @@ from apps.executors.uploads import moments, numbers
 from apps.executors.uploads.column import MOMENTS, NUMBERS, TEXT, Column, Type
 from apps.executors.uploads.options import MAX_NAME_BYTES
 from apps.executors.uploads.spelling import Misfit, plain
+from apps.texts import gettext as _
 
 # A column is taken for text once this many of its values, and most so far, are of no other type.
 PATIENCE = 20
@@ -47,12 +48,12 @@ def guess(column: Column, texts: list[str], *, may_be_number: bool) -> Guess:
     """The narrowest type that holds every one of the texts exactly."""
     if texts and all(plain(text).lower() in ("true", "false") for text in texts):
         return Guess(Type("BOOLEAN"))
-    kinds = [("a number", numbers.readings, _number_types)] if may_be_number else []
+    kinds = [(_("a number"), numbers.readings, _number_types)] if may_be_number else []
     nearly = Guess(Type(TEXT))
     for noun, read, types in [
         *kinds,
-        ("a date", _dates, _date_types),
-        ("a time", _times, _time_types),
+        (_("a date"), _dates, _date_types),
+        (_("a time"), _times, _time_types),
     ]:
         readings = _read_most(texts, read)
         if not readings:
@@ -62,7 +63,9 @@ def guess(column: Column, texts: list[str], *, may_be_number: bool) -> Guess:
             if not obstacle:
                 return Guess(kind)
         text, cause = obstacle or ("", "")
-        nearly = Guess(Type(TEXT), text, cause if text in readings else f"is not {noun}")
+        nearly = Guess(
+            Type(TEXT), text, cause if text in readings else _("is not {noun}").format(noun=noun)
+        )
     return nearly
 
 

@@ -11,6 +11,8 @@ from apps.executors.failure import Failure
 from apps.executors.uploads.options import UTF8, Options
 from apps.executors.uploads.shortcuts import literal
 from apps.executors.uploads.source import (
+    ITEM,
+    LINE,
     MAX_CHARACTERS,
     Row,
     Source,
@@ -19,6 +21,7 @@ from apps.executors.uploads.source import (
     shown,
     text_lines,
 )
+from apps.texts import gettext as _
 
 Record = dict[str, object]
 
@@ -34,7 +37,7 @@ class JsonLines(Source):
         super().__init__(spelling="point")
         self.path, self.options = path, options
         self.is_array = self._starts_with("[")
-        self.unit = "Item" if self.is_array else "Line"
+        self.unit = ITEM if self.is_array else LINE
         keys: dict[str, None] = {}
         records: list[tuple[int, Record]] = []
         size = 0
@@ -47,14 +50,14 @@ class JsonLines(Source):
             records.append((line, record))
             size += len(_json(record))
         if not keys:
-            raise Failure("The file is empty. Choose one that has rows.")
+            raise Failure(_("The file is empty. Choose one that has rows."))
         self.headings = list(keys | dict.fromkeys(options.keys))
         self._known = set(self.headings)
         self.sample = [self._row(*record) for record in records]
         self.quoted = {
             place
             for place, key in enumerate(self.headings)
-            if {type(record.get(key)) for _, record in records} <= {str, type(None)}
+            if {type(record.get(key)) for _line, record in records} <= {str, type(None)}
         }
 
     def rows(self) -> Iterator[Row]:
@@ -92,15 +95,18 @@ class JsonLines(Source):
         for number, value in self._values():
             if not isinstance(value, dict):
                 raise Failure(
-                    f"{self.unit} {number:,} is {shown(_json(value))}, which is not an object. "
-                    'Write each row like {"id": 1}.'
+                    _(
+                        "{where} is {value}, which is not an object. Write each row like {example}."
+                    ).format(where=self.at(number), value=shown(_json(value)), example='{"id": 1}')
                 )
             yield number, value
 
     def _values(self) -> Iterator[tuple[int, object]]:
         lines = text_lines(self.path, self.options.encoding)
         if self.is_array:
-            require_small(self.path, "One JSON array", "JSON Lines")
+            require_small(
+                self.path, _("One JSON array may be at most {most} MB. Save it as JSON Lines.")
+            )
             items = _parse("".join(lines), 1)
             assert isinstance(items, list)
             yield from enumerate(items, 1)
@@ -113,8 +119,9 @@ class JsonLines(Source):
         if not self._known.issuperset(record):
             key = next(key for key in record if key not in self._known)
             raise Failure(
-                f"{self.unit} {line:,} has the key {shown(key)}, which the first rows lack. "
-                "Add it under More keys."
+                _(
+                    "{where} has the key {key}, which the first rows lack. Add it under More keys."
+                ).format(where=self.at(line), key=shown(key))
             )
         values = map(record.get, self.headings)
         return Row(line, [v if v is None or isinstance(v, str) else _json(v) for v in values])
@@ -128,7 +135,7 @@ def _fraction(text: str) -> Number:
 def _object(pairs: list[tuple[str, object]]) -> Record:
     record = dict(pairs)
     if len(record) < len(pairs):
-        raise ValueError("an object has the same key twice")
+        raise ValueError(_("an object has the same key twice"))
     return record
 
 
@@ -144,19 +151,24 @@ def _parse(text: str, line: int) -> object:
             _json(value).encode()
     except json.JSONDecodeError as error:
         line += error.lineno - 1
-        cause = f"{error.msg}, at {shown(text[max(0, error.pos - 20) : error.pos + 20])}"
+        near = shown(text[max(0, error.pos - 20) : error.pos + 20])
+        cause = _("{error}, at {text}").format(error=error.msg, text=near)
     except UnicodeError:
-        cause = "a \\u escape is half of a character"
+        cause = _("a \\u escape is half of a character")
     except (ValueError, RecursionError) as error:
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+        cause = _("it is nested too deeply") if isinstance(error, RecursionError) else str(error)
     else:
         return value
-    raise Failure(f"Line {line:,} is not valid JSON: {cause}. Correct it, with one object a line.")
+    raise Failure(
+        _("Line {line:,} is not valid JSON: {cause}. Correct it, with one object a line.").format(
+            line=line, cause=cause
+        )
+    )
 
 
 def _json(value: object, depth: int = 0) -> str:
     if depth > 200:
-        raise Failure("A value is nested more than 200 levels deep. Flatten it.")
+        raise Failure(_("A value is nested more than 200 levels deep. Flatten it."))
     if isinstance(value, dict):
         return "{" + ",".join(f"{_json(k)}:{_json(v, depth + 1)}" for k, v in value.items()) + "}"
     if isinstance(value, list):

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
+from contextvars import copy_context
 from itertools import chain
 
 import duckdb
@@ -75,7 +76,7 @@ class Load:
 
     def _carefully(self) -> int:
         source = self.plan.source
-        converter = Converter(self.scratch, self.plan.loaded, source.unit, self.plan.appending)
+        converter = Converter(self.scratch, self.plan.loaded, source.at, self.plan.appending)
         batches = chain([source.sample_batch(0)], source.batches(self.scratch))
         return self._write(map(converter.convert, batches))
 
@@ -83,10 +84,12 @@ class Load:
         """The first batch is empty, and gives the types."""
         to = self.plan.destination
         failures: list[Exception] = []
+        # DuckDB asks for batches from threads of its own, which do not know the errand's language.
+        context = copy_context()
 
         def counted() -> Iterable[pa.RecordBatch]:
             try:
-                for batch in batches:
+                while (batch := context.run(lambda: next(batches, None))) is not None:
                     self.call.check()
                     self._rows += len(batch)
                     yield batch

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 
 from apps.executors.uploads.spelling import NATIVE, Misfit, plain
+from apps.texts import gettext as _
 
 ORDERS = ("dmy", "mdy", "ymd")
 SERIAL = "serial"
@@ -55,7 +56,7 @@ def clock(text: str) -> time:
         raise ValueError(text)
     hour, fraction = int(match[1]), (match[4] or "").rstrip("0")
     if len(fraction) > 6:
-        raise Misfit("is finer than a microsecond")
+        raise Misfit(_("is finer than a microsecond"))
     if match[5]:
         if hour > 12:
             raise ValueError(text)

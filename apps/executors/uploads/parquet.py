@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from apps.executors.failure import Failure
 from apps.executors.uploads.shortcuts import literal
-from apps.executors.uploads.source import BATCH_CELLS, Batch, Row, Source, sample_size
+from apps.executors.uploads.source import BATCH_CELLS, ROW, Batch, Row, Source, sample_size
+from apps.texts import gettext as _
 
 
 class Parquet(Source):
     def __init__(self, path: Path, scratch: duckdb.DuckDBPyConnection) -> None:
-        super().__init__(unit="Row", spelling="point")
+        super().__init__(unit=ROW, spelling="point")
         self.scratch = scratch
         reading = f"read_parquet({literal(str(path))}, hive_partitioning = false)"
         try:
@@ -28,7 +29,9 @@ class Parquet(Source):
         except duckdb.Error as error:
             cause = str(error).splitlines()[0].replace(str(path), "it")
             raise Failure(
-                f"The file cannot be read as Parquet ({cause}). Export it again."
+                _("The file cannot be read as Parquet ({cause}). Export it again.").format(
+                    cause=cause
+                )
             ) from None
         self.sample = [Row(line, cells) for line, cells in enumerate(texts, 1)]
         self.whole = self.expected == len(texts)

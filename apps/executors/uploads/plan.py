@@ -19,6 +19,7 @@ from apps.executors.uploads.parquet import Parquet
 from apps.executors.uploads.source import Source, shown
 from apps.executors.uploads.spelling import NATIVE, Ambiguous, Misfit
 from apps.executors.uploads.workbook import open_sheet
+from apps.texts import gettext as _
 
 _DATE_WORD = re.compile(r"(^|_)(date|day|at|time|dt)($|_)|日期|时间")
 _SERIAL = re.compile(rf"{NATIVE}?[2-5]\d{{4}}([.,]\d+)?")
@@ -56,7 +57,7 @@ class Plan:
         for column in self.loaded:
             self._check_values(column)
         if not self.source.sample:
-            self.notes.append("The file has no rows below its header.")
+            self.notes.append(_("The file has no rows below its header."))
 
     @property
     def loaded(self) -> list[Column]:
@@ -88,13 +89,20 @@ class Plan:
             self.destination.table,
         )
         if existing and existing.kind != "table":
-            self._refuse(f"{name} is a view. Give another name.")
+            self._refuse(_("{name} is a view. Give another name.").format(name=name))
         elif existing and mode == "create":
             self._refuse(
-                f"{name} exists already. Give another name, or append to it or replace it."
+                _(
+                    "{name} exists already. Give another name, or append to it or replace it."
+                ).format(name=name)
             )
         elif not existing and mode != "create":
-            self._refuse(f"There is no table {name} to {mode}. Correct the name, or create it.")
+            message = (
+                _("There is no table {name} to append. Correct the name, or create it.")
+                if mode == "append"
+                else _("There is no table {name} to replace. Correct the name, or create it.")
+            )
+            self._refuse(message.format(name=name))
 
     def _column(self, place: int, suggested: str) -> Column:
         edit, source = self.edit(place), self.source
@@ -116,9 +124,9 @@ class Plan:
         if edit.type and edit.type != own:
             if kind := Type.parse(edit.type):
                 return replace(column, type=kind, chosen=True)
-            message = (
-                f"{shown(edit.type)} is not a type. Choose one from the list, like DECIMAL(18,2)."
-            )
+            message = _(
+                "{type} is not a type. Choose one from the list, like DECIMAL(18,2)."
+            ).format(type=shown(edit.type))
             self._refuse(message, place=place)
         if own:
             return replace(column, type=self._instead_of(own))
@@ -140,22 +148,31 @@ class Plan:
         lines = self._lines[column.place]
         if guess.obstacle and not numbers.is_code(guess.obstacle):
             line = lines[guess.obstacle]
-            fix = "For another type, correct it or list it under Read as empty."
+            fix = _("For another type, correct it or list it under Read as empty.")
             if line == self.source.sample[0].line and "header" in self.source.found:
-                fix += " If the whole row is no data, set Rows to skip."
+                fix += " " + _("If the whole row is no data, set Rows to skip.")
             self.notes.append(
-                f"{column.name} is text, because {shown(guess.obstacle)} in "
-                f"{self.source.unit.lower()} {line:,} {guess.cause}. {fix}"
+                _("{name} is text, because {text} in {where} {misfit}. {fix}").format(
+                    name=column.name,
+                    text=shown(guess.obstacle),
+                    where=self.source.at(line).lower(),
+                    misfit=guess.cause,
+                    fix=fix,
+                )
             )
         elif column.place in self.source.quoted and lines and all(map(numbers.is_amount, lines)):
             self.notes.append(
-                f"{column.name} is text, because its numbers are in quotes. To load numbers, "
-                "choose a type for it."
+                _(
+                    "{name} is text, because its numbers are in quotes. To load "
+                    "numbers, choose a type for it."
+                ).format(name=column.name)
             )
         elif guess.type.name == TEXT and lines and all(map(numbers.has_unit, lines)):
             self.notes.append(
-                f"{column.name} is text, because its numbers have a unit, like "
-                f"{shown(next(iter(lines)))}. To load numbers, remove the unit."
+                _(
+                    "{name} is text, because its numbers have a unit, like {text}. "
+                    "To load numbers, remove the unit."
+                ).format(name=column.name, text=shown(next(iter(lines))))
             )
         elif (
             guess.type.name in NUMBERS
@@ -163,8 +180,10 @@ class Plan:
             and all(map(_SERIAL.fullmatch, lines))
         ):
             self.notes.append(
-                f"{column.name} may hold Excel's day numbers, like {shown(next(iter(lines)))}. "
-                "For dates, choose DATE or TIMESTAMP, with the spelling Excel day number."
+                _(
+                    "{name} may hold Excel's day numbers, like {text}. "
+                    "For dates, choose DATE or TIMESTAMP, with the spelling Excel day number."
+                ).format(name=column.name, text=shown(next(iter(lines))))
             )
 
     def _appended(self, column: Column, own: str) -> Column:
@@ -177,7 +196,9 @@ class Plan:
         alike += [c for c in table.columns if c.name.lower() == column.name.lower()]
         alike += [c for c in table.columns if inference.sql_name(c.name) == column.name]
         if not alike:
-            message = f"{table.name} has no column {column.name}. Rename it, or leave it out."
+            message = _("{table} has no column {column}. Rename it, or leave it out.").format(
+                table=table.name, column=column.name
+            )
             self._refuse(message, place=column.place)
             return replace(column, type=None if own else Type(TEXT))
         kind = type_for(alike[0].type, self.destination.dialect, self._guess(column).type)
@@ -230,20 +251,25 @@ class Plan:
     def _check_names(self) -> None:
         counts = Counter(column.name.lower() for column in self.loaded)
         if not counts:
-            self._refuse("Every column is left out. Tick at least one.")
+            self._refuse(_("Every column is left out. Tick at least one."))
         for column in self.loaded:
             if counts.pop(column.name.lower(), 0) > 1:
                 self._refuse(
-                    f"Two columns are named {column.name}. Rename one.", place=column.place
+                    _("Two columns are named {name}. Rename one.").format(name=column.name),
+                    place=column.place,
                 )
             elif len(column.name.encode()) > MAX_NAME_BYTES and not self.appending:
-                message = f"{shown(column.name)} is longer than {MAX_NAME_BYTES} bytes. Shorten it."
+                message = _("{name} is longer than {most} bytes. Shorten it.").format(
+                    name=shown(column.name), most=MAX_NAME_BYTES
+                )
                 self._refuse(message, place=column.place)
         if self.appending and self.destination.existing:
             given = {column.name for column in self.loaded}
             if absent := [c.name for c in self.destination.existing.columns if c.name not in given]:
                 self.notes.append(
-                    f"Not in the file, so empty or at their default: {', '.join(absent)}."
+                    _("Not in the file, so empty or at their default: {absent}.").format(
+                        absent=", ".join(absent)
+                    )
                 )
 
     def _check_values(self, column: Column) -> None:
@@ -253,9 +279,7 @@ class Plan:
             try:
                 column.value(text)
             except Misfit as misfit:
-                message = complaint(
-                    f"{self.source.unit} {line:,}", column, text, misfit, self.appending
-                )
+                message = complaint(self.source.at(line), column, text, misfit, self.appending)
                 readings = misfit.readings if isinstance(misfit, Ambiguous) else {}
                 self._refuse(message, place=column.place, readings=readings)
                 return

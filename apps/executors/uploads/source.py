@@ -11,6 +11,8 @@ import pyarrow as pa
 from apps.executors.failure import Failure
 from apps.executors.uploads.options import ENCODINGS, MAX_COLUMNS, MAX_LINE, MAX_WHOLE_BYTES
 from apps.executors.uploads.spelling import NATIVE
+from apps.texts import gettext as _
+from apps.texts import gettext_noop
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -19,6 +21,9 @@ SAMPLE_ROWS = 5_000
 SAMPLE_CELLS = 50_000
 BATCH_CELLS = 400_000
 MAX_CHARACTERS = 16 * 2**20
+LINE = gettext_noop("Line {number:,}")
+ROW = gettext_noop("Row {number:,}")
+ITEM = gettext_noop("Item {number:,}")
 
 
 class Row(NamedTuple):
@@ -47,11 +52,14 @@ class Source:
     # Options as they were worked out.
     found: dict[str, object] = field(default_factory=dict)
     # What a message calls a line.
-    unit: str = "Line"
+    unit: str = LINE
     # The format's own word on its columns: their types, that they are not numbers, their spelling.
     types: list[str] = field(default_factory=list)
     quoted: set[int] = field(default_factory=set)
     spelling: str = ""
+
+    def at(self, line: int) -> str:
+        return _(self.unit).format(number=line)
 
     def rows(self) -> Iterator[Row]:
         raise NotImplementedError
@@ -89,13 +97,17 @@ def take(rows: Iterable[Row], count: int) -> list[Row]:
 
 def sample_size(width: int) -> int:
     if width > MAX_COLUMNS:
-        raise Failure(f"The file has {width:,} columns. At most {MAX_COLUMNS:,} can be loaded.")
+        raise Failure(
+            _("The file has {width:,} columns. At most {most:,} can be loaded.").format(
+                width=width, most=MAX_COLUMNS
+            )
+        )
     return min(SAMPLE_ROWS, max(100, SAMPLE_CELLS // max(width, 1)))
 
 
-def require_small(path: Path, what: str, instead: str) -> None:
+def require_small(path: Path, refusal: str) -> None:
     if path.stat().st_size > MAX_WHOLE_BYTES:
-        raise Failure(f"{what} may be at most {MAX_WHOLE_BYTES >> 20} MB. Save it as {instead}.")
+        raise Failure(refusal.format(most=MAX_WHOLE_BYTES >> 20))
 
 
 def text_lines(path: Path, encoding: str) -> Iterator[str]:
@@ -104,7 +116,9 @@ def text_lines(path: Path, encoding: str) -> Iterator[str]:
         try:
             while line := file.readline(MAX_LINE):
                 if len(line) == MAX_LINE:
-                    message = f"Line {number:,} is longer than {MAX_LINE >> 20} MB. Shorten it."
+                    message = _("Line {number:,} is longer than {most} MB. Shorten it.").format(
+                        number=number, most=MAX_LINE >> 20
+                    )
                     raise Failure(message)
                 yield line
                 number += 1
@@ -112,8 +126,10 @@ def text_lines(path: Path, encoding: str) -> Iterator[str]:
             if isinstance(error, UnicodeDecodeError):
                 number += error.object.count(b"\n", 0, error.start)
             raise Failure(
-                f"Line {number:,} is not {ENCODINGS[encoding]} text. "
-                "Choose the encoding that the file was saved in."
+                _(
+                    "Line {number:,} is not {encoding} text. Choose the encoding that the"
+                    " file was saved in."
+                ).format(number=number, encoding=ENCODINGS[encoding])
             ) from None
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
+from apps.texts import gettext as _
+
 T = TypeVar("T")
 
 # Before a number that a workbook stored as one, and so cannot be spelt another way.
@@ -21,7 +23,8 @@ class Ambiguous(Misfit):
         self.readings = {
             name: str(value).removesuffix(" 00:00:00") for name, value in readings.items()
         }
-        super().__init__(f"could be {' or '.join(dict.fromkeys(self.readings.values()))}")
+        values = _(" or ").join(dict.fromkeys(self.readings.values()))
+        super().__init__(_("could be {values}").format(values=values))
 
 
 def plain(text: str) -> str:
@@ -33,9 +36,9 @@ def the_reading(readings: Mapping[str, T], spelling: str, noun: str) -> T:
     if spelling in readings:
         return readings[spelling]
     if not readings:
-        raise Misfit(f"is not {noun}")
+        raise Misfit(_("is not {noun}").format(noun=_(noun)))
     if spelling:
-        raise Misfit(f"is not {noun} in the column's spelling")
+        raise Misfit(_("is not {noun} in the column's spelling").format(noun=_(noun)))
     first, *others = readings.values()
     if any(other != first for other in others):
         raise Ambiguous(readings)

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 from apps.executors.failure import Failure
 from apps.executors.gateway.call import Call
 from apps.executors.uploads.options import Options
+from apps.texts import gettext as _
+from apps.texts import gettext_noop
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
     from apps.executors.uploads.plan import Plan
 
-GONE = "The file is no longer on the server. Choose it again."
+GONE = gettext_noop("The file is no longer on the server. Choose it again.")
 
 
 def staged_path(call: Call) -> Path:
@@ -32,7 +34,7 @@ def planned(call: Call) -> Iterator[tuple["Plan", "DuckDBPyConnection"]]:
 
     path = staged_path(call)
     if not path.exists() or path.stat().st_size != call.arguments["size"]:
-        raise Failure(GONE)
+        raise Failure(_(GONE))
     path.touch()  # In use, so not to be swept.
     options = Options.from_json(call.arguments["options"])
     destination = find_destination(call, **call.arguments["destination"])
@@ -51,4 +53,6 @@ def planned(call: Call) -> Iterator[tuple["Plan", "DuckDBPyConnection"]]:
         except (duckdb.Error, OSError) as error:
             call.check()
             cause = str(error).partition("\n")[0].replace(str(path), "it")
-            raise Failure(f"The file cannot be read ({cause}). Save it again.") from None
+            raise Failure(
+                _("The file cannot be read ({cause}). Save it again.").format(cause=cause)
+            ) from None

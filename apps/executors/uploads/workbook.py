@@ -17,8 +17,9 @@ from python_calamine import (
 from apps.executors.failure import Failure
 from apps.executors.uploads.grid import Grid
 from apps.executors.uploads.options import MAX_UNPACKED_BYTES, Options
-from apps.executors.uploads.source import Row, require_small, shown
+from apps.executors.uploads.source import ROW, Row, require_small, shown
 from apps.executors.uploads.spelling import NATIVE
+from apps.texts import gettext as _
 
 
 class Sheet(Grid):
@@ -29,7 +30,7 @@ class Sheet(Grid):
         self.expected = self.sheet.height
 
     def records(self) -> Iterator[Row]:
-        self.unit = "Row"
+        self.unit = ROW
         if self.sheet.start:
             rows: Iterator[Sequence[object]] = self.sheet.iter_rows(preserve_errors=True)
             for line, cells in enumerate(rows, 1):
@@ -37,7 +38,7 @@ class Sheet(Grid):
 
 
 def open_sheet(path: Path, options: Options) -> Sheet:
-    require_small(path, "A workbook", "CSV")
+    require_small(path, _("A workbook may be at most {most} MB. Save it as CSV."))
     _require_small_unpacked(path)
     try:
         with path.open("rb") as file:
@@ -48,10 +49,13 @@ def open_sheet(path: Path, options: Options) -> Sheet:
     except CalamineError as error:
         if "Cell limit" in str(error):
             raise Failure(
-                "The sheet spans too many cells. Clear any stray cell far from the table."
+                _("The sheet spans too many cells. Clear any stray cell far from the table.")
             ) from None
         raise Failure(
-            f"The file cannot be read as a workbook ({error}). Save it again, without a password."
+            _(
+                "The file cannot be read as a workbook ({error}). Save it again, without "
+                "a password."
+            ).format(error=error)
         ) from None
 
 
@@ -60,13 +64,19 @@ def _require_small_unpacked(path: Path) -> None:
     with suppress(BadZipFile), ZipFile(path) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
             limit = MAX_UNPACKED_BYTES >> 30
-            raise Failure(f"The workbook unpacks to more than {limit} GB. Save the sheet as CSV.")
+            raise Failure(
+                _("The workbook unpacks to more than {limit} GB. Save the sheet as CSV.").format(
+                    limit=limit
+                )
+            )
 
 
 def _choose(book: CalamineWorkbook, names: list[str], wanted: str) -> CalamineSheet:
     """Unless one is wanted, the first that holds a table rather than notes."""
     if wanted and wanted not in names:
-        raise Failure(f"The workbook has no sheet {shown(wanted)}. Choose another.")
+        raise Failure(
+            _("The workbook has no sheet {wanted}. Choose another.").format(wanted=shown(wanted))
+        )
     first = None
     for name in [wanted] if wanted else names:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
@@ -74,7 +84,7 @@ def _choose(book: CalamineWorkbook, names: list[str], wanted: str) -> CalamineSh
             return sheet
         first = first or (sheet if sheet.start else None)
     if not first:
-        raise Failure("The sheet is empty. Choose one that has rows.")
+        raise Failure(_("The sheet is empty. Choose one that has rows."))
     return first
 
 

@@ -20,6 +20,7 @@ from apps.sources.session import (
     Statement,
     TableInfo,
 )
+from apps.texts import gettext as _
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -124,7 +125,7 @@ class Driver:
         words: list[str] = []
         start, line = 0, 1
         ends = [(len(source), duckdb.token_type.operator)] * 2
-        for (offset, kind), (following, _) in pairwise(tokens + ends):
+        for (offset, kind), (following, _unused) in pairwise(tokens + ends):
             # An unclosed comment swallows the rest of the script, so DuckDB must get to refuse it.
             if kind == duckdb.token_type.comment and not _is_unclosed(source[offset:following]):
                 continue
@@ -388,7 +389,7 @@ def _translated_errors() -> Iterator[None]:
         quoted = QUOTED_LINE.search(str(error))
         message = QUOTED_LINE.sub("", str(error)).strip()
         if isinstance(error, duckdb.PermissionException):
-            message += f". {FILES_ONLY}"
+            message += f". {_(FILES_ONLY)}"
         clashes = (
             duckdb.TransactionException,
             duckdb.ConstraintException,

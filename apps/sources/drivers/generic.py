@@ -13,6 +13,7 @@ from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Column, Result, StreamingSession
 from apps.sources.drivers.support.tables import gather_tables, literal
 from apps.sources.session import Effect, LoadMode, Location, QueryError, Statement, TableInfo
+from apps.texts import gettext as _
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatchReader
@@ -59,7 +60,7 @@ class Session(StreamingSession):
         self._cursor: Any = None
         self._in_transaction = self._read_only = self._isolated = self._is_query = False
         self._cancels = network.Throttle()
-        with _translated_errors(location, "Cannot connect: "):
+        with _translated_errors(location, _("Cannot connect: ")):
             self._connection = engine.connect()
         self._raw: Any = self._connection.connection.dbapi_connection
         event.listen(self._connection, "before_cursor_execute", self._remember)
@@ -94,7 +95,7 @@ class Session(StreamingSession):
             self.begin()
             return Result()
         if self._read_only and statement.effect is not Effect.READ:
-            raise QueryError("Only a query can run here, because the transaction is read-only.")
+            raise QueryError(_("Only a query can run here, because the transaction is read-only."))
         options = {"stream_results": is_query(statement), "no_parameters": True}
         with _translated_errors(self._location):
             if statement.effect is Effect.STANDALONE and self._dialect in ("postgres", "redshift"):
@@ -165,7 +166,7 @@ class Session(StreamingSession):
         from sqlalchemy import literal_column, select
 
         # Some drivers connect only when they are first asked something.
-        with _translated_errors(self._location, "Cannot connect: "):
+        with _translated_errors(self._location, _("Cannot connect: ")):
             self._connection.execute(select(literal_column("1"))).all()
         dialect = self._connection.dialect
         return f"{dialect.name} {'.'.join(map(str, dialect.server_version_info or ()))}".strip()
@@ -225,7 +226,7 @@ def _translated_errors(location: Location, lead: str = "") -> Iterator[None]:
         raise failure.args[0] from None
     except Exception as error:  # Each driver has errors of its own, not all of them DB-API's.
         if getattr(error, "connection_invalidated", False):
-            lead = f"{network.LOST}: "
+            lead = f"{_(network.LOST)}: "
         # The quoted line is dropped: it may be cut in the middle of a secret, past masking.
         message = str(getattr(error, "orig", None) or error).split("\nLINE ")[0].strip()
         secrets = [

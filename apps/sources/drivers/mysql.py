@@ -17,6 +17,7 @@ from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Result, StreamingSession
 from apps.sources.drivers.support.tables import gather_tables, qualified
 from apps.sources.session import LoadMode, Location, QueryError, Statement, TableInfo
+from apps.texts import gettext as _
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatchReader
@@ -64,7 +65,9 @@ class Driver(SplitByDialect):
                 if files.path("certificate"):
                     context.load_cert_chain(files.path("certificate"), files.path("key"), "")
             except ssl.SSLError as error:
-                raise QueryError(f"The certificates cannot be used: {error}") from None
+                raise QueryError(
+                    _("The certificates cannot be used: {error}").format(error=error)
+                ) from None
         return context
 
     def connect(self, timezone: str) -> "Session":
@@ -103,8 +106,12 @@ class Driver(SplitByDialect):
         except pymysql.Error as error:
             cause = str(getattr(error, "original_exception", error.args[-1]))
             cause = network.without([settings.get("password")], cause)
-            cause = cause.replace("Lost connection to MySQL server during query", "no answer")
-            raise QueryError(f"Cannot connect to {host}, port {port}: {cause}") from None
+            cause = cause.replace("Lost connection to MySQL server during query", _("no answer"))
+            raise QueryError(
+                _("Cannot connect to {host}, port {port}: {cause}").format(
+                    host=host, port=port, cause=cause
+                )
+            ) from None
         be_patient(connection)
         return connection
 
@@ -149,7 +156,7 @@ class Session(StreamingSession):
             return
         stopped = False
         try:
-            for number, _ in enumerate(self._rows(self._connection._result)):
+            for number, _unused in enumerate(self._rows(self._connection._result)):
                 if number == ROWS_BEFORE_STOPPING and is_query(statement):
                     stopped = self._interrupt(unless_stored=called_names(statement))
                     break
@@ -171,11 +178,13 @@ class Session(StreamingSession):
 
     def _check_escaping(self, statement: Statement) -> None:
         if self._connection.server_status & NO_BACKSLASH_ESCAPES:
-            raise QueryError("NO_BACKSLASH_ESCAPES must stay off, or values would be misread.")
+            raise QueryError(_("NO_BACKSLASH_ESCAPES must stay off, or values would be misread."))
         if re.match(r"(/\*\S*\s*)?set\b.*(names|char)", statement.text, re.I | re.S):
             [(charset,)] = self._run("select @@character_set_client")
             if not charset.startswith("utf8"):
-                raise QueryError("The character set must stay UTF-8, or values would be misread.")
+                raise QueryError(
+                    _("The character set must stay UTF-8, or values would be misread.")
+                )
 
     def _load(self, schema: str, table: str, reader: "RecordBatchReader", mode: LoadMode) -> int:
         from apps.sources.drivers.support import loading
@@ -186,14 +195,16 @@ class Session(StreamingSession):
             f"select engine from information_schema.tables where {where}", [schema, table]
         )
         if found and mode == "create":
-            raise QueryError(f"Table {table} already exists.")
+            raise QueryError(_("Table {table} already exists.").format(table=table))
         if found and not found[0][0]:
-            raise QueryError(f"{table} is a view. Choose a table.")
+            raise QueryError(_("{table} is a view. Choose a table.").format(table=table))
         if found and mode == "append":
             if found[0][0].lower() in ("myisam", "aria", "memory", "csv", "archive", "mrg_myisam"):
                 raise QueryError(
-                    f"Table {table} uses {found[0][0]}, which cannot undo a failed load. "
-                    "Change it to InnoDB, or replace it."
+                    _(
+                        "Table {table} uses {engine}, which cannot undo a failed load. "
+                        "Change it to InnoDB, or replace it."
+                    ).format(table=table, engine=found[0][0])
                 )
             instants = self._run(
                 f"select lower(column_name) from information_schema.columns where {where} "
@@ -207,9 +218,15 @@ class Session(StreamingSession):
         )
         if found and (children := self._run(referrers, [schema, table, table])):
             # The key would follow the old table to its temporary name.
-            raise QueryError(f"{table} cannot be replaced: {children[0][0]} has a key to it.")
+            raise QueryError(
+                _("{table} cannot be replaced: {child} has a key to it.").format(
+                    table=table, child=children[0][0]
+                )
+            )
         # CREATE and DROP commit, so the rows go into a table that takes the name once it is whole.
-        fresh, old = (qualified(schema, f"dateloom_{secrets.token_hex(8)}", "`") for _ in range(2))
+        fresh, old = (
+            qualified(schema, f"dateloom_{secrets.token_hex(8)}", "`") for _unused in range(2)
+        )
         columns = loading.definitions(reader.schema, LOAD_TYPES, "`")
         self._run(f"create table {fresh} ({columns}) character set utf8mb4")
         try:
@@ -323,7 +340,7 @@ class Session(StreamingSession):
             self._connection.close()
             raise _query_error(min(LOCAL_FILE_ERRORS), "") from None
         except UnicodeDecodeError:
-            raise QueryError("A text is not valid UTF-8. Cast its column to binary.") from None
+            raise QueryError(_("A text is not valid UTF-8. Cast its column to binary.")) from None
         except pymysql.Error as error:
             self._forget_rows()
             raise _query_error(error.args[0], str(error.args[-1])) from None
@@ -331,9 +348,11 @@ class Session(StreamingSession):
 
 def _query_error(code: object, message: str) -> QueryError:
     if code in CONNECTION_ERRORS:
-        return QueryError(f"{network.LOST}: {message}".rstrip(": "))
+        return QueryError(f"{_(network.LOST)}: {message}".rstrip(": "))
     if code in LOCAL_FILE_ERRORS:
-        return QueryError("LOAD DATA LOCAL is switched off. Upload the file into a table instead.")
+        return QueryError(
+            _("LOAD DATA LOCAL is switched off. Upload the file into a table instead.")
+        )
     if code == SYNTAX_ERROR and (near := NEAR.search(message)):
         # Only one whole word is quoted: the server may cut a secret in the middle, past masking.
         word = re.search(r"near '(\w+|[^\w\s'\"])[\s(]", message)

@@ -12,6 +12,7 @@ from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Column, Result, StreamingSession
 from apps.sources.drivers.support.tables import gather_tables, literal, qualified
 from apps.sources.session import LoadMode, Location, QueryError, Statement, TableInfo
+from apps.texts import gettext as _
 
 if TYPE_CHECKING:
     from psycopg import Connection
@@ -125,7 +126,11 @@ class Driver(SplitByDialect):
         except psycopg.Error as error:
             cause = str(error).split("\nMultiple connection attempts")[0].split(" failed: ")[-1]
             cause = network.without([settings.get("password")], " ".join(cause.split()))
-            raise QueryError(f"Cannot connect to {host}, port {port}: {cause}") from None
+            raise QueryError(
+                _("Cannot connect to {host}, port {port}: {cause}").format(
+                    host=host, port=port, cause=cause
+                )
+            ) from None
         return Session(connection, self._location, timezone)
 
     def close(self) -> None:
@@ -165,7 +170,7 @@ class Session(StreamingSession):
             self._run("savepoint dateloom_query")
             self._has_savepoint = True
         if "\0" in statement.text:
-            raise QueryError("The statement holds a NUL character. Remove it.")
+            raise QueryError(_("The statement holds a NUL character. Remove it."))
         with self._translated_errors():
             wire.send_query_params(statement.text.encode(), None)
             wire.set_chunked_rows_mode(CHUNK_ROWS)
@@ -217,7 +222,7 @@ class Session(StreamingSession):
                 return None
             if result.status in (pq.ExecStatus.COPY_IN, pq.ExecStatus.COPY_OUT):
                 self._connection.close()
-                raise QueryError("COPY has no STDIN or STDOUT here. Upload or export the rows.")
+                raise QueryError(_("COPY has no STDIN or STDOUT here. Upload or export the rows."))
             if result.status == pq.ExecStatus.FATAL_ERROR:
                 with suppress(errors.Error):
                     self._connection.wait(generators.fetch_many(self._connection.pgconn))
@@ -248,7 +253,11 @@ class Session(StreamingSession):
         for name, value in PINNED.items():
             if not self._connection.closed and info.parameter_status(name) != value:
                 self._connection.close()
-                raise QueryError(f"{name} must stay {value}, or values would be misread.")
+                raise QueryError(
+                    _("{name} must stay {value}, or values would be misread.").format(
+                        name=name, value=value
+                    )
+                )
 
     def _load(self, schema: str, table: str, reader: "RecordBatchReader", mode: LoadMode) -> int:
         from apps.sources.drivers.support import loading
@@ -282,7 +291,7 @@ class Session(StreamingSession):
         self._settle()
         if self._connection.info.transaction_status.name == "INERROR":
             self.rollback()
-            raise QueryError("A statement failed, so the transaction was rolled back.")
+            raise QueryError(_("A statement failed, so the transaction was rolled back."))
         self._run("commit")
 
     def rollback(self) -> None:
@@ -321,6 +330,6 @@ class Session(StreamingSession):
                 parts.append(report.context)
             message = "\n".join(part.strip() for part in parts if part)
             if self._connection.broken or report.severity_nonlocalized == "FATAL":
-                message = f"{network.LOST}: {' '.join(message.split())}"
+                message = f"{_(network.LOST)}: {' '.join(message.split())}"
             line = sql.count("\n", 0, int(report.statement_position or 1) - 1) + 1
             raise QueryError(message, line=line) from None

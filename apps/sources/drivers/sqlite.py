@@ -14,6 +14,7 @@ from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Column, Result, StreamingSession
 from apps.sources.drivers.support.tables import gather_tables, literal, qualified
 from apps.sources.session import Effect, LoadMode, Location, QueryError, Statement, TableInfo
+from apps.texts import gettext as _
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatchReader
@@ -59,7 +60,11 @@ def storable(value: object) -> object:
         return int(value)
     if isinstance(value, Decimal | int):
         if Decimal(repr(float(value))) != value:
-            raise QueryError(f"SQLite has no number as exact as {value}. Make its column text.")
+            raise QueryError(
+                _("SQLite has no number as exact as {value}. Make its column text.").format(
+                    value=value
+                )
+            )
         return float(value)
     return value
 
@@ -195,5 +200,5 @@ def _translated_errors() -> Iterator[None]:
         yield
     except (sqlite3.Error, ValueError) as error:
         name = getattr(error, "sqlite_errorname", "")
-        message = f"{error}. {FILES_ONLY}" if name == "SQLITE_AUTH" else str(error)
+        message = f"{error}. {_(FILES_ONLY)}" if name == "SQLITE_AUTH" else str(error)
         raise QueryError(message, conflict=name.startswith("SQLITE_BUSY")) from None

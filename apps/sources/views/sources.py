@@ -7,6 +7,8 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.projects.access import load_project, signed_in
 from apps.projects.models import Project
@@ -20,10 +22,12 @@ from apps.sources.views.editing import own_source
 
 class CapForm(forms.Form):
     cap = forms.IntegerField(
-        label="Most instances at once",
+        label=gettext_lazy("Most instances at once"),
         required=False,
-        widget=forms.TextInput({"inputmode": "numeric", "placeholder": "No limit"}),
-        help_text="Others wait in the queue, and hold no worker. Empty means no limit.",
+        widget=forms.TextInput({"inputmode": "numeric", "placeholder": gettext_lazy("No limit")}),
+        help_text=gettext_lazy(
+            "Others wait in the queue, and hold no worker. Empty means no limit."
+        ),
         error_messages={"invalid": CAP_RULE},
     )
 
@@ -70,5 +74,5 @@ def source_cap(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     if form.is_valid():
         with refusals_in(form):
             set_cap(user=signed_in(request), source=source, cap=form.cleaned_data["cap"])
-            return go_to(request, reverse("sources", args=[project]), "Saved.")
-    return render_modal(request, form, title=f"Cap for {source.name}")
+            return go_to(request, reverse("sources", args=[project]), _("Saved."))
+    return render_modal(request, form, title=_("Cap for {name}").format(name=source.name))

@@ -13,6 +13,7 @@ from django.db.models.functions import Cast, TruncDate
 from django.utils.translation import gettext as _
 
 from apps.backfills.views.progress.standing import TELLING, count_in_words, in_order, state_word
+from apps.languages import listed
 from apps.runs.models import Slot, State
 from apps.studio.schedules.clock import DAY, INSTANT, day_start
 from apps.studio.schedules.timeline import Timeline
@@ -57,9 +58,7 @@ class Day:
         counts |= {"not due": self.coming}
         if sum(counts.values()) == 1:
             return state_word(max(counts, key=counts.__getitem__))
-        return ", ".join(count_in_words(n, state) for state, n in counts.items() if n) or _(
-            "no slot"
-        )
+        return listed(count_in_words(n, state) for state, n in counts.items() if n) or _("no slot")
 
 
 @dataclass

@@ -13,6 +13,7 @@ from django.utils.translation import gettext_noop, ngettext
 
 from apps.backfills.models import Backfill, Group
 from apps.backfills.progress import Progress, unsuccessful
+from apps.languages import listed
 from apps.projects.templatetags.ui import STATE_WORDS, duration, minute_in_zone, relative
 from apps.runs.models import Instance, State
 from apps.runs.views.operations.reasons import Reasons
@@ -55,7 +56,7 @@ def count_in_words(count: int, state: str) -> str:
 
 
 def counts_in_words(counts: Mapping[str, int]) -> str:
-    return ", ".join(count_in_words(count, state) for state, count in in_order(counts).items())
+    return listed(count_in_words(count, state) for state, count in in_order(counts).items())
 
 
 def causes(backfill: Backfill) -> QuerySet[Instance]:

@@ -14,6 +14,7 @@ import pyarrow as pa
 from apps.sources.drivers.support.cells import LARGEST_JSON_INTEGER, as_text
 from apps.sources.drivers.support.streaming import Column
 from apps.sources.session import QueryError
+from apps.texts import gettext as _
 
 BATCH_ROWS = 10_000
 BATCH_CHARACTERS = 16 * 2**20
@@ -39,8 +40,10 @@ def from_text(columns: list[Column], rows: Rows, timezone: str) -> pa.RecordBatc
             for column, values, wanted in zip(columns, piece, types, strict=True):
                 if (array := _parsed(column, values, wanted)) is None:
                     raise QueryError(
-                        f"Column {column.name} holds a value, such as infinity or a zero date, "
-                        f"that is no ordinary {column.type}. Cast the column to text."
+                        _(
+                            "Column {name} holds a value, such as infinity or a zero "
+                            "date, that is no ordinary {type}. Cast the column to text."
+                        ).format(name=column.name, type=column.type)
                     )
                 arrays.append(array)
             yield pa.record_batch(arrays, schema=schema)
@@ -92,7 +95,7 @@ def from_values(names: list[str], rows: Rows, timezone: str, folder: Path) -> pa
     def batches() -> Iterator[pa.RecordBatch]:
         with spool:
             spool.seek(0)
-            for _ in range(count):
+            for _unused in range(count):
                 pairs = zip(pickle.load(spool), schema.types, strict=True)
                 yield pa.record_batch([_array(*pair) for pair in pairs], schema=schema)
 

@@ -14,6 +14,7 @@ from apps.sources.drivers import mysql, postgresql, sqlite
 from apps.sources.drivers.support import network
 from apps.sources.drivers.support.files import in_project
 from apps.sources.session import LoadMode, Location, QueryError
+from apps.texts import gettext as _
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatchReader
@@ -49,15 +50,17 @@ def confined_engine(location: Location) -> sa.Engine:
     url = sa.make_url(settings["url"]).update_query_dict(settings.get("options", {}))
     url = url.set(password=settings.get("password") or None)
     if url.get_backend_name() == "duckdb":
-        raise QueryError("A DuckDB file needs a source of the DuckDB kind. Add one instead.")
+        raise QueryError(_("A DuckDB file needs a source of the DuckDB kind. Add one instead."))
     _check_options(url, location)
     try:
         dialect = url.get_dialect()
         return _engine(url, dialect.name, dialect.driver, location)
     except (sa.exc.NoSuchModuleError, ImportError) as error:
         raise QueryError(
-            f"No driver for {url.drivername} is installed ({error}). Install its SQLAlchemy "
-            "package beside Dateloom, on every worker."
+            _(
+                "No driver for {drivername} is installed ({error}). Install its "
+                "SQLAlchemy package beside Dateloom, on every worker."
+            ).format(drivername=url.drivername, error=error)
         ) from None
 
 
@@ -65,7 +68,7 @@ def _engine(url: sa.URL, name: str, driver: str, location: Location) -> sa.Engin
     if name == "sqlite":
         path = in_project(location.files, url.database or "")
         if path is None or path.is_dir() or url.database == ":memory:":
-            raise QueryError("A SQLite URL must name a file in the project's files folder.")
+            raise QueryError(_("A SQLite URL must name a file in the project's files folder."))
         sqlite.keep_temporary_files_in(location.folder)
         return sa.create_engine(
             "sqlite://", creator=lambda: sqlite.open_confined(path, location), poolclass=sa.NullPool
@@ -74,7 +77,7 @@ def _engine(url: sa.URL, name: str, driver: str, location: Location) -> sa.Engin
     if url.host or driver in LIBPQ_DRIVERS + MYSQL_DRIVERS:
         network.checked_host(url.host)
     elif not in_project(location.files, url.database or ""):
-        raise QueryError("A URL with no host must name a file in the project's files folder.")
+        raise QueryError(_("A URL with no host must name a file in the project's files folder."))
     if driver in LIBPQ_DRIVERS:
         defaults = postgresql.libpq_defaults()
     elif driver in MYSQL_DRIVERS:
@@ -94,7 +97,9 @@ def _engine(url: sa.URL, name: str, driver: str, location: Location) -> sa.Engin
 def _check_options(url: sa.URL, location: Location) -> None:
     for option, values in url.normalized_query.items():
         if BARRED.fullmatch(option):
-            raise QueryError(f"The option {option} is not allowed in a URL. Remove it.")
+            raise QueryError(
+                _("The option {option} is not allowed in a URL. Remove it.").format(option=option)
+            )
         for value in values:
             # Not every value that looks like a path is a file's: some are the server's.
             with suppress(OSError, ValueError, RuntimeError):
@@ -102,8 +107,10 @@ def _check_options(url: sa.URL, location: Location) -> None:
                 allowed = [location.files.resolve(), *map(Path, AUTHORITIES)]
                 if path.is_file() and not any(map(path.is_relative_to, allowed)):
                     raise QueryError(
-                        f"The option {option} names a file outside the project's files folder. "
-                        "Move the file there."
+                        _(
+                            "The option {option} names a file outside the project's files"
+                            " folder. Move the file there."
+                        ).format(option=option)
                     )
 
 
@@ -118,7 +125,7 @@ def load_table(
     """CREATE may commit, so a new table takes its name only once it is whole."""
     exists = sa.inspect(connection).has_table(name, schema)
     if exists and mode == "create":
-        raise QueryError(f"Table {name} already exists.")
+        raise QueryError(_("Table {table} already exists.").format(table=name))
     if exists and mode == "append":
         return _insert(connection, _table(schema, name, reader), reader, timezone)
     fresh, old, final = (

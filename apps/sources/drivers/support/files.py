@@ -3,8 +3,12 @@
 from pathlib import Path
 
 from apps.sources.session import Location, QueryError
+from apps.texts import gettext as _
+from apps.texts import gettext_noop
 
-FILES_ONLY = "SQL can use only the project's files folder, where relative paths start."
+FILES_ONLY = gettext_noop(
+    "SQL can use only the project's files folder, where relative paths start."
+)
 
 
 def in_project(files: Path, path: str) -> Path | None:
@@ -20,7 +24,15 @@ def database_file(location: Location) -> Path:
         return location.folder / location.file
     found = in_project(location.files, path)
     if found is None:
-        raise QueryError(f"{path} is outside the project's files folder. Move the file there.")
+        raise QueryError(
+            _("{path} is outside the project's files folder. Move the file there.").format(
+                path=path
+            )
+        )
     if not found.is_file():
-        raise QueryError(f"The project's files folder has no {path}. Put the file there first.")
+        raise QueryError(
+            _("The project's files folder has no {path}. Put the file there first.").format(
+                path=path
+            )
+        )
     return found

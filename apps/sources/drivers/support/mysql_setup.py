@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from apps.sources.drivers.support.tables import literal
 from apps.sources.session import QueryError
+from apps.texts import gettext as _
 
 
 def set_up_session(run: Callable[[str], list[Any]], timezone: str, notices: list[str]) -> tzinfo:
@@ -28,11 +29,15 @@ def _set_offset(run: Callable[[str], list[Any]], zone: ZoneInfo, notices: list[s
     """A server knows zones by name only once its admin has loaded their tables."""
     now = datetime.now(zone)
     offset = now.isoformat()[-6:]
-    advice = "Have its time zone tables loaded, with mysql_tzinfo_to_sql."
+    advice = _("Have its time zone tables loaded, with mysql_tzinfo_to_sql.")
     try:
         run(f"set time_zone = '{offset}'")
     except QueryError as error:
-        raise QueryError(f"The server cannot use {zone.key} ({error}). {advice}") from None
+        raise QueryError(
+            _("The server cannot use {zone} ({error}). {advice}").format(
+                zone=zone.key, error=error, advice=advice
+            )
+        ) from None
     months = (now - timedelta(days=30 * number) for number in range(1, 13))
     if any(moment.utcoffset() != now.utcoffset() for moment in months):
         notices.append(

@@ -8,6 +8,8 @@ from tempfile import NamedTemporaryFile
 from typing import IO
 
 from apps.sources.session import Location, QueryError
+from apps.texts import gettext as _
+from apps.texts import gettext_noop
 
 CONNECT_SECONDS = 8
 # A server that falls silent is given up after about this long.
@@ -17,13 +19,15 @@ CANCEL_EVERY_SECONDS = 0.2
 MOST_NOTICES = 1_000
 # No socket's path, and no list of hosts.
 HOST = re.compile(r"[\w:][\w.:%-]*")
-LOST = "The connection to the server was lost, and what was not committed is rolled back"
+LOST = gettext_noop(
+    "The connection to the server was lost, and what was not committed is rolled back"
+)
 
 
 def checked_host(host: str | None) -> str:
     if not host or not HOST.fullmatch(host):
         raise QueryError(
-            "A data source needs one host name or IP address, and cannot use a socket."
+            _("A data source needs one host name or IP address, and cannot use a socket.")
         )
     return host
 

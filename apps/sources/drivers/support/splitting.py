@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from apps.params.sql_syntax import MYSQL_FAMILY, skip_quoted
 from apps.sources.drivers.support.effects import effect_of
 from apps.sources.session import QueryError, Statement
+from apps.texts import gettext as _
 
 TOKEN = re.compile(r"\w[\w$]*|\S")
 DELIMITER = re.compile(r"delimiter[ \t]+(\S+)[^\n]*", re.I)
@@ -105,7 +106,9 @@ def _pieces(script: str, dialect: str) -> Iterator[tuple[int, int, list[str]]]:
 def _refuse_unclosed(script: str, start: int, end: int) -> None:
     if script.startswith("/*", start) and not script[start + 2 : end].rstrip().endswith("*/"):
         line = script.count("\n", 0, start) + 1
-        raise QueryError(f"The comment on line {line} is never closed. Add */.", line=line)
+        raise QueryError(
+            _("The comment on line {line} is never closed. Add */.").format(line=line), line=line
+        )
 
 
 class SplitByDialect:
