@@ -49,6 +49,17 @@ def test_browse_complete_format_and_run(page, server, name):
     expect(studio.editor).to_contain_text('where o.amount > 1)select b."group"from big b')
     expect(studio.tab.locator(".cm-lintRange-error")).to_have_count(0)
 
+    # Tabbing past the editor changes nothing. After any other key, Tab indents.
+    written = studio.editor.text_content()
+    studio.tab.get_by_role("button", name="Format").press("Tab")
+    expect(studio.editor).to_be_focused()
+    keys.press("Tab")
+    expect(studio.editor).not_to_be_focused()
+    assert studio.editor.text_content() == written
+    for key in ("Shift+Tab", "Control+End", "Tab"):
+        keys.press(key)
+    expect(studio.editor).to_be_focused()
+
     expect(studio.tab.get_by_text("production", exact=True)).to_be_visible()
     keys.press("Control+Shift+Enter")
     expect(studio.output.get_by_role("gridcell", name="Rome")).to_be_visible()

@@ -36,7 +36,7 @@ export class LogText {
       parent,
       extensions: [
         state.EditorState.readOnly.of(true),
-        EditorView.contentAttributes.of({ "aria-label": gettext("Log"), inputmode: "none" }),
+        EditorView.contentAttributes.of({ "aria-label": gettext("Log"), inputmode: "none", tabindex: 0 }),
         EditorView.lineWrapping,
         EditorView.scrollHandler.of(scrollOnlyTheLog),
         view.lineNumbers(),

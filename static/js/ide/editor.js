@@ -47,6 +47,18 @@ function closing(kind) {
   return { ...own, before: ")]}:;>,'\"" };
 }
 
+const UNTIL_ANOTHER_KEY_MS = 86_400_000;
+let tabbing = false;
+for (const type of ["keydown", "keyup", "pointerdown"]) {
+  addEventListener(type, (event) => (tabbing = type === "keydown" && event.key === "Tab"), true);
+}
+
+/** Whoever tabs through the page passes the editor, instead of indenting a draft that saves itself. */
+const tabPassesThrough = EditorView.domEventObservers({
+  focus: (_, editor) => editor.setTabFocusMode(tabbing && UNTIL_ANOTHER_KEY_MS),
+  mousedown: (_, editor) => editor.setTabFocusMode(false),
+});
+
 export function writing(kind) {
   return [
     commands.history(),
@@ -61,6 +73,7 @@ export function writing(kind) {
     view.dropCursor(),
     state.Prec.high(view.keymap.of([...autocomplete.closeBracketsKeymap, ...commands.historyKeymap])),
     view.keymap.of([{ key: "Tab", run: autocomplete.acceptCompletion }, commands.indentWithTab]),
+    tabPassesThrough,
   ];
 }
 
