@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, Throttled, ValidationError
+from ninja.openapi.schema import OpenAPISchema
 from ninja.parser import Parser
 from pydantic_core import from_json
 
@@ -33,7 +34,16 @@ class StorableJson(Parser):
         return body
 
 
-api = NinjaAPI(
+class Api(NinjaAPI):
+    _schema: OpenAPISchema | None = None
+
+    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        """Built once, because that is slow and anybody may ask for it."""
+        self._schema = self._schema or super().get_openapi_schema(**options)
+        return self._schema
+
+
+api = Api(
     title="Dateloom",
     version="1",
     description="Send `Authorization: Bearer TOKEN`. `manage.py token USER` prints one.",
