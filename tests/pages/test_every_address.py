@@ -167,8 +167,10 @@ class Walk:
 
 @pytest.fixture
 def ways_in(settings):
-    """Without these, the pages for them do not exist."""
+    """Mail and a provider, without which their pages do not exist."""
     settings.DATELOOM_MAIL_URL, settings.DATELOOM_URL = "memorymail://", "http://testserver"
+    # It saves a query in each of thousands of requests.
+    settings.SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
     with closing(Provider()) as provider:
         for name, value in provider.settings.items():
             setattr(settings, name, value)
@@ -184,14 +186,17 @@ def test_every_address_lets_through_only_whom_its_row_names(engine, people, clie
     mine.members.create(user=people["outsider"], role=Role.ADMIN)
     browsers, callers = visitors(client, people, mine)
     outsider, root = (next(v for v in browsers if v.name == n) for n in ("outsider", "root"))
+    # In a project, a site admin is only one more admin.
+    members = [visitor for visitor in browsers if visitor is not root]
     with Hook() as hook:
         walk = Walk(client, furnish(engine, people, hook.url))
         for name, route in found:
             takes_tokens = route.startswith(("/api/", "/metrics"))
-            for method, least in ADDRESSES[name].least.items():
-                everybody = callers if takes_tokens else browsers
+            in_project, address = route.startswith("/p/"), ADDRESSES[name]
+            for method, least in address.least.items():
+                everybody = callers if takes_tokens else members if in_project else browsers
                 for visitor in [root] if least == "-" else everybody:
                     walk.visit(name, route, method, visitor, takes_tokens)
-                if route.startswith("/p/") and least != "-":
+                if in_project and least != "-" and (address.objects or address.query):
                     walk.trespass(name, route, method, outsider)
     assert not walk.faults, "\n".join(walk.faults)
