@@ -96,7 +96,7 @@ def _private_paths() -> tuple[str, ...]:
 def _shared_rules(
     read: tuple[str, ...], write: tuple[str, ...], private: tuple[str, ...], code: Path
 ) -> list[landlock.Rule]:
-    hidden = _resolved([*private, Path.cwd() / ".env", code / ".env", *glob(SETTINGS_FILES)])
+    hidden = _resolved([*private, Path.cwd() / ".env", *glob(SETTINGS_FILES)])
     # Installed from a wheel, the code is in site-packages, which scripts need to read.
     if (code / "manage.py").exists():
         hidden |= _resolved([code])
