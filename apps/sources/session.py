@@ -50,6 +50,8 @@ class Reply:
     value_types: list[str] = field(default_factory=list)
     rows: Iterator[list[Cell]] = field(default_factory=lambda: iter(()))
     changed: int | None = None
+    # A procedure's further result sets. Taking one ends the rows of the one before.
+    following: Iterator["Reply"] = field(default_factory=lambda: iter(()))
 
 
 @dataclass(frozen=True, slots=True)

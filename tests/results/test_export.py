@@ -126,6 +126,16 @@ def test_excel_refuses_what_it_cannot_hold(engine, visit):
     assert "Excel holds 1,048,575 rows" in client.post(address(run, 2), {"full": "xlsx"}).text
 
 
+def test_nested_and_huge_values_are_exact_or_refused(engine, visit):
+    values = (
+        f"[interval 1 day], {{'n': {2**128 - 1}::uhugeint}}, 1::variant, {10**38}::hugeint as huge"
+    )
+    url, client = address(ran(engine, f"select {values}")), visit("developer")
+    expected = ["[1 day]", f"{{'n': {2**128 - 1}}}", "1", str(10**38)]
+    assert rows_of(client.post(url, {"full": "csv"}))[1] == expected
+    assert "huge holds a number of more than 38" in client.post(url, {"full": "parquet"}).text
+
+
 def test_a_failure_part_way_never_ends_like_a_whole_file(engine, visit):
     # An error in the query would not do, as DuckDB may meet it before it gives any rows.
     key = {"name": "key", "value": "69999", "secret": True}

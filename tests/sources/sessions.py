@@ -28,7 +28,8 @@ def run(driver, session, script, max_rows=100, max_characters=1000):
     reply = None
     for statement in driver.split(script):
         reply = session.execute(statement, max_rows=max_rows, max_characters=max_characters)
-        reply = replace(reply, rows=list(reply.rows))
+        rows = list(reply.rows)
+        reply = replace(reply, rows=rows, following=[list(each.rows) for each in reply.following])
     return reply
 
 

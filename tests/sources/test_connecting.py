@@ -99,7 +99,7 @@ def test_a_server_that_is_down_or_silent(kind, ask, monkeypatch):
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         address = {"host": "127.0.0.1", "port": listener.getsockname()[1]}
-        with pytest.raises(QueryError, match=r"Cannot connect to 127.0.0.1, port \d+: .*refused"):
+        with pytest.raises(QueryError, match=r"127.0.0.1, port \d+: Connection refused(\.|$)"):
             ask(**address)
         listener.listen()
         with pytest.raises(QueryError, match=r"timeout|timed out"):

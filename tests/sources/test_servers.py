@@ -102,6 +102,12 @@ class TestMySQL:
         with pytest.raises(QueryError, match="nowhere"):
             session.run("call late()")
 
+    def test_a_procedure_gives_every_result(self, session):
+        body = "select seq from seq_1_to_5000; select 1 limit 0; select 'last'"
+        reply = session.run(f"create procedure three() begin {body}; end; call three()", max_rows=2)
+        assert (reply.rows, reply.following) == ([[1], [2]], [[], [["last"]]])
+        assert session.run("select 7").rows == [[7]]
+
     def test_errors(self, session, tmp_path):
         with pytest.raises(QueryError, match="syntax near from") as caught:
             session.run("select 1,\nfrom t")

@@ -8,6 +8,8 @@ import pyarrow
 from pyarrow import parquet
 
 from apps.executors.exports.columns import Kind, texts_of
+from apps.executors.failure import Failure
+from apps.texts import gettext as _
 
 GROUP_BYTES = 8_000_000
 
@@ -24,6 +26,8 @@ def write(reader: pyarrow.RecordBatchReader, _kinds: list[Kind], _scratch: Path)
                 column if column.type == wanted else texts_of(column)
                 for column, wanted in zip(batch.columns, held, strict=True)
             ]
+            for name, column in zip(names, columns, strict=True):
+                _check_digits(name, column)
             group.append(pyarrow.record_batch(columns, schema=schema))
             size += batch.nbytes
             if size >= GROUP_BYTES:
@@ -35,6 +39,21 @@ def write(reader: pyarrow.RecordBatchReader, _kinds: list[Kind], _scratch: Path)
         if group:
             writer.write_table(pyarrow.Table.from_batches(group))
     yield sink.getvalue()
+
+
+def _check_digits(name: str, column: pyarrow.Array) -> None:
+    """DuckDB calls a HUGEINT a decimal of 38 digits, though it may have 39."""
+    if "decimal128(38, 0)" not in str(column.type):
+        return
+    try:
+        column.validate(full=True)
+    except pyarrow.ArrowInvalid:
+        raise Failure(
+            _(
+                "Column {name} holds a number of more than 38 digits, which its type in Parquet "
+                "cannot. Cast the column to text, or export CSV."
+            ).format(name=name)
+        ) from None
 
 
 def _is_held(field: pyarrow.Field) -> bool:

@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import AbstractContextManager, closing
+from itertools import chain
 from typing import Any
 
 from apps.executors import limits
@@ -153,7 +154,8 @@ class ScriptRun:
         )
         self._in_transaction |= effect is Effect.BEGIN
         if reply.columns:
-            return self._results.add(reply, number)
+            replies = chain([reply], reply.following)
+            return ", then ".join(self._results.add(each, number) for each in replies)
         return "done" if reply.changed is None else f"{count_rows(reply.changed)} written"
 
     def _end_transaction(self, session: Session, *, keep: bool = True) -> None:

@@ -56,8 +56,10 @@ VALUE_TYPES = {
 }
 ALREADY_RUN = "MATERIALIZED_RELATION"
 BATCH_ROWS = 65_536
-# Arrow has no exact form for these.
-TEXT_IN_ARROW = ("UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE")
+# Arrow has no exact and readable form for these, nor for a list or struct that holds one.
+TEXT_IN_ARROW = re.compile(
+    r"\b(UHUGEINT|BIGNUM|BIT|TIME WITH TIME ZONE|VARIANT|GEOMETRY|(?!^INTERVAL$)INTERVAL)\b"
+)
 INCOMING = "dateloom_incoming"
 EXISTS = """
     select 1 from duckdb_tables() where database_name = current_database()
@@ -220,13 +222,12 @@ class Session:
             relation = self._relation(statement)
             if relation is None:
                 return pyarrow.RecordBatchReader.from_batches(pyarrow.schema([]), [])
+            casts = ["::varchar" * bool(TEXT_IN_ARROW.search(str(kind))) for kind in relation.types]
             columns = ", ".join(
-                f"#{number}{'::varchar' * (str(kind) in TEXT_IN_ARROW)} as {qualified('', name)}"
-                for number, (name, kind) in enumerate(
-                    zip(relation.columns, relation.types, strict=True), 1
-                )
+                f"#{number}{cast} as {qualified('', name)}"
+                for number, (name, cast) in enumerate(zip(relation.columns, casts, strict=True), 1)
             )
-            if any(str(kind) in TEXT_IN_ARROW for kind in relation.types):
+            if any(casts):
                 relation = relation.project(columns)
             reader = relation.to_arrow_reader(BATCH_ROWS)
         return pyarrow.RecordBatchReader.from_batches(reader.schema, _translated_batches(reader))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar
+from zoneinfo import ZoneInfo
 
 from apps.params.sql_syntax import MYSQL_FAMILY
 from apps.sources.drivers.postgresql import session_setup
@@ -11,7 +12,7 @@ from apps.sources.drivers.support.effects import is_query
 from apps.sources.drivers.support.mysql_setup import set_up_session
 from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Column, Result, StreamingSession
-from apps.sources.drivers.support.tables import gather_tables, literal
+from apps.sources.drivers.support.tables import gather_tables
 from apps.sources.session import Effect, LoadMode, Location, QueryError, Statement, TableInfo
 from apps.texts import gettext as _
 
@@ -21,11 +22,12 @@ if TYPE_CHECKING:
 
 FETCH_ROWS = 500
 SET_ZONE = {
-    **dict.fromkeys(("trino", "presto", "spark", "databricks", "redshift"), "set time zone {}"),
-    "hive": "set time zone {}",
-    "clickhouse": "set session_timezone = {}",
-    "snowflake": "alter session set timezone = {}",
-    "oracle": "alter session set time_zone = {}",
+    **dict.fromkeys(("trino", "presto", "spark", "databricks", "redshift"), "set time zone '{}'"),
+    # Hive's SET is not SQL: it would take quotes as part of the name.
+    "hive": "set hive.local.time.zone={}",
+    "clickhouse": "set session_timezone = '{}'",
+    "snowflake": "alter session set timezone = '{}'",
+    "oracle": "alter session set time_zone = '{}'",
 }
 SYSTEM_SCHEMAS = {"information_schema", "performance_schema", "mysql", "sys", "system"}
 
@@ -76,7 +78,7 @@ class Session(StreamingSession):
             self._run(session_setup(timezone))
         elif self._dialect in SET_ZONE:
             try:
-                self._run(SET_ZONE[self._dialect].format(literal(timezone)))
+                self._run(SET_ZONE[self._dialect].format(ZoneInfo(timezone).key))
             except QueryError as error:
                 self.notices.append(f"Warning: the session's zone is not {timezone}: {error}")
                 self.rollback()

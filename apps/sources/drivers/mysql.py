@@ -29,6 +29,7 @@ SYNTAX_ERROR = 1064
 # Reading this many unwanted rows is cheaper than a connection to stop them.
 ROWS_BEFORE_STOPPING = 2_000
 NEAR = re.compile(r"; check the manual.* at line (\d+)$", re.S)
+ERROR_NUMBER = re.compile(r"^\[Errno -?\d+\] ")
 LISTED = (
     "(table_schema = database() or database() is null and table_schema not in "
     "('information_schema', 'mysql', 'performance_schema', 'sys'))"
@@ -105,7 +106,7 @@ class Driver(SplitByDialect):
             connection.connect()
         except pymysql.Error as error:
             cause = str(getattr(error, "original_exception", error.args[-1]))
-            cause = network.without([settings.get("password")], cause)
+            cause = network.without([settings.get("password")], ERROR_NUMBER.sub("", cause))
             cause = cause.replace("Lost connection to MySQL server during query", _("no answer"))
             raise QueryError(
                 _("Cannot connect to {host}, port {port}: {cause}").format(
@@ -143,7 +144,28 @@ class Session(StreamingSession):
         if not result.unbuffered_active:
             counts = re.match(r"insert|update|delete|replace|load", sql, re.I)
             return Result(changed=result.affected_rows if counts or result.affected_rows else None)
-        return Result([describe(field) for field in result.fields], self._rows(result))
+        return self._result_set(None if is_query(statement) else self._following())
+
+    def _result_set(self, following: Iterator[Result] | None) -> Result:
+        result = self._connection._result
+        columns = [describe(field) for field in result.fields]
+        return Result(columns, self._rows(result), following=following)
+
+    def _following(self) -> Iterator[Result]:
+        while self._next_result():
+            if self._connection._result.unbuffered_active:
+                yield self._result_set(iter(()))
+        self._settle()
+
+    def _next_result(self) -> bool:
+        """A procedure may send more results, and then an error."""
+        if (result := self._connection._result) is None:
+            return False
+        with self._translated_errors():
+            result._finish_unbuffered_query()
+            if result.has_next:
+                self._connection.next_result(unbuffered=True)
+        return bool(result.has_next)
 
     def _rows(self, result: Any) -> Iterator[Sequence[Any]]:
         with self._translated_errors():
@@ -152,7 +174,8 @@ class Session(StreamingSession):
 
     def _settle(self) -> None:
         statement, self._running = self._running, None
-        if statement is None or not self._connection.open:
+        # An error leaves no result.
+        if statement is None or not self._connection.open or self._connection._result is None:
             return
         stopped = False
         try:
@@ -169,11 +192,8 @@ class Session(StreamingSession):
             # A kill that came too late for its query may be waiting for the next one.
             with suppress(QueryError):
                 self._run("select 1")
-        # A procedure may send more results, and then an error.
-        with self._translated_errors():
-            while self._connection._result and self._connection._result.has_next:
-                self._connection.next_result(unbuffered=True)
-                self._connection._result._finish_unbuffered_query()
+        while self._next_result():
+            pass
         self._check_escaping(statement)
 
     def _check_escaping(self, statement: Statement) -> None:

@@ -125,7 +125,9 @@ class Driver(SplitByDialect):
             connection = psycopg.connect(**options, autocommit=True, prepare_threshold=None)
         except psycopg.Error as error:
             cause = str(error).split("\nMultiple connection attempts")[0].split(" failed: ")[-1]
-            cause = network.without([settings.get("password")], " ".join(cause.split()))
+            # libpq puts its advice on a line of its own, with no full stop before it.
+            cause = network.without([settings.get("password")], cause).replace("\n\t", ". ", 1)
+            cause = " ".join(cause.split())
             raise QueryError(
                 _("Cannot connect to {host}, port {port}: {cause}").format(
                     host=host, port=port, cause=cause

@@ -50,6 +50,8 @@ class Result:
     changed: int | None = None
     # The rows hold the server's text of typed columns. Otherwise they hold Python's values.
     typed: bool = True
+    # The statement's further results, if it may have any. Reading past the last settles it.
+    following: Iterator["Result"] | None = None
 
 
 class StreamingSession(ABC):
@@ -80,7 +82,9 @@ class StreamingSession(ABC):
 
     def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply:
         self._settle()
-        result = self._start(statement)
+        return self._reply(self._start(statement), max_rows, max_characters)
+
+    def _reply(self, result: Result, max_rows: int, max_characters: int) -> Reply:
         columns, rows = result.columns, result.rows
         if not columns:
             self._settle()
@@ -97,18 +101,27 @@ class StreamingSession(ABC):
             [column.name for column in columns],
             [column.type for column in columns],
             [column.value_type for column in columns],
-            self._cells(rows, readers, max_rows),
+            self._cells(rows, readers, max_rows, settles=result.following is None),
+            following=(
+                self._reply(each, max_rows, max_characters) for each in result.following or ()
+            ),
         )
 
     def _cells(
-        self, rows: Iterator[Sequence[Any]], readers: list[Callable[[Any], Cell]], max_rows: int
+        self,
+        rows: Iterator[Sequence[Any]],
+        readers: list[Callable[[Any], Cell]],
+        max_rows: int,
+        *,
+        settles: bool,
     ) -> Iterator[list[Cell]]:
         for number, row in enumerate(islice(rows, max_rows), 1):
-            if number == max_rows:
+            if settles and number == max_rows:
                 # Now, so that a late error is blamed on this statement.
                 self._settle()
             yield [None if v is None else read(v) for read, v in zip(readers, row, strict=True)]
-        self._settle()
+        if settles:
+            self._settle()
 
     def batches(self, statement: Statement) -> "RecordBatchReader":
         from apps.sources.drivers.support import arrow
