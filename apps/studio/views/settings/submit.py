@@ -17,6 +17,7 @@ from apps.projects.views.responses import close_modal, posted, toast
 from apps.studio.approval_requests import needs_approval
 from apps.studio.changes import SETTINGS, Change, list_changes
 from apps.studio.drafts import add_edge
+from apps.studio.flow_checks import refused_steps
 from apps.studio.models import SubmitRequest, Version, Workflow
 from apps.studio.specs import Edge
 from apps.studio.submit import submit
@@ -45,6 +46,7 @@ def submit_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse
     try:
         refuse_invalid(form)
         listed = ticks.keys() & {change.key for change in list_changes(workflow)}
+        refuse_errors(refused_steps(workflow, listed))
         alterations, confirmed = alterations_in(workflow, listed), _confirmed(request)
         refuse_errors([problem for each in alterations for problem in each.unconfirmed(confirmed)])
         made = _submit(user, workflow, ticks, form.cleaned_data["note"], alterations, confirmed)
