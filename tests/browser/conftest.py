@@ -52,7 +52,7 @@ def page(browser, server, sign_in_state):
     )
     context.set_default_timeout(20_000)
     errors = []
-    context.on("weberror", lambda error: errors.append(error.error.stack))
+    context.on("weberror", lambda error: errors.append(error.error.stack or error.error.message))
     page = context.new_page()
     if not sign_in_state:
         page.goto("/sign-in/")
