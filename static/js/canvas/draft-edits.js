@@ -1,4 +1,5 @@
 // Changes to a draft's graph, each of which can be undone.
+import { gettext } from "../i18n.js";
 import { request, showFailure } from "../request.js";
 import { toast } from "../toast.js";
 
@@ -13,21 +14,21 @@ export class DraftEdits {
   }
 
   connect(from, to) {
-    if (to.ghost) return this.graph.say("Only a task of this workflow can be made to wait here.", "warning");
+    if (to.ghost) return this.graph.say(gettext("Only a task of this workflow can be made to wait here."), "warning");
     if (this.graph.edgesOf(to.id).some((edge) => edge.from === from.id)) {
-      return this.graph.say(`${to.name} already waits for ${from.name}.`);
+      return this.graph.say(gettext("{task} already waits for {upstream}.", { task: to.name, upstream: from.name }));
     }
     this.#make("add-edge", { task: to.id, edge: { task_id: from.id } });
   }
 
   removeEdge(edge) {
-    if (edge.fixed) return this.graph.say("This edge belongs to the other workflow. Remove it there.", "warning");
+    if (edge.fixed) return this.graph.say(gettext("This edge belongs to the other workflow. Remove it there."), "warning");
     const edit = { task: edge.to, edge: { task_id: edge.upstream, previous: edge.previous } };
-    this.#make("remove-edge", edit, `Removed the edge ${this.graph.describe(edge)}.`);
+    this.#make("remove-edge", edit, gettext("Removed the edge {edge}.", { edge: this.graph.describe(edge) }));
   }
 
   deleteTask(node) {
-    this.#make("delete-task", { task: node.id }, `Deleted ${node.name}.`);
+    this.#make("delete-task", { task: node.id }, gettext("Deleted {name}.", { name: node.name }));
   }
 
   async undo(entry = this.#undos.at(-1)) {
@@ -42,7 +43,7 @@ export class DraftEdits {
     if (!answer) return;
     const entry = { action: OPPOSITES[action], edit: answer };
     this.#undos.push(entry);
-    if (message) entry.note = toast(message, { action: { label: "Undo", run: () => this.undo(entry) } });
+    if (message) entry.note = toast(message, { action: { label: gettext("Undo"), run: () => this.undo(entry) } });
   }
 
   async #send(action, json) {

@@ -1,3 +1,5 @@
+import { gettext } from "../i18n.js";
+
 // The find box: typing marks the nodes whose name matches, arrows step through them, Enter goes to one.
 export function attachFind(graph) {
   const input = graph.querySelector(".graph-find input");
@@ -6,7 +8,7 @@ export function attachFind(graph) {
   let at = 0;
 
   function show() {
-    count.value = !input.value.trim() ? "" : found.length ? `${at + 1}/${found.length}` : "None";
+    count.value = !input.value.trim() ? "" : found.length ? `${at + 1}/${found.length}` : gettext("None");
     if (!graph.nodes.has(found[at]?.id)) return;
     graph.select(found[at].id);
     graph.viewport.reveal(graph.boxes.get(found[at].id));

@@ -5,6 +5,7 @@
  * paint(node) gives a node's content. It sends graph-select {node?, edge?}, graph-pick {node} for a click or Space,
  * graph-open {node} and graph-menu {node, at}; when `editable`, also graph-connect {from, to} and graph-remove {node?, edge?}.
  */
+import { gettext } from "../i18n.js";
 import { element } from "../dom.js";
 import { drawEdge, edgeElement, edgeKey, middleOf, route } from "./edges.js";
 import { attachFind } from "./find.js";
@@ -106,7 +107,7 @@ class GraphView extends HTMLElement {
       old.delete(node.id);
       const text = JSON.stringify(node);
       if (entry.text !== text) {
-        const handle = this.editable && !node.ghost ? [element("span", { class: "graph-handle", title: "Drag to draw an edge" })] : [];
+        const handle = this.editable && !node.ghost ? [element("span", { class: "graph-handle", title: gettext("Drag to draw an edge") })] : [];
         entry.element.replaceChildren(...paint(node), ...handle);
         Object.assign(entry.element.style, { width: `${node.width}px`, height: `${node.height}px` });
         entry.element.dataset.name = node.name;

@@ -1,4 +1,5 @@
 // A graph's keys. Each answers false if it had nothing to do, which leaves the key to the page.
+import { gettext } from "../i18n.js";
 import { neighbour } from "./layout.js";
 
 function step(graph, key) {
@@ -13,7 +14,7 @@ function nextEdge(graph) {
   if (!edges.length || graph.linking.from) return false;
   const edge = edges[edges.indexOf(graph.selectedEdge) + 1];
   graph.select(graph.selected.id, { edge });
-  if (edge) graph.say(`Edge ${graph.describe(edge)}`);
+  if (edge) graph.say(gettext("Edge {edge}", { edge: graph.describe(edge) }));
 }
 
 function escape(graph) {

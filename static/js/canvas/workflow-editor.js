@@ -1,4 +1,5 @@
 // <workflow-editor> (templates/canvas/editor.html) joins the canvas, its toolbar and its pane.
+import { gettext, ngettext } from "../i18n.js";
 import { on } from "../dom.js";
 import { closeModal, openMenu, openModal } from "../overlays.js";
 import { withId } from "./addresses.js";
@@ -62,7 +63,7 @@ class WorkflowEditor extends HTMLElement {
     });
     listen("remove", ({ node, edge }) => {
       if (edge) this.#edits.removeEdge(edge);
-      else if (node?.ghost) graph.say("Select its edge to remove it: click the line, or press S.");
+      else if (node?.ghost) graph.say(gettext("Select its edge to remove it: click the line, or press S."));
       else if (node) this.#edits.deleteTask(node);
       graph.focus();
     });
@@ -91,7 +92,7 @@ class WorkflowEditor extends HTMLElement {
   #showSelection(how) {
     const edge = this.#edge();
     this.#pane.showTask(this.#task(), how);
-    this.#pane.showSlots(edge?.slots, edge && `Slots of ${this.#graph.nodes.get(edge.from).node.name}`);
+    this.#pane.showSlots(edge?.slots, edge && gettext("Slots of {name}", { name: this.#graph.nodes.get(edge.from).node.name }));
   }
 
   #show(draft) {
@@ -100,8 +101,8 @@ class WorkflowEditor extends HTMLElement {
     this.#showSelection({ open: false });
     this.#part("empty").hidden = draft.nodes.length > 0;
     this.#part("status").textContent = draft.changes
-      ? `${draft.changes} unsubmitted ${draft.changes === 1 ? "change" : "changes"}`
-      : draft.submitted ? "All submitted" : "";
+      ? ngettext("{count} unsubmitted change", "{count} unsubmitted changes", draft.changes)
+      : draft.submitted ? gettext("All submitted") : "";
     for (const control of this.querySelectorAll("[data-once-submitted]")) control.hidden = !draft.submitted;
     if (!this.#graph.nodes.has(this.#wanted)) return;
     this.#graph.select(this.#wanted, { focus: true });

@@ -17,15 +17,15 @@ function openDialog({ theirs }, name, advice, takeTheirs, keep) {
   const dialog = element(
     "dialog",
     { class: "modal ide-conflict", "aria-labelledby": "ide-conflict-title" },
-    element("header", { class: "modal-header" }, element("h2", { id: "ide-conflict-title" }, `${name} was changed elsewhere`)),
+    element("header", { class: "modal-header" }, element("h2", { id: "ide-conflict-title" }, gettext("{name} was changed elsewhere", { name }))),
     element(
       "div",
       { class: "modal-body" },
       element("p", { class: "muted" }, advice),
-      element("div", { class: "ide-merge-names" }, element("h3", {}, `Theirs, saved by ${theirs.savedBy}`), element("h3", {}, "Mine, not saved yet")),
+      element("div", { class: "ide-merge-names" }, element("h3", {}, gettext("Theirs, saved by {name}", { name: theirs.savedBy })), element("h3", {}, gettext("Mine, not saved yet"))),
       texts,
     ),
-    element("footer", { class: "modal-footer" }, button("Decide later", "ghost", () => dialog.close()), button("Take theirs", "", takeTheirs), keep),
+    element("footer", { class: "modal-footer" }, button(gettext("Decide later"), "ghost", () => dialog.close()), button(gettext("Take theirs"), "", takeTheirs), keep),
   );
   document.body.append(dialog);
   dialog.showModal();
@@ -49,10 +49,10 @@ export function showDefinitionConflict(draft, { name }) {
     draft.settle(text);
     toast(gettext("The conflict is settled."), { kind: "info", action: { label: gettext("Take the other one"), run: () => draft.editor.replace(other) } });
   };
-  const keep = button("Keep mine", "primary", () => settle(mine, theirs));
+  const keep = button(gettext("Keep mine"), "primary", () => settle(mine, theirs));
   const { dialog, texts } = openDialog(draft, name, gettext("Choose which definition to keep."), () => settle(theirs, mine), keep);
   const side = (text, label) => ({ doc: linesOf(JSON.parse(text)).join("\n"), extensions: [reading("sql", label), readOnly] });
-  const sides = new merge.MergeView({ parent: texts, a: side(theirs, "Their text"), b: side(mine, "My text"), collapseUnchanged: {} });
+  const sides = new merge.MergeView({ parent: texts, a: side(theirs, gettext("Their text")), b: side(mine, gettext("My text")), collapseUnchanged: {} });
   dialog.addEventListener("close", () => {
     sides.destroy();
     dialog.remove();
@@ -68,21 +68,21 @@ export function showConflict(draft, editor, { name, kind }) {
     editor.focus();
     toast(message, { kind: "info" });
   };
-  const keep = button("Keep mine", "primary", () => settle(draft.text, "Undo in the editor brings back their text."));
-  const advice = "Choose one text, or merge them: an arrow copies their change into yours, and you can type on the right.";
-  const { dialog, texts } = openDialog(draft, name, advice, () => settle(theirs.script, "Undo in the editor brings back your text."), keep);
+  const keep = button(gettext("Keep mine"), "primary", () => settle(draft.text, gettext("Undo in the editor brings back their text.")));
+  const advice = gettext("Choose one text, or merge them: an arrow copies their change into yours, and you can type on the right.");
+  const { dialog, texts } = openDialog(draft, name, advice, () => settle(theirs.script, gettext("Undo in the editor brings back your text.")), keep);
   // The right side is the draft itself, so closing the dialog loses nothing.
   const mirror = view.EditorView.updateListener.of(({ docChanged, changes }) => {
     if (!docChanged) return;
     editor.dispatch({ changes });
-    keep.textContent = "Save the merge";
+    keep.textContent = gettext("Save the merge");
   });
   const sides = new merge.MergeView({
     parent: texts,
-    a: { doc: theirs.script, extensions: [reading(kind, "Their text"), readOnly] },
-    b: { doc: editor.state.doc, selection: editor.state.selection.asSingle(), extensions: [reading(kind, "My text"), writing(kind), mirror] },
+    a: { doc: theirs.script, extensions: [reading(kind, gettext("Their text")), readOnly] },
+    b: { doc: editor.state.doc, selection: editor.state.selection.asSingle(), extensions: [reading(kind, gettext("My text")), writing(kind), mirror] },
     revertControls: "a-to-b",
-    renderRevertControl: () => element("button", { "aria-label": "Copy their change", title: "Copy their change" }, icon("arrow-right")),
+    renderRevertControl: () => element("button", { "aria-label": gettext("Copy their change"), title: gettext("Copy their change") }, icon("arrow-right")),
   });
   // It may open in the middle of a word, so typing carries on here.
   sides.b.focus();

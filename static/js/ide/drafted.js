@@ -1,4 +1,5 @@
 // What a script's editor and a definition's have in common: a draft, its status, and Run's dialog.
+import { gettext } from "../i18n.js";
 import { toast } from "../toast.js";
 import { ask, canDevelop } from "./context.js";
 import { Draft } from "./draft.js";
@@ -34,6 +35,6 @@ export class Drafted {
 
   async close() {
     if (await this.draft.close()) return;
-    toast(`${this.tab.item.name} is not saved yet. Your typing comes back when you open it in this browser.`, { kind: "warning" });
+    toast(gettext("{name} is not saved yet. Your typing comes back when you open it in this browser.", { name: this.tab.item.name }), { kind: "warning" });
   }
 }

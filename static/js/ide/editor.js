@@ -1,5 +1,6 @@
 // CodeMirror as every code pane here uses it.
 import { autocomplete, commands, highlight, language, merge, python, search, shell, sql, state, view } from "../../vendor/codemirror.js";
+import { PHRASES } from "./phrases.js";
 
 const { tags } = highlight;
 const { EditorView } = view;
@@ -26,6 +27,7 @@ const COLOURS = language.HighlightStyle.define(
 export function reading(kind, label) {
   return [
     LANGUAGES[kind](),
+    state.EditorState.phrases.of(PHRASES),
     language.syntaxHighlighting(COLOURS),
     language.bracketMatching(),
     view.lineNumbers(),

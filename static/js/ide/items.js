@@ -1,4 +1,5 @@
 // The project's folders, workflows and tasks, which the tree and the tabs both show.
+import { gettext } from "../i18n.js";
 import { icon } from "../dom.js";
 import { request } from "../request.js";
 import { address } from "./context.js";
@@ -12,9 +13,9 @@ const { compare } = new Intl.Collator(undefined, { numeric: true });
 const byName = (one, other) => compare(one.name, other.name);
 
 export const PRODUCTION = {
-  same: { words: "In production", tone: "success", mark: "check" },
-  changed: { words: "Unsubmitted changes", tone: "warning", mark: "circle-dot" },
-  new: { words: "Never submitted", tone: "", mark: "circle-dashed" },
+  same: { words: gettext("In production"), tone: "success", mark: "check" },
+  changed: { words: gettext("Unsubmitted changes"), tone: "warning", mark: "circle-dot" },
+  new: { words: gettext("Never submitted"), tone: "", mark: "circle-dashed" },
 };
 
 export function kindIcon({ kind }) {

@@ -1,4 +1,5 @@
 // Joins the IDE to the events of the fragments that it shows.
+import { gettext } from "../i18n.js";
 import { on } from "../dom.js";
 import { toast } from "../toast.js";
 import { announce } from "./context.js";
@@ -50,7 +51,7 @@ document.addEventListener("htmx:confirm", async (event) => {
   const stuck = unsaved().find(({ tab }) => tab.workflowId === tabs.active.workflowId);
   if (!stuck || elt.closest(".ide-explorer")) issueRequest();
   else if (stuck.draft.theirs) stuck.offerConflict();
-  else toast(`${stuck.tab.item.name} has to be saved first. ${stuck.draft.message}`, { kind: "warning" });
+  else toast(gettext("{name} has to be saved first. {message}", { name: stuck.tab.item.name, message: stuck.draft.message }), { kind: "warning" });
 });
 
 document.addEventListener("keydown", (event) => {

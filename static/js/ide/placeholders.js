@@ -1,4 +1,5 @@
 // Placeholders as the server found them: their marks, their values on hover, and completion.
+import { gettext } from "../i18n.js";
 import { autocomplete, state, view } from "../../vendor/codemirror.js";
 import { element } from "../dom.js";
 
@@ -19,17 +20,28 @@ export function marking({ marks, values }) {
   return setMarks.of(Decoration.set(ranges, true));
 }
 
+const SOURCES = {
+  "built-in": gettext("built-in"),
+  prompt: gettext("prompt"),
+  task: gettext("task"),
+  variable: gettext("variable"),
+  trigger: gettext("trigger"),
+  workflow: gettext("workflow"),
+  global: gettext("global"),
+};
+const sourceWord = (source) => SOURCES[source] ?? source;
+
 function card({ name, value, source, expression, words, producer, shadows }) {
   const note = (text) => element("p", { class: "muted" }, text);
-  const missing = producer ? `Set when ${producer} runs.` : expression ? "It gives no value." : "No value yet.";
+  const missing = producer ? gettext("Set when {producer} runs.", { producer }) : expression ? gettext("It gives no value.") : gettext("No value yet.");
   return element(
     "div",
     { class: "ide-card" },
-    element("header", {}, element("strong", { class: "truncate" }, name), element("span", { class: "chip accent" }, source)),
-    value === null ? note(missing) : value ? element("pre", {}, value) : note("An empty string."),
+    element("header", {}, element("strong", { class: "truncate" }, name), element("span", { class: "chip accent" }, sourceWord(source))),
+    value === null ? note(missing) : value ? element("pre", {}, value) : note(gettext("An empty string.")),
     expression && expression !== name ? element("p", { class: "mono muted" }, expression) : "",
     words ? note(words[0].toUpperCase() + words.slice(1)) : "",
-    shadows.length ? note(`Shadows the ${shadows.join(" and ")} value.`) : "",
+    shadows.length ? note(gettext("Shadows the {sources} value.", { sources: shadows.map(sourceWord).join(gettext(" and ")) })) : "",
   );
 }
 
@@ -63,7 +75,7 @@ export function completion(names, code) {
         userEvent: "input.complete",
       });
     };
-    const options = (await names()).map(([label, detail, info]) => ({ label, detail, info, apply, boost: detail === "built-in" ? 0 : 1 }));
+    const options = (await names()).map(([label, source, info]) => ({ label, detail: sourceWord(source), info, apply, boost: source === "built-in" ? 0 : 1 }));
     return { from: opening.from + 2, options };
   }
   return autocomplete.autocompletion({ override: [complete], icons: false, activateOnTypingDelay: 0, maxRenderedOptions: 20 });

@@ -1,4 +1,5 @@
 // The server's errors and warnings, marked on their lines with their ways out.
+import { gettext, ngettext } from "../i18n.js";
 import { lint, view } from "../../vendor/codemirror.js";
 import { icon } from "../dom.js";
 import { request } from "../request.js";
@@ -13,9 +14,9 @@ function actions({ fix, edgeFrom, ignore }, key) {
     editor.focus();
   };
   return [
-    fix !== null && { name: `Write ${fix}`, apply: write },
-    edgeFrom && { name: "Add the edge", apply: change("edge", { task_id: edgeFrom }) },
-    ignore && { name: "Ignore", apply: change("ignore", { name: ignore }) },
+    fix !== null && { name: gettext("Write {fix}", { fix }), apply: write },
+    edgeFrom && { name: gettext("Add the edge"), apply: change("edge", { task_id: edgeFrom }) },
+    ignore && { name: gettext("Ignore"), apply: change("ignore", { name: ignore }) },
   ].filter(Boolean);
 }
 
@@ -39,7 +40,7 @@ export function followEdit(problems, changes) {
 
 export function countProblems(button, problems) {
   const hasErrors = problems.some(({ warning }) => !warning);
-  const words = `${problems.length} ${hasErrors ? "problem" : "warning"}${problems.length === 1 ? "" : "s"}`;
+  const words = hasErrors ? ngettext("{count} problem", "{count} problems", problems.length) : ngettext("{count} warning", "{count} warnings", problems.length);
   button.hidden = !problems.length;
   button.dataset.problems = hasErrors ? "error" : "warning";
   button.replaceChildren(icon(hasErrors ? "circle-alert" : "triangle-alert"), words);

@@ -1,4 +1,5 @@
 // The Run dialog. It sends only what the user changed, so the rest keeps its true source.
+import { gettext } from "../i18n.js";
 import { element } from "../dom.js";
 import { closeModal } from "../overlays.js";
 import { request, showFailure } from "../request.js";
@@ -44,7 +45,7 @@ class Question {
 }
 
 function located({ message, line }) {
-  return line && !message.toLowerCase().includes(`line ${line}`) ? `Line ${line}: ${message}` : message;
+  return line && !message.toLowerCase().includes(gettext("line {line}", { line })) ? gettext("Line {line}: {message}", { line, message }) : message;
 }
 
 class RunDialog extends HTMLElement {
@@ -105,8 +106,9 @@ class RunDialog extends HTMLElement {
     // A tick is for the date that was shown.
     if (words.textContent !== overwrites) warning.querySelector("input").checked = false;
     [words.textContent, warning.hidden] = [overwrites, !overwrites];
-    const shown = new Map(results.map(([name, value]) => [name, value === null ? "" : `= ${value || "an empty string"}`]));
-    shown.set(PLAN_TIME, `${planTime}, business date ${businessDate}`);
+    const emptyString = gettext("an empty string");
+    const shown = new Map(results.map(([name, value]) => [name, value === null ? "" : `= ${value || emptyString}`]));
+    shown.set(PLAN_TIME, gettext("{planTime}, business date {businessDate}", { planTime, businessDate }));
     this.#mark(problems, shown);
   }
 

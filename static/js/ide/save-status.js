@@ -1,24 +1,25 @@
 // Says plainly whether the draft is saved, and what to do if it is not.
+import { gettext } from "../i18n.js";
 import { element, icon } from "../dom.js";
 
 const BADGES = {
-  saved: ["cloud-check", "Saved"],
-  saving: ["ellipsis", "Saving…"],
-  offline: ["cloud-off", "Not saved: offline"],
-  "signed-out": ["lock", "Not saved: signed out"],
-  refused: ["circle-alert", "Not saved"],
-  conflict: ["git-compare", "Not saved: conflict"],
+  saved: ["cloud-check", gettext("Saved")],
+  saving: ["ellipsis", gettext("Saving…")],
+  offline: ["cloud-off", gettext("Not saved: offline")],
+  "signed-out": ["lock", gettext("Not saved: signed out")],
+  refused: ["circle-alert", gettext("Not saved")],
+  conflict: ["git-compare", gettext("Not saved: conflict")],
 };
 
 function trouble(draft, resolve) {
-  const kept = draft.isKept ? "Your typing is kept in this browser" : "This browser has no room to keep your typing, so leave this page open. It is kept here";
-  const retry = ["Try now", () => draft.flush()];
+  const kept = draft.isKept ? gettext("Your typing is kept in this browser") : gettext("This browser has no room to keep your typing, so leave this page open. It is kept here");
+  const retry = [gettext("Try now"), () => draft.flush()];
   return {
-    offline: [`Dateloom cannot be reached. ${kept}, and will be saved when the connection is back.`, ...retry],
+    offline: [gettext("Dateloom cannot be reached. {kept}, and will be saved when the connection is back.", { kept }), ...retry],
     // Another window, so that this one keeps its undo history and dialogs.
-    "signed-out": [`You are signed out. ${kept}, and will be saved once you sign in.`, "Sign in again", () => window.open("/sign-in/")],
-    refused: [`${draft.message} ${kept}.`, ...retry],
-    conflict: [`${draft.theirs?.savedBy} saved this task while you were editing it. ${kept}.`, "Compare and choose", resolve],
+    "signed-out": [gettext("You are signed out. {kept}, and will be saved once you sign in.", { kept }), gettext("Sign in again"), () => window.open("/sign-in/")],
+    refused: [gettext("{message} {kept}.", { message: draft.message, kept }), ...retry],
+    conflict: [gettext("{savedBy} saved this task while you were editing it. {kept}.", { savedBy: draft.theirs?.savedBy, kept }), gettext("Compare and choose"), resolve],
   }[draft.status];
 }
 

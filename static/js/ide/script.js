@@ -1,4 +1,5 @@
 // A task's editor, joined to its draft, its analysis, time travel and Run.
+import { gettext } from "../i18n.js";
 import { commands, state, view } from "../../vendor/codemirror.js";
 import "../writing/run-watch.js";
 import { SqlTools } from "../writing/sql-tools.js";
@@ -126,7 +127,7 @@ export class Script extends Drafted {
       wrapping.of([]),
       problemMarks,
       this.sql?.extensions ?? [],
-      reading(kind, "Script"),
+      reading(kind, gettext("Script")),
       placeholders,
       canDevelop ? [writing(kind), completion(() => this.#names, this.sql?.complete), view.placeholder(EXAMPLES[kind])] : readOnly,
       state.Prec.highest(view.keymap.of(keys)),
@@ -160,7 +161,7 @@ export class Script extends Drafted {
   }
 
   #labelRun() {
-    this.tab.find("[data-run] > span").textContent = this.#selectedText() ? "Run selection" : "Run";
+    this.tab.find("[data-run] > span").textContent = this.#selectedText() ? gettext("Run selection") : gettext("Run");
   }
 
   #mark(answer) {

@@ -1,4 +1,5 @@
 // What one tab shows. It loads when first needed, and stays alive while hidden.
+import { gettext } from "../i18n.js";
 import { element, icon } from "../dom.js";
 import { request } from "../request.js";
 import { address, announce, fill } from "./context.js";
@@ -127,9 +128,9 @@ export class Tab {
 
   #offerRetry(error) {
     this.#loading = null;
-    const retry = element("button", { class: "button" }, "Try again");
+    const retry = element("button", { class: "button" }, gettext("Try again"));
     retry.addEventListener("click", () => this.show());
-    const signIn = error.status === 401 ? element("a", { href: "/sign-in/", target: "_blank" }, "Sign in again") : "";
+    const signIn = error.status === 401 ? element("a", { href: "/sign-in/", target: "_blank" }, gettext("Sign in again")) : "";
     this.panel.replaceChildren(element("div", { class: "empty" }, icon("cloud-off"), element("p", {}, error.message), signIn, retry));
   }
 }

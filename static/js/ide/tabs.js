@@ -1,4 +1,5 @@
 // The strip of open tabs. The browser remembers them, and the address names the active one.
+import { gettext } from "../i18n.js";
 import { element, icon } from "../dom.js";
 import { toast } from "../toast.js";
 import { ask, canDevelop, recall, remember, root } from "./context.js";
@@ -29,7 +30,7 @@ class Tabs extends EventTarget {
     const { keys = [], active } = recall(memory, {});
     const unsaved = canDevelop ? tasksWithUnsavedText().map((id) => `task/${id}`) : [];
     for (const key of [...keys, ...unsaved]) if (items.get(key)) this.#add(items.get(key).key);
-    if (wanted && !items.get(wanted)) toast("That task or workflow is not here. It may have been deleted.", { kind: "warning" });
+    if (wanted && !items.get(wanted)) toast(gettext("That task or workflow is not here. It may have been deleted."), { kind: "warning" });
     const first = items.get(wanted) ?? items.get(active) ?? this.all[0];
     const tab = first && this.#add(first.key);
     const shown = this.#activate(tab, { history: "replaceState" });
@@ -41,7 +42,7 @@ class Tabs extends EventTarget {
   async open(key, options) {
     if (!items.get(key)) await items.reload();
     if (items.get(key)) await this.#activate(this.#add(items.get(key).key), options);
-    else toast("That task or workflow is not in this project, or has been deleted.", { kind: "warning" });
+    else toast(gettext("That task or workflow is not in this project, or has been deleted."), { kind: "warning" });
   }
 
   close(...closing) {
@@ -68,8 +69,8 @@ class Tabs extends EventTarget {
     const gone = this.all.filter((tab) => items.get(tab.key)?.key !== tab.key);
     if (gone.includes(this.active) && !this.#isDeleting) {
       const { key, item } = this.active;
-      const action = canDevelop && { label: "Restore", run: () => ask("post", `${key}/restore/`) };
-      toast(`${item.name} has been deleted.`, { kind: "warning", action });
+      const action = canDevelop && { label: gettext("Restore"), run: () => ask("post", `${key}/restore/`) };
+      toast(gettext("{name} has been deleted.", { name: item.name }), { kind: "warning", action });
     }
     if (gone.length) this.close(...gone);
     for (const tab of this.all) {
@@ -88,7 +89,7 @@ class Tabs extends EventTarget {
     const known = this.all.find((tab) => tab.key === key);
     if (known) return known;
     const tab = new Tab(items.get(key));
-    const close = element("span", { class: "ide-close", title: "Close" }, icon("x"));
+    const close = element("span", { class: "ide-close", title: gettext("Close") }, icon("x"));
     tab.handle = element("div", { role: "tab", tabindex: -1 }, kindIcon(tab.item), element("span", { class: "truncate" }), close);
     this.#label(tab);
     strip.append(tab.handle);
@@ -152,9 +153,9 @@ strip.addEventListener("keydown", (event) => {
 onContextMenu(strip, (target, at) => {
   const tab = tabAt(target) ?? tabs.active;
   const entries = [
-    ["x", "Close", () => tabs.close(tab)],
-    ["x", "Close the others", () => tabs.close(...tabs.all.filter((other) => other !== tab))],
-    ["x", "Close all", () => tabs.close(...tabs.all)],
+    ["x", gettext("Close"), () => tabs.close(tab)],
+    ["x", gettext("Close the others"), () => tabs.close(...tabs.all.filter((other) => other !== tab))],
+    ["x", gettext("Close all"), () => tabs.close(...tabs.all)],
   ];
   showMenu(entries, at);
 });

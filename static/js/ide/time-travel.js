@@ -1,4 +1,5 @@
 // The rendered script at any plan time, beside the draft. Nothing is run.
+import { gettext } from "../i18n.js";
 import { view } from "../../vendor/codemirror.js";
 import { element } from "../dom.js";
 import { address } from "./context.js";
@@ -17,7 +18,7 @@ export class TimeTravel {
     this.error = pane.querySelector(".field-error");
     this.view = new view.EditorView({
       parent: pane.querySelector(".ide-editor"),
-      extensions: [reading(pane.dataset.language, "Rendered script"), readOnly, placeholders, view.EditorView.lineWrapping],
+      extensions: [reading(pane.dataset.language, gettext("Rendered script")), readOnly, placeholders, view.EditorView.lineWrapping],
     });
     const body = () => ({ script: draftEditor.state.doc.toString(), plan_time: this.input.value });
     this.follow = following(address(`${key}/time-travel/`), body, (answer) => this.#show(answer), (error) => this.#refuse(error));
@@ -56,8 +57,8 @@ export class TimeTravel {
     this.view.dispatch({ changes: changesTo(this.view, withPlainNewlines(shown)), effects });
     this.pane.classList.remove("stale");
     this.bar.querySelector("[data-zone]").textContent = zone;
-    this.input.placeholder = `Now, ${planTime}`;
-    this.error.textContent = errors.length > 1 ? `${errors[0]} And ${errors.length - 1} more.` : (errors[0] ?? "");
+    this.input.placeholder = gettext("Now, {planTime}", { planTime });
+    this.error.textContent = errors.length > 1 ? gettext("{first} And {count} more.", { first: errors[0], count: errors.length - 1 }) : (errors[0] ?? "");
     if (!this.awkward.childElementCount) {
       this.awkward.append(...awkward.map(([label, time]) => element("button", { class: "button small", value: time, title: time }, label)));
     }

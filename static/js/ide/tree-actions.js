@@ -28,7 +28,7 @@ export function remove(item) {
 function newEntries(place) {
   const inPlace = (path) => () => create(`${path}?${new URLSearchParams(fieldsFor(place))}`);
   const files = ["file-up", gettext("Add script files…"), inPlace("files/")];
-  if (place?.tasks) return [["plus", "New task…", inPlace("task/new/")], files];
+  if (place?.tasks) return [["plus", gettext("New task…"), inPlace("task/new/")], files];
   return [
     ["plus", gettext("New script…"), inPlace("task/new/")],
     ["workflow", gettext("New workflow…"), inPlace("workflow/new/")],
@@ -40,15 +40,15 @@ function newEntries(place) {
 export const showNewActions = (at) => showMenu(newEntries(), at);
 
 export function showActions(item, at) {
-  const entries = item.path ? [] : [["arrow-up-right", "Open", () => tabs.open(item.key)]];
+  const entries = item.path ? [] : [["arrow-up-right", gettext("Open"), () => tabs.open(item.key)]];
   if (canDevelop) {
     if (item.children) entries.push(...newEntries(item), null);
     if (!item.path) entries.push(["copy-plus", gettext("Duplicate"), () => duplicate(item)]);
     entries.push(
-      ["folder-input", "Move…", () => askToMove(item)],
-      ["pencil", "Rename…", () => rename(item)],
+      ["folder-input", gettext("Move…"), () => askToMove(item)],
+      ["pencil", gettext("Rename…"), () => rename(item)],
       null,
-      ["trash-2", "Delete", () => remove(item)],
+      ["trash-2", gettext("Delete"), () => remove(item)],
     );
   }
   if (entries.length) showMenu(entries, at);

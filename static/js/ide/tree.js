@@ -1,4 +1,5 @@
 // The tree draws only the rows in sight, so its size costs next to nothing.
+import { gettext } from "../i18n.js";
 import { element, icon } from "../dom.js";
 import { canDevelop, recall, remember, root } from "./context.js";
 import { PRODUCTION, items, kindIcon, lineOf } from "./items.js";
@@ -10,9 +11,9 @@ const ROW = 26;
 const SPARE_ROWS = 10;
 const FEW_WORKFLOWS = 6;
 const SCHEDULES = {
-  on: ["clock", "Runs on a schedule"],
-  off: ["circle-pause", "Its schedule is switched off"],
-  draft: ["clock", "Its schedule starts at Submit"],
+  on: ["clock", gettext("Runs on a schedule")],
+  off: ["circle-pause", gettext("Its schedule is switched off")],
+  draft: ["clock", gettext("Its schedule starts at Submit")],
 };
 
 const tree = root.querySelector(".ide-tree");
@@ -52,7 +53,7 @@ function layOut() {
   add(items.top, 1);
   sheet.style.height = `${rows.length * ROW}px`;
   emptyNote.hidden = rows.length > 0;
-  emptyNote.textContent = words.length ? "Nothing matches." : "Nothing here yet.";
+  emptyNote.textContent = words.length ? gettext("Nothing matches.") : gettext("Nothing here yet.");
   draw();
 }
 
@@ -77,7 +78,7 @@ function buildRow({ item, level, place, count, isOpen }) {
     element("span", { class: "ide-twisty" }, item.children ? icon("chevron-right") : ""),
     kindIcon(item),
     element("span", { class: "truncate grow", title: item.name }, item.name),
-    element("span", { class: "ide-more", title: "Actions" }, icon("ellipsis")),
+    element("span", { class: "ide-more", title: gettext("Actions") }, icon("ellipsis")),
     schedule ? element("span", { "data-schedule": item.schedule, title: schedule }, icon(mark)) : "",
     element("span", { class: "ide-dot", "data-production": item.production, title: production }),
   );

@@ -4,6 +4,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from apps.projects.access import load_project, signed_in
@@ -28,7 +29,9 @@ KINDS = {kind.value: look.label for kind, look in LOOKS.items()}
 
 
 class TaskForm(PlaceForm, NameForm):
-    kind = forms.TypedChoiceField(choices=KINDS, coerce=Kind, initial=Kind.SQL.value)
+    kind = forms.TypedChoiceField(
+        label=gettext_lazy("Kind"), choices=KINDS, coerce=Kind, initial=Kind.SQL.value
+    )
 
 
 def new_workflow(request: HttpRequest, project: str) -> HttpResponse:
@@ -38,8 +41,8 @@ def new_workflow(request: HttpRequest, project: str) -> HttpResponse:
         with refusals_in(form):
             user = signed_in(request)
             return changed(tree.create_workflow(user=user, project=found, **form.cleaned_data))
-    intro = "A workflow holds tasks that share a schedule and run in order."
-    return render_modal(request, form, title="New workflow", intro=intro, submit="Create")
+    intro = _("A workflow holds tasks that share a schedule and run in order.")
+    return render_modal(request, form, title=_("New workflow"), intro=intro, submit=_("Create"))
 
 
 def new_task(request: HttpRequest, project: str) -> HttpResponse:
@@ -54,20 +57,20 @@ def new_task(request: HttpRequest, project: str) -> HttpResponse:
             return changed(
                 tree.create_script(user=user, project=found, name=name, kind=kind, folder=folder)
             )
-    title = "New task" if request.GET.get("workflow") else "New script"
+    title = _("New task") if request.GET.get("workflow") else _("New script")
     return render_form(request, "ide/_new_task.html", form, title=title, kinds=KINDS)
 
 
 def rename_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     workflow = load_workflow(request, project, pk, Role.DEVELOPER)
-    title = f"Rename {workflow.name}"
+    title = _("Rename {name}").format(name=workflow.name)
     form = NameForm(posted(request), initial={"name": workflow.name})
     if form.is_valid():
         with refusals_in(form):
             name = form.cleaned_data["name"]
             tree.rename_workflow(user=signed_in(request), workflow=workflow, name=name)
             return changed()
-    return render_modal(request, form, title=title, submit="Rename")
+    return render_modal(request, form, title=title, submit=_("Rename"))
 
 
 def rename_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
@@ -77,7 +80,9 @@ def rename_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         with refusals_in(form):
             tree.rename_task(user=signed_in(request), task=task, name=form.cleaned_data["name"])
             return changed()
-    return render_modal(request, form, title=f"Rename {task.name}", submit="Rename")
+    return render_modal(
+        request, form, title=_("Rename {name}").format(name=task.name), submit=_("Rename")
+    )
 
 
 def move_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
@@ -93,10 +98,16 @@ def move_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
             tree.move_task(user=signed_in(request), task=task, workflow=place, folder=folder)
             if not place and (folder or home.solo):
                 return moved(task.name, folder)
-            where = f"is now in {place.name}" if place else "is now on its own"
-            return toast(changed(), f"{task.name} {where}.")
-    intro = "The draft moves now. Production follows at the next Submit."
-    return render_modal(request, form, title=f"Move {task.name}", intro=intro, submit="Move")
+            if place:
+                return toast(
+                    changed(),
+                    _("{name} is now in {workflow}.").format(name=task.name, workflow=place.name),
+                )
+            return toast(changed(), _("{name} is now on its own.").format(name=task.name))
+    intro = _("The draft moves now. Production follows at the next Submit.")
+    return render_modal(
+        request, form, title=_("Move {name}").format(name=task.name), intro=intro, submit=_("Move")
+    )
 
 
 @require_POST
@@ -130,9 +141,11 @@ def delete_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     task = load_task(request, project, pk, Role.DEVELOPER)
     if tree.delete_task(user=signed_in(request), task=task):
         return deletion_waits(task.name)
-    message = f"Deleted {task.name}."
+    message = _("Deleted {name}.").format(name=task.name)
     if task.submitted_in_id and not task.workflow.solo:
-        message += " It leaves production at the next Submit."
+        message = _("Deleted {name}. It leaves production at the next Submit.").format(
+            name=task.name
+        )
     return toast(changed(), message, undo=reverse("ide_restore_task", args=[project, pk]))
 
 
@@ -140,9 +153,9 @@ def delete_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 @refusing
 def delete_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     workflow = load_workflow(request, project, pk, Role.DEVELOPER)
-    message = f"Deleted {workflow.name}."
+    message = _("Deleted {name}.").format(name=workflow.name)
     if workflow.next_due:
-        message += " Its schedule has stopped."
+        message = _("Deleted {name}. Its schedule has stopped.").format(name=workflow.name)
     if tree.delete_workflows(user=signed_in(request), workflows=[workflow]):
         return deletion_waits(workflow.name)
     return toast(changed(), message, undo=reverse("ide_restore_workflow", args=[project, pk]))

@@ -22,11 +22,11 @@ class Look:
 
 
 LOOKS = {
-    Kind.SQL: Look("SQL", "database", "--syntax-function", "SQL script"),
-    Kind.PYTHON: Look("Python", "file-code", "--syntax-number", "Python script"),
-    Kind.SHELL: Look("Shell", "square-terminal", "--syntax-type", "Shell script"),
-    Kind.SUBWORKFLOW: Look("Sub-workflow", "layers"),
-    Kind.NOOP: Look("No-op", "circle-dashed"),
+    Kind.SQL: Look("SQL", "database", "--syntax-function", gettext_lazy("SQL script")),
+    Kind.PYTHON: Look("Python", "file-code", "--syntax-number", gettext_lazy("Python script")),
+    Kind.SHELL: Look("Shell", "square-terminal", "--syntax-type", gettext_lazy("Shell script")),
+    Kind.SUBWORKFLOW: Look(gettext_lazy("Sub-workflow"), "layers"),
+    Kind.NOOP: Look(gettext_lazy("No-op"), "circle-dashed"),
     Kind.TABLE: Look(
         gettext_lazy("Logical table"), "table-2", "--syntax-keyword", gettext_lazy("Logical table")
     ),

@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any, TypeVar
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
 from apps.errors import Problem, Refused
@@ -39,7 +40,7 @@ def body_of(request: HttpRequest, shape: type[Body]) -> Body:
         return shape.model_validate_json(request.body)
     except ValidationError as error:
         cause = error.errors()[0]["msg"]
-        raise Refused(f"The request could not be read: {cause}.") from None
+        raise Refused(_("The request could not be read: {cause}.").format(cause=cause)) from None
 
 
 def listed(problems: Iterable[Problem]) -> list[dict[str, Any]]:

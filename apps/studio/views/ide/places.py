@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django_htmx.http import trigger_client_event
 
@@ -16,7 +17,10 @@ from apps.studio.views.ide.kinds import LOOKS
 
 
 class NameForm(forms.Form):
-    name = forms.CharField(widget=forms.TextInput({"autocomplete": "off", "autofocus": True}))
+    name = forms.CharField(
+        label=gettext_lazy("Name"),
+        widget=forms.TextInput({"autocomplete": "off", "autofocus": True}),
+    )
 
 
 class FolderForm(forms.Form):
@@ -43,7 +47,10 @@ class PlaceForm(FolderForm):
     """A workflow, or else a folder for a script on its own."""
 
     workflow = forms.ModelChoiceField(
-        Workflow.objects.none(), required=False, empty_label="None: a script on its own"
+        Workflow.objects.none(),
+        label=gettext_lazy("Workflow"),
+        required=False,
+        empty_label=gettext_lazy("None: a script on its own"),
     )
     field_order = ["workflow", "folder"]
 
@@ -57,7 +64,9 @@ class PlaceForm(FolderForm):
     def place_for(self, kind: Kind) -> Workflow | None:
         workflow: Workflow | None = self.cleaned_data["workflow"]
         if workflow is None and not LOOKS[kind].alone:
-            message = f"A {LOOKS[kind].label.lower()} task belongs in a workflow. Choose one."
+            message = _("A {label} task belongs in a workflow. Choose one.").format(
+                label=LOOKS[kind].label.lower()
+            )
             raise Refused(Problem(message, name="workflow"))
         return workflow
 

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from apps.params.parameter import Parameter, Source
@@ -47,10 +48,12 @@ class Question:
     @property
     def plea(self) -> str:
         if self.producer:
-            return (
-                f"{self.name} is a variable of {self.producer}, which does not run. Type a value."
-            )
-        return f"{self.name} has no value. Type one, or tick constant for an empty string."
+            return _(
+                "{name} is a variable of {producer}, which does not run. Type a value."
+            ).format(name=self.name, producer=self.producer)
+        return _("{name} has no value. Type one, or tick constant for an empty string.").format(
+            name=self.name
+        )
 
 
 def selected_script(task: Task, selection: str, first_line: int) -> str | None:

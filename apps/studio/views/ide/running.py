@@ -81,7 +81,7 @@ class Proposal:
 
     def problems(self, reading: Reading) -> list[Problem]:
         if not (self.script.strip() or Kind(self.task.kind).is_defined):
-            return [Problem("The script is empty. Write something to run.")]
+            return [Problem(_("The script is empty. Write something to run."))]
         lines = {p.name: p.line for p in reversed(reading.compiled.template.placeholders)}
         blank = {
             q.name: Problem(q.plea, line=lines.get(q.name), name=q.name)
@@ -99,7 +99,7 @@ def run_dialog(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     try:
         wanted = Wanted.model_validate({key: text for key, text in request.POST.items() if text})
     except ValidationError:
-        raise Refused("That is not an attempt of this task. Open it from its history.") from None
+        raise Refused(_("That is not an attempt of this task. Open it from its history.")) from None
     proposal, zone = Proposal(task, wanted), task.workflow.settings.timezone
     run = proposal.attempt.instance.run if proposal.attempt else None
     context = {

@@ -59,7 +59,7 @@ def _save(user: User, task: Task, save: Save) -> None:
             user=user, task=task, definition=definition, base_digest=str(save.revision)
         )
     else:
-        raise Refused("Only SQL, Python and Shell tasks have a script.")
+        raise Refused(_("Only SQL, Python and Shell tasks have a script."))
 
 
 def _definition_in(kind: Kind, text: str) -> Definition:
