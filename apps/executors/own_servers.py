@@ -12,6 +12,7 @@ from django.db import connection
 
 from apps.executors.failure import Failure
 from apps.sources.session import Target
+from apps.texts import gettext as _
 
 POSTGRESQL_PORT = 5432
 PATIENCE_SECONDS = 3
@@ -37,8 +38,10 @@ def refuse_own_database(target: Target) -> None:
         and _addresses(theirs.get("host") or "") & _addresses(str(ours["HOST"]))
     ):
         raise Failure(
-            f"{target.name} points at Dateloom's own database, which a source may use only with "
-            "Dateloom's own password. Choose another database."
+            _(
+                "{name} points at Dateloom's own database, which a source may use only "
+                "with Dateloom's own password. Choose another database."
+            ).format(name=target.name)
         )
 
 
@@ -47,7 +50,7 @@ def _addresses(host: str) -> set[str]:
         return {THIS_HOST}
     found = set()
     with suppress(OSError, UnicodeError):
-        for *_, place in socket.getaddrinfo(host, None):
+        for *_unused, place in socket.getaddrinfo(host, None):
             address = ipaddress.ip_address(place[0])
             address = getattr(address, "ipv4_mapped", None) or address
             found.add(THIS_HOST if address.is_loopback or address.is_unspecified else str(address))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal, Self
 
+from django.utils.translation import gettext as _
 from pydantic import AfterValidator, Field, model_validator
 
 from apps.documents import Document
@@ -16,7 +17,7 @@ MAX_QUERY_CHARACTERS = 200_000
 
 def _storable(text: str) -> str:
     if UNSTORABLE.search(text):
-        raise ValueError("It holds a NUL character or half a character. Remove it")
+        raise ValueError(_("It holds a NUL character or half a character. Remove it"))
     return text.strip()
 
 
@@ -66,7 +67,7 @@ class Dataset(Shared):
     @model_validator(mode="after")
     def is_one_thing(self) -> Self:
         if bool(name_parts(self.table)) == bool(self.query):
-            raise ValueError("A dataset has either `table` or `query`")
+            raise ValueError(_("A dataset has either `table` or `query`"))
         return self
 
     def as_used(self) -> Self:

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Self
 
+from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
 from apps.errors import Problem
@@ -18,9 +19,9 @@ class Dataflow(Definition):
         seen = set()
         for step in self.steps:
             if not step.name:
-                raise ValueError("Every step needs a name")
+                raise ValueError(_("Every step needs a name"))
             if step.name.lower() in seen:
-                raise ValueError(f"The step {step.name} is listed twice")
+                raise ValueError(_("The step {name} is listed twice").format(name=step.name))
             seen.add(step.name.lower())
         return self
 
