@@ -26,6 +26,18 @@ def _surveys(flow: Dataflow, setting: Setting) -> dict[str, tuple[Template, Temp
     }
 
 
+@lru_cache(maxsize=256)
+def _precaution(flow: Dataflow, setting: Setting) -> tuple[str, Template] | None:
+    from apps.tables.flows.graph import Graph
+    from apps.tables.flows.overlap import Overlap
+    from apps.tables.flows.writing import Writing
+
+    graph = Graph(flow, setting)
+    if not (question := Overlap(graph).question()):
+        return None
+    return question, compile_script(Writing(graph, all_aside=True).script(), "sql", setting.dialect)
+
+
 def dataflow_job(settings: TaskSettings, job: Job, render: Callable[[Template], Rendered]) -> Job:
     from apps.tables.flows.runner import FlowRunner
 
@@ -36,4 +48,8 @@ def dataflow_job(settings: TaskSettings, job: Job, render: Callable[[Template], 
         name: (render(survey).script, render(target).script)
         for name, (survey, target) in _surveys(settings.dataflow, setting).items()
     }
-    return replace(job, runner=FlowRunner(settings.dataflow, setting.dialect, surveys))
+    runner = FlowRunner(settings.dataflow, setting.dialect, surveys)
+    if precaution := _precaution(settings.dataflow, setting):
+        question, careful = precaution
+        runner = replace(runner, question=question, careful_script=render(careful).script)
+    return replace(job, runner=runner)

@@ -34,14 +34,14 @@ def _submitted(version_id: UUID, task_id: int) -> SubmittedTable:
 
 
 @lru_cache(maxsize=256)
-def _survey(version_id: UUID, task_id: int) -> Template:
+def _survey(version_id: UUID, task_id: int, with_paused: bool) -> Template:
     from apps.tables.logical.physical import survey_script
     from apps.tables.logical.probes import shape_query
 
     submitted = _submitted(version_id, task_id)
     table, setting = submitted.table, submitted.setting
-    script = survey_script(table, shape_query(table, setting), setting.dialect)
-    return compile_script(script, "sql", setting.dialect)
+    rows = shape_query(table, setting, with_paused=with_paused)
+    return compile_script(survey_script(table, rows, setting.dialect), "sql", setting.dialect)
 
 
 @lru_cache(maxsize=64)
@@ -83,7 +83,10 @@ def table_job(
         submitted.table,
         submitted.setting,
         Portion(fields=portion_in(run.plan, task_id).fields, dates=_dates(run, task_id, attempt)),
-        render(_survey(run.version_id, task_id)).script,
+        {
+            with_paused: render(_survey(run.version_id, task_id, with_paused)).script
+            for with_paused in {False, submitted.table.has_paused_field}
+        },
         frozenset(approved.values_list("change", flat=True)),
     )
     return replace(job, runner=runner)

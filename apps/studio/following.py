@@ -4,19 +4,24 @@ Each holds a copy of its shared objects, and edges to the logical tables that it
 to either shows as a change to the task, and a version freezes both.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from django.utils import timezone
 
+from apps.params.template import compile_script
 from apps.sources.models import DataSource
 from apps.studio.models import Task, Workflow
 from apps.studio.schedules.windows import Window
 from apps.studio.specs import Edge, TaskSettings
+from apps.studio.tables import tables_used
 from apps.tables.kinds import DEFINED_KINDS
 from apps.tables.library import Dataset, Library, Period, Shared, Shelves
 from apps.tables.models import SharedObject
-from apps.tables.names import table_key
+from apps.tables.names import table_key, written_name
+
+_FROM = re.compile(r"\bfrom\b", re.I)
 
 
 def load_shelves(project_id: int) -> Shelves:
@@ -24,6 +29,13 @@ def load_shelves(project_id: int) -> Shelves:
     for stored in SharedObject.objects.filter(project=project_id).order_by("name"):
         content.setdefault(stored.shelf, []).append(stored.content)
     return Shelves.model_validate(content)
+
+
+@lru_cache(maxsize=1024)
+def _queried(text: str, dialect: str) -> tuple[str, ...]:
+    """The tables that a query, or an expression's subqueries, read."""
+    read = tables_used(compile_script(text, "sql", dialect)).read
+    return tuple(written_name(part.text for part in name) for name in read)
 
 
 class Defined:
@@ -41,8 +53,12 @@ class Defined:
         return {(each.shelf, each.name): each for each in load_shelves(self.project_id).shared()}
 
     @cached_property
+    def _sources(self) -> dict[int | None, DataSource]:
+        return {source.pk: source for source in DataSource.objects.usable_in(self.project_id)}
+
+    @cached_property
     def _source_ids(self) -> dict[str, int]:
-        return dict(DataSource.objects.usable_in(self.project_id).values_list("name", "pk"))
+        return {source.name: source.pk for source in self._sources.values()}
 
     @cached_property
     def makers(self) -> dict[tuple[int | None, str], list[Task]]:
@@ -87,14 +103,29 @@ class Defined:
                 table = self.settings[maker].table
                 sort = "event_tables" if table and table.event_time else "snapshot_tables"
                 partitioned[sort] = (*partitioned.get(sort, ()), name)
-                # Another workflow has slots to wait for only if it has a schedule.
-                if maker.workflow_id == task.workflow_id or maker.workflow_id in self._scheduled:
+                if self._can_wait(task, maker):
                     needed.setdefault(maker.pk, set()).update(periods)
+        # An edge from the previous period says that the query reads only earlier partitions.
+        earlier = {edge.task_id for edge in settings.after if edge.previous}
+        for name in self._queried_tables(settings, library):
+            maker = self.maker(task, settings.source_id, name)
+            if maker and maker.pk not in earlier and self._can_wait(task, maker):
+                needed.setdefault(maker.pk, set())
         changes = {
             "library": library.model_copy(update=partitioned),
             "after": tuple(_edges(settings.after, needed)),
         }
         return settings.model_copy(update=changes)
+
+    def _can_wait(self, task: Task, maker: Task) -> bool:
+        """Another workflow has slots to wait for only if it has a schedule."""
+        return maker.workflow_id == task.workflow_id or maker.workflow_id in self._scheduled
+
+    def _queried_tables(self, settings: TaskSettings, library: Library) -> Iterator[str]:
+        texts = settings.definition.sql_texts(library) if settings.definition else ()
+        for text in filter(_FROM.search, texts if self.makers else ()):
+            if source := self._sources.get(settings.source_id):
+                yield from _queried(text, source.dialect)
 
 
 def _edges(edges: Iterable[Edge], needed: dict[int, set[Period]]) -> Iterator[Edge]:

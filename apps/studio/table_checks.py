@@ -60,13 +60,17 @@ def table_changes(task: Task, *, development: bool = False) -> list[Change]:
     draft = _Draft(task, None, Defined(task.project_id), development)
     refuse_errors(draft.compiled.problems)
     table, dialect = draft.table, draft.setting.dialect
-    rows = draft.reading_drafts(shape_query(table, draft.setting))
-    if (script := draft.rendered(survey_script(table, rows, dialect))) is None:
-        message = _(
-            "The types of {table} depend on a variable or a secret, so only a run can tell."
-        )
-        raise Refused(message.format(table=table.name))
-    return Survey(table, dialect, task.project_id, draft.ask, script).changes
+
+    def script_for(with_paused: bool) -> str:
+        rows = draft.reading_drafts(shape_query(table, draft.setting, with_paused=with_paused))
+        if (script := draft.rendered(survey_script(table, rows, dialect))) is None:
+            message = _(
+                "The types of {table} depend on a variable or a secret, so only a run can tell."
+            )
+            raise Refused(message.format(table=table.name))
+        return script
+
+    return Survey(table, dialect, task.project_id, draft.ask, script_for).changes
 
 
 def sample_rows(task: Task, day: date, count: int) -> ResultSet:

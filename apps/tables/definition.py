@@ -52,6 +52,10 @@ class Definition(Document):
     def reads(self, library: Library) -> dict[str, set[Period]]:
         """Each table as it is written here, with the periods of it that one date needs."""
 
+    def sql_texts(self, library: Library) -> list[str]:
+        """The SQL that authors typed, in which a query may read more tables."""
+        return []
+
     @abstractmethod
     def writes(self) -> tuple[str, ...]: ...
 

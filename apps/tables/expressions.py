@@ -13,6 +13,11 @@ from apps.params.scanner import scan
 from apps.tables.names import name_parts
 
 _STAND_IN = re.compile(r"__dl_((?:[0-9a-f]{2})+)__", re.I)
+# DuckDB's and PostgreSQL's, which sqlglot takes for ordinary functions.
+_MORE_AGGREGATES = {
+    *("mean", "favg", "fsum", "kahan_sum", "sumkahan", "product", "geomean", "geometric_mean"),
+    *("weighted_avg", "wavg", "mad", "entropy", "sem", "histogram", "every", "jsonb_agg"),
+}
 _WORDS = re.compile(r"[\w ]+")
 
 
@@ -50,26 +55,22 @@ def parse_expression(text: str, dialect: str, *, or_name: bool = False) -> exp.E
 @lru_cache(maxsize=4096)
 def _parsed(text: str, dialect: str) -> exp.Expr:
     try:
-        trees = Dialect.get_or_raise(dialect).parse(masked(text))
+        reader, source = Dialect.get_or_raise(dialect), f", {masked(text)}"
+        # At a statement's start, a word such as REPLACE or COMMENT would begin a command.
+        tokens = reader.tokenize(source)[1:]
+        trees = reader.parser().parse_into(exp.Condition, tokens, source)
     except ParseError as error:
         near = unmasked(error.errors[0]["highlight"]) if error.errors else text
-        message = _("This is not valid SQL near {text}. Correct it.")
-        raise Refused(message.format(text=near[:60])) from None
+        if near.lower() != "as" and ";" not in text:
+            message = _("This is not valid SQL near {text}. Correct it.")
+            raise Refused(message.format(text=near[:60])) from None
+        trees = []
     except SqlglotError:
         raise Refused(_("A quote or a comment is not closed. Close it.")) from None
     except RecursionError:
         raise Refused(_("This is nested too deeply. Simplify it.")) from None
     tree = trees[0] if len(trees) == 1 else None
-    if not isinstance(
-        tree,
-        exp.Condition
-        | exp.Subquery
-        | exp.Filter
-        | exp.WithinGroup
-        | exp.AtTimeZone
-        | exp.Interval
-        | exp.IgnoreNulls,
-    ):
+    if tree is None or isinstance(tree, exp.Star):
         raise Refused(_("Write one expression here, with no AS and no semicolon."))
     return tree
 
@@ -110,13 +111,28 @@ def own_nodes(expression: exp.Expr) -> list[exp.Expr]:
     return list(expression.walk(prune=lambda node: isinstance(node, exp.Query)))
 
 
-def aggregates(expression: exp.Expr) -> list[exp.AggFunc]:
+def aggregates(expression: exp.Expr) -> list[exp.Expr]:
     """Those that fold rows together, which one with OVER does not."""
     nodes = expression.walk(prune=lambda node: isinstance(node, exp.Query | exp.Window))
-    return [node for node in nodes if isinstance(node, exp.AggFunc)]
+    return [
+        node
+        for node in nodes
+        if isinstance(node, exp.AggFunc)
+        or (isinstance(node, exp.Anonymous) and node.name.lower() in _MORE_AGGREGATES)
+    ]
+
+
+def _for_mariadb(node: exp.Expr) -> exp.Expr:
+    """sqlglot would write REGEXP_LIKE, which only MySQL has."""
+    if not isinstance(node, exp.RegexpLike) or node.args.get("flag"):
+        return node
+    text, pattern = (sql_of(side, "mysql") for side in (node.this, node.expression))
+    return verbatim(f"(({text}) REGEXP ({pattern}))")
 
 
 def sql_of(tree: exp.Expr, dialect: str, *, pretty: bool = False) -> str:
+    if dialect == "mysql" and tree.find(exp.RegexpLike):
+        tree = tree.transform(_for_mariadb)
     return unmasked(tree.sql(dialect, pretty=pretty, comments=False))
 
 

@@ -85,6 +85,18 @@ def test_it_can_rewrite_the_table_that_it_reads_but_never_alters_anothers(anywhe
     assert "orders has no column extra" in attempt(anywhere).error
 
 
+def test_it_loses_no_rows_that_it_reads_through_a_view(anywhere):
+    anywhere.orders(*ORDERS)
+    anywhere.sql('create view "Every order" as select * from orders')
+    seen = read("Every order", "id", "at", "city", "amount", name="seen")
+    doubled = step("doubled", "derive", "seen", columns=formulas(amount="amount * 2"))
+    for mode in "refill", "date":
+        back = step("back", "output", "doubled", mode=mode, table="orders", date_column="at")
+        submit(anywhere, seen, doubled, back)
+        run(anywhere)
+    assert anywhere.sql("select amount from orders order by id") == [(40,), (280,), (60,), (100,)]
+
+
 def test_a_reader_never_sees_half(anywhere):
     anywhere.orders(*ORDERS)
     modes = ("replace", "refill", "date")

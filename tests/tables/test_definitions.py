@@ -13,6 +13,7 @@ from apps.projects.tokens import issue_token
 from apps.runs import slots
 from apps.runs.models import Run
 from apps.studio.changes import list_changes
+from apps.studio.copies import duplicate_task
 from apps.studio.drafts import Conflict, remove_edge, save_definition
 from apps.studio.library import delete_shared, save_shared, where_used
 from apps.studio.plans import load_plan
@@ -21,6 +22,7 @@ from apps.tables.library import AtomicMetric, Library
 from apps.tables.logical.table import Table
 from tests.backfills import driving
 from tests.engine import flow, sql, states
+from tests.flows.building import dataflow, read, step
 from tests.tables.warehouse import ZONE, atomic, fact, fields, metric, plan_time, summary
 
 COUNT = [atomic("n", "count(*)")]
@@ -158,7 +160,8 @@ def test_edges_follow_from_definitions(warehouse):
     def awaited(name, day):
         task = engine.task(name)
         at = plan_time(day).replace(hour=2 if name == "daily" else 3)
-        run = Run(workflow=task.workflow, plan_time=at, trigger="backfill")
+        home = task.workflow
+        run = Run(workflow=home, version_id=home.version_id, plan_time=at, trigger="backfill")
         [ticks] = slots.needed(run, task.pk, warehouse.submitted(name).node).values()
         return ticks[0].period, len(ticks)
 
@@ -180,6 +183,40 @@ def test_edges_follow_from_definitions(warehouse):
     assert engine.task("daily").settings.after == ()
     with pytest.raises(Refused, match="defines the table facts too"):
         engine.apply(flow("again", warehouse.task(fact())))
+
+
+def test_a_subquery_or_a_saved_query_gets_an_edge_too(engine):
+    def table(name, after=(), **more):
+        return {"name": name, "kind": "table", "table": fact(name, **more), "after": after}
+
+    def upstream(name):
+        names = dict(engine.project.tasks.values_list("pk", "name"))
+        return [(names[edge.task_id], edge.previous) for edge in engine.task(name).settings.after]
+
+    unseen = "id not in (select id from later where ds < '${sys_biz_day}')"
+    kept = step("kept", "filter", "orders", condition="id in (select id from later)")
+    engine.apply(
+        flow(
+            "w",
+            table("facts", filter=unseen, after=[{"task": "later", "period": "previous"}]),
+            table("later", fields=fields("id", top='(select max(id) from "Facts")')),
+            {"name": "top", "kind": "dataset", "dataset": "saved"},
+            dataflow("warehouse", read("orders", "id"), kept, step("out", "output", "kept")),
+            schedule="0 2 * * *",
+        ),
+        datasets=[{"name": "saved", "query": "with later as (select 1) from facts, later"}],
+    )
+    assert upstream("later") == upstream("top") == [("facts", False)]
+    assert upstream("mix") == [("later", False)]
+    assert upstream("facts") == [("later", True)]
+
+
+def test_a_duplicate_has_a_table_of_its_own(warehouse):
+    engine = warehouse.engine
+    warehouse.apply(fact("dw.facts"))
+    copies = [duplicate_task(user=engine.user, task=engine.task("dw.facts")) for _ in range(2)]
+    assert len({"dw.facts", *(copy.made.settings.table.name for copy in copies)}) == 3
+    assert copies[0].made.settings.table.name == "dw.facts_copy"
 
 
 def test_a_summary_is_held_by_an_earlier_date_of_its_period(warehouse):

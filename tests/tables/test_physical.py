@@ -101,7 +101,11 @@ def test_a_text_key_a_double_and_a_paused_field(anywhere):
     assert write("n") == [("x", 4, 1)]
     anywhere.sql("insert into stock values ('y', 9)")
     assert write("sqrt(n) / 4", only=["n"]) == [("x", 0.5, 1)]
-    assert write("n", paused=True) == [("x", 0.5, 1), ("y", None, 1)]
+    assert write("no_longer_there", paused=True) == [("x", 0.5, 1), ("y", None, 1)]
+    assert check_table(anywhere.engine.task("facts")) == []
+    anywhere.sql("drop table facts")
+    assert write("n", paused=True) == [("x", None, 1), ("y", None, 1)]
+    assert write("n") == [("x", 4, 1), ("y", 9, 1)]
 
 
 def test_a_coarser_key_does_not_multiply_rows_that_have_attached_fields(warehouse):

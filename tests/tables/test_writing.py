@@ -91,6 +91,54 @@ def test_each_period_matches_plain_sql(anywhere):
     )
 
 
+def test_null_in_a_grain_is_a_row_like_any_other(anywhere):
+    day = "2024-03-01"
+    anywhere.orders((1, "2024-02-28", None, 1), (2, day, None, 2), (3, day, "Oslo", 4))
+
+    def write(expression, only=()):
+        anywhere.apply(
+            fact(),
+            summary(
+                *(metric(f"m{period}", "m", period) for period in ("1d", "7d", "mtd")),
+                grain=fields("city", big="case when amount > 3 then id end"),
+                fields=[{"name": "note", "attached": True}],
+            ),
+            atomic_metrics=[atomic("m", expression)],
+        )
+        if not only:
+            anywhere.write("facts", "2024-02-28", day)
+        anywhere.write("daily", day, fields=only)
+        return anywhere.sql(
+            "select city, m1d, m7d, mmtd, note from daily order by m1d, city is null"
+        )
+
+    assert write("max(amount)") == [(None, 2, 2, 2, None), ("Oslo", 4, 4, 4, None)]
+    anywhere.sql("update daily set note = 'kept'")
+    if anywhere.source.kind == "postgresql":
+        anywhere.sql("alter table daily alter city type text, alter big type numeric(20, 2)")
+    assert write("min(amount)", ["m7d"]) == [(None, 2, 1, 2, "kept"), ("Oslo", 4, 4, 4, "kept")]
+    assert write("min(id)") == [(None, 2, 1, 2, "kept"), ("Oslo", 3, 3, 3, "kept")]
+
+
+def test_expressions_that_sqlglot_would_mistake(anywhere):
+    kind, day = anywhere.source.kind, "2024-03-01"
+    anywhere.orders((1, day, "Oslo", 2), (2, day, "Lima", 4), (3, day, "Lima", 9))
+    has_an_o = "city regexp '^O'" if kind == "mysql" else "city ~ '^O.*'"
+    mean = "mean" if kind == "duckdb" else "avg"
+    columns = fields("id", "amount", city="replace(city, 'O', 'o')", comment="amount")
+    anywhere.apply(
+        fact(fields=columns, filter=f"{has_an_o} or id > 1"),
+        summary(metric("m", "m", business_filter="small")),
+        atomic_metrics=[atomic("m", f"{mean}(amount) * count(*)")],
+        business_filters=[{"name": "small", "condition": "comment < 9"}],
+    )
+    anywhere.write("facts", day)
+    anywhere.write("daily", day)
+    same_numbers(
+        anywhere.sql("select city, cast(m as integer) from daily"), [("oslo", 2), ("Lima", 4)]
+    )
+
+
 def test_by_field_and_in_one_instance_give_the_rows_of_whole_dates(anywhere):
     chance, first = random.Random(anywhere.source.kind), date(2024, 2, 27)
     days = [first + timedelta(n) for n in range(5)]

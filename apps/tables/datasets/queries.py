@@ -79,9 +79,8 @@ def rows_of(dataset: Dataset, dialect: str, condition: str = "") -> str:
 
 
 @lru_cache(maxsize=256)
-def tables_in(query: str, dialect: str) -> frozenset[str] | None:
-    """Their own names in lower case, or None if the query is beyond sqlglot."""
+def parsed_query(query: str, dialect: str) -> exp.Expr | None:
+    """None if it is beyond sqlglot. The tree is shared, so leave it as it is."""
     with suppress(SqlglotError, RecursionError):
-        tables = parse_one(sql.masked(query), dialect=dialect).find_all(exp.Table)
-        return frozenset(sql.unmasked(table.name).lower() for table in tables)
+        return parse_one(sql.masked(query), dialect=dialect)
     return None

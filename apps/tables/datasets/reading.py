@@ -17,6 +17,9 @@ class Reading(Definition):
     def reads(self, library: Library) -> dict[str, set[Period]]:
         return {dataset.table: {"1d"} for dataset in library.datasets if dataset.table}
 
+    def sql_texts(self, library: Library) -> list[str]:
+        return [self.filter, *(dataset.query for dataset in library.datasets)]
+
     def writes(self) -> tuple[str, ...]:
         return ()
 

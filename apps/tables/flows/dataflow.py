@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from apps.errors import Problem
 from apps.tables.definition import WHOLE, Definition, Portion, Setting
-from apps.tables.flows.steps import MAX_STEPS, AnyStep, Input, Output
+from apps.tables.flows.steps import MAX_STEPS, Aggregate, AnyStep, Derive, Filter, Input, Output
 from apps.tables.library import Dataset, Library, Period
 
 
@@ -46,6 +46,15 @@ class Dataflow(Definition):
     def reads(self, library: Library) -> dict[str, set[Period]]:
         names = [step.table for step in self.inputs] + [each.table for each in library.datasets]
         return {name: {"1d"} for name in names if name}
+
+    def sql_texts(self, library: Library) -> list[str]:
+        texts = [dataset.query for dataset in library.datasets]
+        for step in self.steps:
+            if isinstance(step, Filter):
+                texts.append(step.condition)
+            elif isinstance(step, Derive | Aggregate):
+                texts += (formula.expression for formula in step.columns)
+        return texts
 
     def writes(self) -> tuple[str, ...]:
         return tuple(output.table for output in self.outputs if output.writes and output.table)

@@ -49,12 +49,19 @@ class FlowRunner:
     dialect: str
     # By output, with values in place: its survey, and its table as SQL.
     surveys: Mapping[str, tuple[str, str]] = field(repr=False)
+    # `Overlap.question`, and the script to run if it has a row.
+    question: str = ""
+    careful_script: str = field(default="", repr=False)
 
     def __call__(self, job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
+        ask = asking_aside(job, masker, halt)
         for output in self.flow.outputs:
             if output.name in self.surveys:
-                changes = self._ready(output, asking_aside(job, masker, halt))
+                changes = self._ready(output, ask)
                 log.write("".join(f"{change}\n" for change in changes).encode())
+        if self.question and ask(self.question)[0]:
+            log.write(b"An input may depend on an output's table, so rows are put aside first.\n")
+            job = replace(job, script=self.careful_script)
         outputs = [self._numbered(variable) for variable in job.outputs]
         executor.run(replace(job, autocommit=False, outputs=outputs), outcome, log, masker, halt)
 

@@ -1,20 +1,18 @@
 """A dataflow's script. It gives one result for each output, in their order."""
 
-from collections.abc import Iterator
-
 from sqlglot import exp
 
 from apps.documents import digest_of
 from apps.tables import expressions as sql
-from apps.tables.datasets.queries import tables_in
 from apps.tables.expressions import column
 from apps.tables.flows.graph import Graph
+from apps.tables.flows.overlap import Overlap
 from apps.tables.flows.rows import in_order
 from apps.tables.flows.selects import on_business_date
 from apps.tables.flows.steps import Output
 from apps.tables.logical.selects import Days
 from apps.tables.logical.writing import LOCK_SECONDS, Statements
-from apps.tables.names import NEXT_TABLE, name_parts, table_key
+from apps.tables.names import NEXT_TABLE, table_key
 
 SAMPLE_ROWS = 100
 
@@ -28,14 +26,14 @@ def _drop(table: exp.Table) -> exp.Expr:
 
 
 class Writing:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, *, all_aside: bool = False) -> None:
         self.graph, self.dialect, self.outputs = graph, graph.dialect, graph.flow.outputs
-        reads_its_own = self._reads_what_it_writes()
+        all_aside = all_aside or Overlap(graph).is_evident
         # Rows are put aside only where they must be, as that writes them twice.
         self.aside = {
             output.name: f"dateloom_rows_{number}"
             for number, output in enumerate(self.outputs, 1)
-            if reads_its_own or (output.writes and self._sets_variables(output, number))
+            if all_aside or (output.writes and self._sets_variables(output, number))
         }
 
     def script(self) -> str:
@@ -55,20 +53,6 @@ class Writing:
     def _sets_variables(self, output: Output, number: int) -> bool:
         names = {output.name, number, *([None] if number == len(self.outputs) else [])}
         return not names.isdisjoint(self.graph.setting.wanted)
-
-    def _reads_what_it_writes(self) -> bool:
-        written = {name_parts(table)[-1].lower() for table in self.graph.flow.writes()}
-        return bool(written) and any(
-            read is None or not written.isdisjoint(read) for read in self._tables_read()
-        )
-
-    def _tables_read(self) -> Iterator[frozenset[str] | None]:
-        for rows in self.graph.rows.values():
-            tables = rows.result.query.find_all(exp.Table)
-            yield frozenset(sql.unmasked(table.name).lower() for table in tables)
-        for dataset in self.graph.setting.library.datasets:
-            if dataset.query:
-                yield tables_in(dataset.query, self.dialect)
 
     def _take_turns(self) -> Statements:
         if self.dialect == "mysql" and self.graph.flow.writes():

@@ -1,6 +1,6 @@
 """The physical table: how it differs from its definition, and the SQL that brings it in line."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
@@ -40,16 +40,30 @@ def survey_script(table: Table, rows: exp.Select, dialect: str) -> str:
 
 
 class Survey:
-    """One look at the physical table."""
+    """One look at the physical table. `script_for` is told whether to cover the paused fields."""
 
-    def __init__(self, table: Table, dialect: str, project_id: int, ask: Ask, script: str) -> None:
+    def __init__(
+        self,
+        table: Table,
+        dialect: str,
+        project_id: int,
+        ask: Ask,
+        script_for: Callable[[bool], str],
+    ) -> None:
         self.table, self.dialect, self._ask = table, dialect, ask
         self.mark = f"A logical table of Dateloom project {project_id}"
         self._target = sql.table(table.name).sql(dialect)
-        existing, inferred, declared = ask(script)
+        existing, inferred, declared = ask(script_for(False))
         self.existing = {folded(name, dialect): (name, kind) for name, kind, _mark in existing}
         self.is_ours = any(mark == self.mark for *_column, mark in existing)
+        # A field is often paused because it is broken, so it is tried only to make its column.
+        paused = [column.name for column in table.computed if column.paused and not column.type]
+        if any(folded(name, dialect) not in self.existing for name in paused):
+            inferred = ask(script_for(True))[1]
         types = {row[0]: type_in(row, dialect) for row in (*inferred, *declared)}
+        types |= {
+            name: old[1] for name in paused if (old := self.existing.get(folded(name, dialect)))
+        }
         self.wanted = {name: types[name] for name in (*(c.name for c in table.columns), DS)}
         self.changes = list(self._changes())
 

@@ -42,7 +42,7 @@ def _of_detail(table: Table, setting: Setting) -> Iterator[Probe]:
         is_time = detail.event_time() >= detail.days.first
         yield Probe("event_time", _("Event time"), source.select("1").where(is_time))
     for index, field in enumerate(table.fields):
-        if not field.attached:
+        if not (field.attached or field.paused):
             yield Probe(
                 f"fields[{index}].expression", field.name, source.select(detail.value(field))
             )
@@ -54,6 +54,8 @@ def _of_summary(table: Table, setting: Setting) -> Iterator[Probe]:
     for index, metric in enumerate(table.metrics):
         atomic, path = library.atomic_metric(metric.atomic_metric), f"metrics[{index}]"
         assert atomic is not None
+        if metric.paused:
+            continue
         if atomic.table not in facts:
             facts[atomic.table] = source = exp.Select().from_(sql.table(atomic.table))
             yield Probe(f"{path}.atomic_metric", metric.name, source.select("ds"), True)
@@ -69,9 +71,9 @@ def _of_summary(table: Table, setting: Setting) -> Iterator[Probe]:
             yield Probe(f"grain[{index}].expression", field.name, source.select(value))
 
 
-def shape_query(table: Table, setting: Setting) -> exp.Select:
+def shape_query(table: Table, setting: Setting, *, with_paused: bool) -> exp.Select:
     """The table's columns and their types, whatever its filter."""
-    query = rows_query(table, setting)
+    query = rows_query(table, setting, with_paused=with_paused)
     query.set("where", None)
     return query
 
@@ -83,7 +85,7 @@ def stand_in_query(table: Table, setting: Setting) -> exp.Select:
         for field in table.fields
         if field.attached
     )
-    return shape_query(table, setting).select(*attached)
+    return shape_query(table, setting, with_paused=True).select(*attached)
 
 
 def with_stand_ins(query: exp.Select, words: Mapping[str, str]) -> exp.Select:

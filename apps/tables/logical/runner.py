@@ -1,6 +1,6 @@
 """Runs a logical table's job: readies the physical table, then runs the script."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from django.utils.translation import gettext as _
@@ -25,7 +25,8 @@ class TableRunner:
     setting: Setting
     # With its dates, even if there is only the business date.
     portion: Portion
-    survey_script: str = field(repr=False)
+    # By whether it covers the paused fields.
+    survey_scripts: Mapping[bool, str] = field(repr=False)
     approved: Collection[str]
 
     def __call__(self, job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
@@ -38,17 +39,17 @@ class TableRunner:
         try:
             sql.run(replace(job, autocommit=False), outcome, log, masker, halt)
         except Failure:
-            if self.table.key_names and outcome.results and outcome.results[0].rows:
+            if self.table.key and outcome.results and outcome.results[0].rows:
                 raise Failure(self._bad_keys(outcome.results[0])) from None
             raise
-        if self.table.key_names:
+        if self.table.key:
             del outcome.results[0]
 
     def _ready(self, project_id: int, ask: Ask, log: Log) -> list[str]:
         """Returns the columns that stay although the definition has no such field."""
-        tries_left = TRIES
+        tries_left, script_for = TRIES, self.survey_scripts.__getitem__
         while True:
-            survey = Survey(self.table, self.setting.dialect, project_id, ask, self.survey_script)
+            survey = Survey(self.table, self.setting.dialect, project_id, ask, script_for)
             allowed = [change for change in survey.changes if change.is_allowed(self.approved)]
             left = [change for change in survey.changes if change not in allowed]
             if refused := [change for change in left if change.action != "drop"]:

@@ -23,6 +23,18 @@ def _days(count: int) -> exp.Interval:
     return exp.Interval(this=exp.Literal.string(count), unit=exp.var("DAY"))
 
 
+def alike(left: exp.Expr, right: exp.Expr, dialect: str) -> exp.Expr:
+    """Equal, or both NULL."""
+    if dialect != "postgres":
+        return exp.Paren(this=exp.NullSafeEQ(this=left, expression=right))
+    # It joins by hash on arrays, not on IS NOT DISTINCT FROM. CASE gives both arrays one type.
+    first, second = (
+        exp.Array(expressions=[exp.case().when(is_left, left).else_(right)])
+        for is_left in (exp.true(), exp.false())
+    )
+    return first.eq(second)
+
+
 class Days:
     """The partitions being written: the given dates, or else the run's business date."""
 
@@ -162,7 +174,7 @@ class Summary:
     def _restrict(self, call: exp.Expr, condition: exp.Expr) -> None:
         if self.dialect == "mysql":
             # It has no FILTER, but its aggregates skip NULL.
-            value = call.this
+            value = call.expressions[0] if isinstance(call, exp.Anonymous) else call.this
             while isinstance(value, exp.Order | exp.Distinct):
                 value = value.this or value.expressions[0]
             counted = exp.Literal.number(1) if isinstance(value, exp.Star) else value.copy()
@@ -217,7 +229,6 @@ class Summary:
         grain = self.table.key_names
         present = {name for unit in units for name in unit.named_selects}
         metrics = [metric for metric in self.table.metrics if metric.name in present]
-        query = exp.select(*map(column, grain))
         stacked = self.dialect == "mysql" and len(units) > 1
         if stacked:
             # MySQL has no FULL JOIN.
@@ -229,12 +240,10 @@ class Summary:
                 for unit, place in zip(units, places, strict=True)
             ]
             union = reduce(lambda above, below: above.union(below, distinct=False), layers)
-            query = query.from_(sql.subquery(union, "units")).group_by(*map(column, grain))
+            query = exp.select(*map(column, grain)).from_(sql.subquery(union, "units"))
+            query = query.group_by(*map(column, grain))
         else:
-            query = query.from_(places[0])
-            for place in places[1:]:
-                using: list[int | str | exp.Expr] = [sql.identifier(name) for name in grain]
-                query = query.join(place, using=using, join_type="full" if grain else "cross")
+            query = self._side_by_side(places)
         for metric in metrics:
             value: exp.Expr = exp.Max(this=column(metric.name)) if stacked else column(metric.name)
             if not isinstance(empty := self.empty_value(metric), exp.Null):
@@ -242,13 +251,30 @@ class Summary:
             query = query.select(named(typed(value, metric.type, self.dialect), metric.name))
         return query.select(named(self.day.first, DS))
 
+    def _side_by_side(self, places: Sequence[exp.Expr]) -> exp.Select:
+        grain = self.table.key_names
+
+        def known(name: str, among: Sequence[exp.Expr]) -> exp.Expr:
+            first, *others = (column(name, place.alias_or_name) for place in among)
+            return exp.Coalesce(this=first, expressions=others) if others else first
+
+        query = exp.select(*(named(known(name, places), name) for name in grain)).from_(places[0])
+        for number, place in enumerate(places[1:], 1):
+            same = [
+                alike(known(name, places[:number]), known(name, [place]), self.dialect)
+                for name in grain
+            ]
+            how = "full" if same else "cross"
+            query = query.join(place, on=exp.and_(*same) if same else None, join_type=how)
+        return query
+
     def rows(self, names: Sequence[str]) -> exp.Select:
         units = self.units(names)
         return self.combine(units, [sql.subquery(u, f"unit_{n}") for n, u in enumerate(units, 1)])
 
 
-def rows_query(table: Table, setting: Setting) -> exp.Select:
-    """One date's rows as a single query, with paused fields but no attached ones."""
-    names = [each.name for each in table.computed]
+def rows_query(table: Table, setting: Setting, *, with_paused: bool = False) -> exp.Select:
+    """One date's rows as a single query, without attached fields."""
+    names = [each.name for each in table.computed if with_paused or not each.paused]
     maker = Summary(table, setting) if table.is_summary else Detail(table, setting, Days())
     return maker.rows(names)

@@ -135,6 +135,15 @@ class Table(Definition):
             read.setdefault(name, set()).add(period)
         return read
 
+    def sql_texts(self, library: Library) -> list[str]:
+        return [
+            self.filter,
+            *(join.condition for join in self.joins),
+            *(field.expression for field in (*self.grain, *self.fields) if not field.paused),
+            *(atomic.expression for atomic in library.atomic_metrics),
+            *(shared.condition for shared in library.business_filters),
+        ]
+
     def writes(self) -> tuple[str, ...]:
         return (self.name,)
 

@@ -12,7 +12,7 @@ from apps.documents import digest_of
 from apps.tables import expressions as sql
 from apps.tables.definition import Portion, Setting
 from apps.tables.expressions import column, named
-from apps.tables.logical.selects import Days, Detail, Summary
+from apps.tables.logical.selects import Days, Detail, Summary, alike
 from apps.tables.logical.table import DS, Table
 from apps.tables.names import name_parts, table_key
 
@@ -24,7 +24,7 @@ Statements = Iterator[exp.Expr | str]
 
 
 class Writing:
-    """Its results are the bad keys (if it has a key), then for chosen fields the dates found."""
+    """Its results are the bad keys (but for a summary), then for chosen fields the dates found."""
 
     def __init__(self, table: Table, setting: Setting, portion: Portion) -> None:
         self.table, self.setting, self.dialect = table, setting, setting.dialect
@@ -57,7 +57,7 @@ class Writing:
         yield sql.temporary_table(self.new, rows, replace=self.dialect == "duckdb")
 
     def _check_keys(self) -> Statements:
-        if not (key := self.table.key_names):
+        if not (key := self.table.key):
             return
         count = exp.Count(this=exp.Star())
         is_bad = exp.or_(count > 1, *(column(name).is_(exp.Null()) for name in key))
@@ -158,10 +158,8 @@ class Writing:
             for name, value in empty.items()
             if name not in self.chosen
         ]
-        key = [*self.table.key_names, DS]
-        remaining = exp.select(*map(column, key)).from_(sql.table(self.new))
-        row = exp.Tuple(expressions=[column(name) for name in key])
-        is_lost = row.isin(query=remaining.subquery()).not_()
+        remaining = exp.select("1").from_(sql.table(self.new)).where(self._same_row())
+        is_lost = exp.Exists(this=remaining).not_()
         yield exp.delete(self._target(), where=exp.and_(in_days, *blank, is_lost))
 
     def _target(self) -> exp.Table:
@@ -172,8 +170,10 @@ class Writing:
         return exp.EQ(this=target, expression=value.copy())
 
     def _same_row(self) -> exp.Expr:
-        key = (DS, *self.table.key_names)
-        return exp.and_(*(column(name, self.own).eq(column(name, self.new)) for name in key))
+        same = [column(name, self.own).eq(column(name, self.new)) for name in (DS, *self.table.key)]
+        # Unlike a key, a grain may be NULL.
+        grain = [(column(f.name, self.own), column(f.name, self.new)) for f in self.table.grain]
+        return exp.and_(*same, *(alike(old, new, self.dialect) for old, new in grain))
 
     def _beside_old(self) -> exp.Select:
         same = exp.and_(self._same_row(), self.days.hold(column(DS, self.own)))

@@ -134,6 +134,7 @@ function output(form, { name, mode = "result" }, facts) {
   return [
     form.row(form.field(gettext("What to do"), form.select("mode", Object.entries(MODES), { initial: "result" })), mode === "result" ? "" : tableBox(form, facts)),
     mode === "date" ? form.field(gettext("Date column"), form.text("date_column", { class: "mono", initial: "ds" }), dated) : help(MODE_HELP[mode]),
+    mode === "replace" ? help(gettext("PostgreSQL refuses this while a view reads the table. Replacing the table’s rows keeps views, indexes and grants.")) : "",
     variablesOf(form.host, facts.variables, facts.inputs[0] ?? [], name),
   ];
 }
