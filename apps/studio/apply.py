@@ -17,7 +17,7 @@ from apps.projects.models import Project, Role, Secret, User
 from apps.projects.parameters import global_scope, set_global
 from apps.projects.services import change_project, create_project
 from apps.studio.approvals import carry_out
-from apps.studio.browser_edits import edits_in, losing, lost_of, lost_shared_edits
+from apps.studio.browser_edits import edits_in, left_behind, losing, lost_of, lost_shared_edits
 from apps.studio.changes import Change, Proposal, list_changes, propose
 from apps.studio.document_places import at, field_in
 from apps.studio.document_writer import DocumentWriter
@@ -137,6 +137,11 @@ def _at_stake(
     }
 
 
+def _has_more(workflow: Workflow, keys: list[str]) -> bool:
+    """Whether its draft has changes besides these."""
+    return not keys or any(change.key not in keys for change in list_changes(workflow))
+
+
 def _project_for(user: User, document: ProjectDocument, project: Project | None) -> Project:
     with at("timezone"):
         zone = check_timezone(document.timezone) if document.timezone else None
@@ -186,7 +191,8 @@ class _Applying:
         leaving = left_out if prune else []
         guarded = [] if self.overwrite_drafts else self.workflows.values()
         edits = {workflow: edits_in(workflow) for workflow in guarded if workflow.pk in pending}
-        digests = self._defined_digests()
+        behind = left_behind(self.project, self.document) if pending and untouched else set()
+        digests = {each for each in self._defined_digests() if each[0] not in behind}
 
         self._write_globals()
         self._write_shared()
@@ -212,7 +218,7 @@ class _Applying:
                 applied.submitted.append(name)
             else:
                 applied.unchanged.append(name)
-            if name in untouched and workflow.pk in pending:
+            if name in untouched and workflow.pk in pending and _has_more(workflow, keys):
                 applied.drafts_kept.append(name)
             else:
                 current.append(workflow)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
 from apps.errors import Problem
@@ -9,7 +10,7 @@ from apps.projects.models import Project
 from apps.studio.approval_requests import holds, last_applied
 from apps.studio.changes import Change, list_changes
 from apps.studio.following import load_shelves
-from apps.studio.models import Workflow
+from apps.studio.models import Task, Workflow
 from apps.studio.plans import load_plan
 from apps.studio.project_document import ProjectDocument
 from apps.tables.kinds import DEFINED_KINDS
@@ -35,6 +36,27 @@ def losing(workflow: Workflow, edits: list[Change], field: str) -> Problem:
     )
     names = ", ".join(edit.name for edit in edits)
     return Problem(message.format(workflow=workflow.name, names=names), name=field)
+
+
+def left_behind(project: Project, document: ProjectDocument) -> set[int]:
+    """The defined tasks that only followed an earlier apply, which did not name their workflows.
+
+    None if they might have followed somebody's unsubmitted edit instead.
+    """
+    defined = project.tasks.filter(kind__in=DEFINED_KINDS)
+    same = Q(deleted_at=None, digest=F("submitted_digest"))
+    changed = list(defined.exclude(same | Q(deleted_at__isnull=False, submitted_in=None)))
+    if any(task.editor_ids or task.deleted_at or not task.submitted_in_id for task in changed):
+        return set()
+    stated = {shared.as_used() for shared in document.shared()}
+
+    def is_stated(task: Task) -> bool:
+        assert task.submitted_in
+        assert task.submitted_in.version_id
+        old = load_plan(task.submitted_in.version_id).nodes[task.pk].settings.library
+        return set(task.settings.library.shared()) <= stated.union(old.shared())
+
+    return {task.pk for task in changed if is_stated(task)}
 
 
 def lost_shared_edits(project: Project, document: ProjectDocument) -> Iterator[Problem]:

@@ -185,6 +185,16 @@ def test_edges_follow_from_definitions(warehouse):
         engine.apply(flow("again", warehouse.task(fact())))
 
 
+def test_an_unchanged_document_submits_no_metric_that_it_does_not_state(warehouse):
+    engine, tables = warehouse.engine, (fact(), summary(metric("a", "n")))
+    warehouse.apply(*tables, atomic_metrics=COUNT)
+    changed = [atomic("n", "count(amount)")]
+    engine.apply(atomic_metrics=changed)
+    assert warehouse.apply(*tables).drafts_kept == ["dw"]
+    applied = warehouse.apply(*tables, atomic_metrics=changed)
+    assert (applied.submitted, applied.drafts_kept) == (["dw"], [])
+
+
 def test_a_subquery_or_a_saved_query_gets_an_edge_too(engine):
     def table(name, after=(), **more):
         return {"name": name, "kind": "table", "table": fact(name, **more), "after": after}
