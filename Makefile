@@ -40,8 +40,8 @@ ifneq ($(and $(DATABASE_URL),$(REDIS_URL)),)
 endif
 
 chromium: .venv/installed-dev
-	@[ -n "$$CHROMIUM" ] || command -v chromium google-chrome >/dev/null \
-	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
+	@[ -n "$$CHROMIUM" ] || { command -v chromium-headless-shell || command -v chromium || command -v google-chrome; } >/dev/null \
+	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium-headless-shell >/dev/null; } \
 	  || $(BIN)/playwright install chromium
 
 pins: .venv/installed-dev

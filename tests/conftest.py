@@ -1,10 +1,24 @@
 import pytest
+from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
 PASSWORD = "old-loom-42"
+
+
+def empty_tables(_test_case):
+    from django.db import connection, transaction
+
+    tables = set(connection.introspection.django_table_names(include_views=False))
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table in tables - {"auth_permission", "django_content_type"}:
+            cursor.execute(f'delete from "{table}"')
+
+
+# Django's own truncates each table and makes every permission again: longer than most tests take.
+TransactionTestCase._fixture_teardown = empty_tables
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ import psutil
 
 MANAGE = [sys.executable, str(Path(__file__).resolve().parents[1] / "manage.py")]
 ENDED = ("succeeded", "failed", "stopped", "blocked")
+_empty_database = []
 
 
 def eventually(check, seconds=30, every=0.02):
@@ -58,6 +59,14 @@ class Server:
             self.url = found[1]
             self.token = self.token or self.command("token", "admin").stdout.strip()
         return process
+
+    def migrated(self):
+        """Copy an empty database, which takes seconds to make, from the first one made."""
+        if not _empty_database:
+            self.command("migrate")
+            _empty_database.append((self.home / "dateloom.db").read_bytes())
+        (self.home / "dateloom.db").write_bytes(_empty_database[0])
+        return self
 
     def start(self, *options):
         self.spawn("start", "--port", "0", *options)

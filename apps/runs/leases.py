@@ -76,12 +76,12 @@ def free_locks() -> None:
             WHERE datname = current_database() AND usename = current_user
               AND starts_with(application_name, %(name)s)
               AND wait_event_type = 'Client' AND xact_start IS NOT NULL
-              AND state_change < now() - %(silence)s
+              AND state_change < now() - %(silence)s::interval
               AND application_name NOT IN (
                 SELECT %(name)s || id FROM {Process._meta.db_table} WHERE lease_until > now()
               )
             """,
-            {"name": CONNECTION_NAME, "silence": timedelta(seconds=RENEW_SECONDS)},
+            {"name": CONNECTION_NAME, "silence": f"{RENEW_SECONDS} seconds"},
         )
 
 

@@ -10,12 +10,14 @@ from playwright.sync_api import expect, sync_playwright
 from tests.server import Server
 
 expect.set_options(timeout=20_000)
+# The first is the same engine without its windows, and much lighter.
+BROWSERS = ("chromium-headless-shell", "chromium", "google-chrome")
 _numbers = itertools.count(1)
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("browser") / "home").start()
+    server = Server(tmp_path_factory.mktemp("browser") / "home").migrated().start()
     yield server
     server.stop()
     assert "Traceback" not in server.output
@@ -24,9 +26,10 @@ def server(tmp_path_factory):
 # Not for the whole session: Django refuses queries while Playwright's event loop is running.
 @pytest.fixture(scope="module")
 def browser():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    found = filter(None, map(shutil.which, BROWSERS))
+    path = os.environ.get("CHROMIUM") or next(found, None)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -48,6 +51,7 @@ def page(browser, server, sign_in_state):
     context = browser.new_context(
         base_url=server.url,
         viewport={"width": 1366, "height": 820},
+        reduced_motion="reduce",
         storage_state=sign_in_state or None,
     )
     context.set_default_timeout(20_000)

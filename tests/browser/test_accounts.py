@@ -9,7 +9,7 @@ from tests.server import Server
 def test_a_provider_a_reset_link_and_the_audit_log(browser, tmp_path):
     provider = Provider()
     provider.claims = {"sub": "u-1", "preferred_username": "mei"}
-    server = Server(tmp_path / "home", **provider.settings)
+    server = Server(tmp_path / "home", **provider.settings).migrated()
     try:
         server.start()
         page, blocked = browser.new_page(base_url=server.url), []

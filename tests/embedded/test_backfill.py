@@ -21,7 +21,7 @@ print(run_draft(user=User.objects.get(), workflow=Workflow.objects.get(name="cli
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("backfill") / "home")
+    server = Server(tmp_path_factory.mktemp("backfill") / "home").migrated()
     yield server.start("--workers", "2")
     server.stop()
 

@@ -16,6 +16,7 @@ LEASE = 5
 
 
 def test_a_first_start_is_private_and_makes_no_project(fresh, tmp_path):
+    (fresh.home / "dateloom.db").unlink()
     fresh.start()
     assert len(fresh.password) >= 20
     assert stat.S_IMODE(fresh.home.stat().st_mode) == 0o700

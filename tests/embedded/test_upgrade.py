@@ -15,6 +15,7 @@ PAGES = "studio overview workflows workflows/1 runs runs/2 instances/2 backfills
 
 
 def restore(server, release):
+    (server.home / "dateloom.db").unlink()
     with closing(sqlite3.connect(server.home / "dateloom.db")) as database:
         database.executescript((Path(__file__).parent / f"released/{release}.sql").read_text())
     warehouse = server.home / "warehouses/1/warehouse.duckdb"

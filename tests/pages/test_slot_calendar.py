@@ -28,8 +28,8 @@ def ran(engine, name, day, hour=2, failing=()):
 
 
 def days(client, query):
-    response = client.get(f"/p/shop/workflows/calendar/?{query}")
-    return {str(shown): day for _, cells in response.context["months"] for shown, day, _ in cells}
+    months = client.get(f"/p/shop/workflows/calendar/?{query}").context["months"]
+    return {str(shown): day for _, cells in months for shown, day, *_ in cells}
 
 
 def test_each_business_date_shows_what_became_of_its_slots(engine, sales, visit):

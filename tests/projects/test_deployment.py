@@ -12,7 +12,9 @@ from tests.server import Server, eventually
 
 
 def test_behind_a_tls_proxy(tmp_path):
-    server = Server(tmp_path / "home", DATELOOM_URL="https://loom.test", DATELOOM_LOG_FORMAT="json")
+    server = Server(
+        tmp_path / "home", DATELOOM_URL="https://loom.test", DATELOOM_LOG_FORMAT="json"
+    ).migrated()
     assert "no issues" in server.command("check", "--deploy", "--fail-level=WARNING").stdout
     try:
         process = server.spawn("start", "--port", "0")
