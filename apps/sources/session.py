@@ -1,5 +1,6 @@
 """What a driver provides. Drivers are loaded without Django, in the process that runs SQL."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -109,8 +110,13 @@ class Location:
 
     @property
     def staging(self) -> Path:
-        """A private folder for files on their way in or out, which DuckDB may use too."""
+        """A folder for files on their way in or out. SQL cannot read it."""
         return self.folder / "staging"
+
+    @property
+    def intake(self) -> Path:
+        """Where DuckDB can read a file, for as long as it loads it."""
+        return self.staging / f"intake-{hashlib.sha256(self.file.encode()).hexdigest()[:12]}"
 
 
 class Session(Protocol):

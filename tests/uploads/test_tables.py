@@ -4,6 +4,7 @@ import pytest
 
 from apps.executors.errands import upload_load
 from apps.executors.failure import Failure
+from apps.sources.session import QueryError
 from tests.databases import KINDS, SERVERS, scratch_driver
 from tests.uploads.loader import Loader
 
@@ -46,3 +47,26 @@ def test_a_cancelled_load_leaves_the_table(loader):
         assert next(steps)["stage"] == "waiting"
         steps.close()
     assert loader.sql("select * from t") == before
+
+
+def test_sql_cannot_reach_a_waiting_upload(loader):
+    loader.preview(ROWS)
+    (loader.staging.parent / "files/way").symlink_to(loader.staging)
+    for folder in loader.staging, loader.staging.parent / "files/way", loader.driver.intake / "..":
+        for sql in "from read_text('{}/upload-1')", "copy (select 1) to '{}/upload-1'":
+            with pytest.raises(QueryError, match="files folder"):
+                loader.sql(sql.format(folder))
+
+
+@pytest.mark.parametrize("can_link", [True, False])
+def test_a_load_leaves_nothing_for_sql_to_read(can_link, loader, monkeypatch):
+    def refuse(*_):
+        raise OSError
+
+    monkeypatch.setattr("apps.executors.uploads.loading.Load._carefully", None)
+    if can_link:
+        monkeypatch.setattr("apps.executors.uploads.loading.Load._read", None)
+    else:
+        monkeypatch.setattr("pathlib.Path.hardlink_to", refuse)
+    assert len(loader.table(ROWS)[2]) == 20
+    assert not any(loader.staging.iterdir())

@@ -1,24 +1,41 @@
 """Writing a plan's rows to its table, all of them or none."""
 
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from contextvars import copy_context
 from itertools import chain
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
 from apps.executors.failure import Failure
 from apps.executors.gateway.call import Call
+from apps.executors.removal import remove_tree
 from apps.executors.uploads.converting import Converter, selection
 from apps.executors.uploads.plan import Plan
+from apps.executors.uploads.shortcuts import literal
 from apps.executors.uploads.source import BATCH_CELLS
+from apps.executors.uploads.staged import staged_path
 from apps.sources.drivers import duckdb as warehouse
 from apps.sources.session import QueryError
 
 
 class Unreadable(Exception):
     """DuckDB met something that is not plain."""
+
+
+@contextmanager
+def _lent(path: Path, intake: Path) -> Iterator[Path | None]:
+    """The file under a name that SQL can read. None where links are refused (Linux before 5.19)."""
+    intake.mkdir(exist_ok=True)
+    link = intake / path.name
+    try:
+        with suppress(OSError):
+            link.hardlink_to(path)
+        yield link if link.exists() and link.samefile(path) else None
+    finally:
+        remove_tree(intake)
 
 
 class Load:
@@ -49,10 +66,17 @@ class Load:
             return self._carefully()
 
     def _directly(self, query: str) -> int:
+        driver, path = self.call.driver, staged_path(self.call)
+        if isinstance(driver, warehouse.Driver):
+            with _lent(path, driver.intake) as link:
+                if link:
+                    return self._in_place(query.replace(literal(str(path)), literal(str(link))))
+        with closing(self._read(query)) as batches:
+            return self._write(batches)
+
+    def _in_place(self, query: str) -> int:
         session, to = self.call.session, self.plan.destination
-        if not isinstance(session, warehouse.Session):
-            with closing(self._read(query)) as batches:
-                return self._write(batches)
+        assert isinstance(session, warehouse.Session)
         session.connection.execute(
             "set enable_progress_bar = true; set enable_progress_bar_print = false"
         )

@@ -95,6 +95,7 @@ class Driver:
     def __init__(self, location: Location) -> None:
         import duckdb
 
+        self.intake = location.intake
         with _translated_errors():
             self._database = duckdb.connect(
                 database_file(location),
@@ -107,7 +108,7 @@ class Driver:
                     "python_enable_replacements": False,
                 },
             )
-            allowed = location.files, location.staging
+            allowed = location.files, location.intake
             folders = ", ".join(literal(str(path)) for path in allowed)
             self._database.execute(f"set allowed_directories = [{folders}]")
             [(self._name,)] = self._database.execute("select current_database()").fetchall()
