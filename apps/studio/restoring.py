@@ -16,6 +16,7 @@ from apps.projects.models import User
 from apps.studio import tree
 from apps.studio.changes import specs_of, submitted_settings
 from apps.studio.drafts import follow_definitions, save_edit, write_settings, write_spec
+from apps.studio.following import load_shelves
 from apps.studio.models import Task, Version, Workflow
 from apps.studio.plans import load_plan
 from apps.studio.specs import TaskSpec, WorkflowSettings
@@ -55,6 +56,14 @@ class Restoration:
     @property
     def is_empty(self) -> bool:
         return not self.steps and self.settings is None
+
+    @property
+    def shared_changed(self) -> list[str]:
+        """The datasets, metrics and filters that it cannot put back, as they are the project's."""
+        specs = (step.spec for step in self.steps if step.spec)
+        used = {each for spec in specs for each in spec.settings.library.shared()}
+        saved = load_shelves(self.workflow.project_id).shared() if used else ()
+        return sorted(each.name for each in used - {each.as_used() for each in saved})
 
     @property
     def loses_settings(self) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import time_machine
 import yaml
+from django.urls import reverse
 
 from apps.errors import Refused
 from apps.projects.tokens import issue_token
@@ -193,6 +194,13 @@ def test_an_unchanged_document_submits_no_metric_that_it_does_not_state(warehous
     assert warehouse.apply(*tables).drafts_kept == ["dw"]
     applied = warehouse.apply(*tables, atomic_metrics=changed)
     assert (applied.submitted, applied.drafts_kept) == (["dw"], [])
+
+
+def test_restoring_names_the_shared_metrics_that_it_leaves(warehouse, visit):
+    for metrics in COUNT, [atomic("n", "count(amount)")]:
+        warehouse.apply(fact(), summary(metric("a", "n")), atomic_metrics=metrics)
+    address = reverse("restore_version", args=["shop", warehouse.engine.workflow("dw").pk])
+    assert "since this version: n." in visit("developer").get(address, {"version": 1}).text
 
 
 def test_a_subquery_or_a_saved_query_gets_an_edge_too(engine):
