@@ -21,6 +21,7 @@ export function variablesOf(host, variables, columns, output = "") {
     chip.addEventListener("click", () => host.tab.showSide("settings"));
     return chip;
   });
+  if (!host.canEdit && !chips.length) return "";
   return element(
     "fieldset",
     { class: "field" },
