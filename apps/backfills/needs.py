@@ -185,4 +185,7 @@ def review(backfill: Backfill, needs: Iterable[Need]) -> None:
         relieved = {need.instance_id for need in met}
         left = Need.objects.filter(instance__in=relieved).values_list("instance", flat=True)
         changed |= relieved.difference(left.distinct())
-    nudge(changed)
+    if changed:
+        # No other gets a new verdict, so its need would stay changed and nudge it for ever.
+        held = Instance.objects.filter(state__in=(State.WAITING, State.BLOCKED), pending=0)
+        nudge(held.filter(pk__in=changed).values_list("pk", flat=True))
