@@ -39,8 +39,7 @@ def create_backfill(*, user: User, request: Request, key: str = "") -> Backfill:
                 _("The key is longer than {most} characters.").format(most=LONGEST_KEY), name="key"
             )
         )
-    earlier = Backfill.objects.filter(created_by=user, key=key).exclude(key="")
-    if made := earlier.first():
+    if made := _made_before(user, request, key):
         return made
     now = timezone.now()
     name = clean_name(request.name, "backfill") if request.name.strip() else ""
@@ -49,11 +48,19 @@ def create_backfill(*, user: User, request: Request, key: str = "") -> Backfill:
     try:
         backfill = _store(user, layout, name, key, now)
     except IntegrityError:
-        if made := earlier.first():
+        if made := _made_before(user, request, key):
             return made
         raise
     backfill.refresh_from_db()
     return backfill
+
+
+def _made_before(user: User, request: Request, key: str) -> Backfill | None:
+    made = Backfill.objects.filter(created_by=user, key=key).first() if key else None
+    if made and made.workflow_id != request.selection.workflow_id:
+        message = _("You have used this key for a backfill of another workflow. Choose another.")
+        raise Refused(Problem(message, name="key"))
+    return made
 
 
 def _refuse_unconfirmed(layout: Layout) -> None:
@@ -207,5 +214,8 @@ def _refuse_stopped(backfill: Backfill) -> None:
 
 
 def _audit(user: User, backfill: Backfill, action: str) -> None:
-    subject = f"backfill:{backfill.pk}"
-    audit.record(user, f"backfill.{action}", subject, project_id=backfill.project_id)
+    action = f"backfill.{action}"
+    audit.record(user, action, f"backfill:{backfill.pk}", project_id=backfill.project_id)
+    # Their admins may be unable to open its page, or to know of the project that it starts in.
+    for other in backfill.projects.exclude(pk=backfill.project_id):
+        audit.record(user, action, f"project:{other}", project_id=other.pk, backfill=backfill.pk)
