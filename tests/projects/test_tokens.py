@@ -68,7 +68,7 @@ def test_the_page_offers_only_ones_own_projects(visit, project):
     assert roles_of(user_for_token(text)) == {project.pk: Role.OPERATOR}
 
 
-def test_the_command_prints_a_full_token_unless_told_otherwise(people, project):
+def test_the_command_prints_a_full_token_unless_told_otherwise(people, project, capsys):
     def made(*options):
         call_command("token", "root", *options, stdout=(out := io.StringIO()))
         [line] = out.getvalue().splitlines()
@@ -76,6 +76,7 @@ def test_the_command_prints_a_full_token_unless_told_otherwise(people, project):
         return token.scope, token.project_ids, bool(token.expires_at)
 
     assert made() == (Scope.ALL, None, True)
+    assert "expires in 365 days" in capsys.readouterr().err
     assert made("--scope=read", "--project=shop", "--days=0") == (Scope.READ, [project.pk], False)
     with pytest.raises(CommandError, match="no project named pay"):
         made("--project=pay")

@@ -42,6 +42,8 @@ class Command(serving.ServerCommand):
         except Refused as refusal:
             raise CommandError(str(refusal)) from None
         self.say(token)
+        if days := options["days"]:
+            self.stderr.write(f"It expires in {days} days. One made with --days 0 never does.", str)
 
 
 def _project(user: User, name: str) -> Project:
