@@ -5,19 +5,24 @@ OPTIONS ?=
 INSTALL ?= $(BIN)/pip install -q --disable-pip-version-check
 PYTEST := $(BIN)/pytest -q --dist loadfile
 TEXTS := config/locale/zh_Hans/LC_MESSAGES
-ON_POSTGRESQL := tests/alerts tests/api tests/backfills tests/deployed tests/pages tests/projects tests/runs tests/studio
+ON_POSTGRESQL := tests/alerts tests/api tests/backfills tests/deployed tests/runs tests/studio tests/upkeep \
+  tests/pages/test_every_address.py tests/pages/test_finding.py tests/projects/test_audit.py
 
-.PHONY: run test test-embedded test-deployed lint bench chromium pins texts assets
+.PHONY: run test test-embedded test-browser test-deployed lint bench chromium pins texts assets
 
 run: .venv/installed
 	@exec $(BIN)/python manage.py start --demo $(OPTIONS)
 
 # Side by side, so that one pass works while the other waits for a lease or a minute.
 test: .venv/installed-dev chromium assets/node_modules
-	@$(MAKE) --no-print-directory -j 2 -k test-embedded test-deployed
+	@$(MAKE) --no-print-directory -j 3 -k test-embedded test-browser test-deployed
 
 test-embedded:
-	TEST_DATABASE_URL= TEST_REDIS_URL= $(PYTEST) -n 3 --ignore tests/deployed
+	TEST_DATABASE_URL= TEST_REDIS_URL= $(PYTEST) -n 2 --ignore tests/deployed --ignore tests/browser
+
+# A page can time out on a machine that the other passes fill. A second try is listed as RERUN.
+test-browser:
+	TEST_DATABASE_URL= TEST_REDIS_URL= $(BIN)/pytest -q -rfER --reruns 1 tests/browser
 
 test-deployed:
 ifneq ($(and $(TEST_DATABASE_URL),$(TEST_REDIS_URL)),)

@@ -24,7 +24,7 @@ def server(tmp_path_factory):
 
 
 # Not for the whole session: Django refuses queries while Playwright's event loop is running.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     found = filter(None, map(shutil.which, BROWSERS))
     path = os.environ.get("CHROMIUM") or next(found, None)
@@ -40,30 +40,44 @@ def name(server):
     return name
 
 
-@pytest.fixture(scope="session")
-def sign_in_state():
-    return {}
-
-
-@pytest.fixture
-def page(browser, server, sign_in_state):
-    """Signed in as the site admin. Any uncaught error in the page fails the test."""
+@pytest.fixture(scope="package")
+def context(browser, server):
+    """Shared, so that the IDE's scripts are fetched and compiled once."""
     context = browser.new_context(
-        base_url=server.url,
-        viewport={"width": 1366, "height": 820},
-        reduced_motion="reduce",
-        storage_state=sign_in_state or None,
+        base_url=server.url, viewport={"width": 1366, "height": 820}, reduced_motion="reduce"
     )
     context.set_default_timeout(20_000)
-    errors = []
-    context.on("weberror", lambda error: errors.append(error.error.stack or error.error.message))
-    page = context.new_page()
-    if not sign_in_state:
+    return context
+
+
+@pytest.fixture(scope="package")
+def cookies(context, server):
+    with context.new_page() as page:
         page.goto("/sign-in/")
         page.get_by_label("Username").fill("admin")
         page.get_by_label("Password").fill(server.password)
         page.get_by_role("button", name="Sign in").click()
-        sign_in_state["cookies"] = context.cookies()
+        return context.cookies()
+
+
+@pytest.fixture
+def page(context, cookies, server):
+    """Signed in as the site admin, with nothing remembered. Any uncaught error fails the test."""
+    errors = []
+
+    def note(event):
+        errors.append(event.error.stack or event.error.message)
+
+    context.set_offline(False)
+    context.clear_cookies()
+    context.add_cookies(cookies)
+    page = context.new_page()
+    context.new_cdp_session(page).send(
+        "Storage.clearDataForOrigin", {"origin": server.url, "storageTypes": "local_storage"}
+    )
+    context.on("weberror", note)
     yield page
-    context.close()
+    context.remove_listener("weberror", note)
+    for each in context.pages:
+        each.close()
     assert not errors

@@ -50,6 +50,7 @@ def test_an_allowed_folder_does_not_open_what_is_hidden_inside_it(settings, tmp_
     for name in ("code", "data"):
         (tmp_path / name).mkdir()
     (tmp_path / "code/.env").write_text("KEY=1")
+    (tmp_path / "code/manage.py").touch()
     settings.BASE_DIR = tmp_path / "code"
     settings.DATELOOM_TASK_WRITE = [str(tmp_path)]
     succeed("shell", f"echo 1 > {tmp_path}/data/new")
