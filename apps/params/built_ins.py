@@ -69,5 +69,7 @@ BUILT_INS = {
     "system.datetime": _time("yyyyMMddHHmmss"),
     "sys_task_id": _task(gettext_noop("the task's id"), lambda context: str(context.task_id or 0)),
     "sys_task_name": _task(gettext_noop("the task's name"), lambda context: context.task_name),
-    "sys_task_owner": _task(gettext_noop("the task's owner"), lambda context: context.task_owner),
+    "sys_task_owner": _task(
+        gettext_noop("the task's owner"), lambda context: str(context.task_owner)
+    ),
 }

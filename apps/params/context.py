@@ -14,6 +14,7 @@ class Context:
     timezone: str
     task_id: int | None = None
     task_name: str = ""
+    # May be lazy, as a translated text is.
     task_owner: str = ""
 
     def __post_init__(self) -> None:

@@ -12,7 +12,6 @@ from apps import statements
 from apps.documents import as_json
 from apps.errors import Refused
 from apps.executors.job import Job, Outcome
-from apps.projects.models import User
 from apps.runs import flow_jobs, gates, slots, table_jobs
 from apps.runs.attempts import begin_attempt
 from apps.runs.children import start_child
@@ -22,7 +21,6 @@ from apps.runs.inputs import gather_inputs, render_error, render_instance
 from apps.runs.models import Attempt, Hold, Instance, Process, Run, State, Trigger
 from apps.sources.models import DataSource
 from apps.sources.sharing import require_usable
-from apps.studio.models import Task
 from apps.studio.plans import load_template
 from apps.studio.specs import DEFAULT_QUEUE, Kind
 from apps.tables.definition import WHOLE
@@ -65,12 +63,6 @@ def _claim_best(worker: Process, ranks: range | None) -> Claim | None:
     return None
 
 
-def _owner_of(task_id: int) -> str:
-    [[owner_id]] = statements.values(Task, ("owner",), {"id": task_id})
-    [[name]] = statements.values(User, ("username",), {"id": owner_id})
-    return str(name)
-
-
 def _claim(worker: Process, run: Run, instance: Instance) -> Claim | None:
     node = run.plan.nodes[instance.task_id]
     source = None
@@ -107,7 +99,7 @@ def _prepare(
     """Fill in the attempt's record, and say what is left to do."""
     node = run.plan.nodes[instance.task_id]
     inputs = gather_inputs(run, instance, node)
-    render = partial(render_instance, run, instance.task_id, _owner_of(instance.task_id), inputs)
+    render = partial(render_instance, run, instance.task_id, inputs)
     template = None
     if node.settings.table and (portion := portion_in(run.plan, instance.task_id)) != WHOLE:
         template = table_jobs.portion_template(run, instance.task_id, portion)

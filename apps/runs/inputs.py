@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from django.utils.functional import lazy
 from django.utils.translation import gettext as _
 
 from apps import statements
@@ -109,8 +110,16 @@ def run_scopes(run: Run, variables: dict[str, Parameter]) -> Scopes:
     }
 
 
+def _owner_of(task_id: int) -> str:
+    return Task.objects.values_list("owner__username", flat=True).get(pk=task_id) or ""
+
+
+# Asked of the database only if the script uses it.
+_lazy_owner_of = lazy(_owner_of, str)
+
+
 def render_instance(
-    run: Run, task_id: int, owner: str, inputs: Inputs, template: Template | None = None
+    run: Run, task_id: int, inputs: Inputs, template: Template | None = None
 ) -> Rendered:
     """The task's script, or another with the same parameters."""
     node = run.plan.nodes[task_id]
@@ -118,7 +127,7 @@ def render_instance(
         template or load_template(node.code),
         node.rows,
         run_scopes(run, inputs.variables),
-        Context(run.plan_time, run.timezone, task_id, node.name, owner),
+        Context(run.plan_time, run.timezone, task_id, node.name, _lazy_owner_of(task_id)),
         partial(reveal_for, run.project_id, run.workflow_id),
     )
 

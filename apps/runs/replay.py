@@ -13,7 +13,6 @@ from apps.params.resolver import Resolved
 from apps.runs.inputs import Inputs, render_instance
 from apps.runs.models import Attempt, State
 from apps.sources.models import DataSource
-from apps.studio.models import Task
 from apps.studio.plans import load_plan
 from apps.studio.specs import Kind
 
@@ -80,10 +79,7 @@ def _script_with_secrets(attempt: Attempt) -> tuple[str, list[str]]:
         if record.source is Source.VARIABLE:
             output = {"name": record.name, "value": record.value, "type": record.type}
             inputs.take(record.name, [output], record.set_by)
-    owner = Task.objects.values_list("owner__username", flat=True).get(pk=task_id)
-    rendered = (
-        render_instance(run, task_id, owner or "", inputs) if task_id in run.plan.nodes else None
-    )
+    rendered = render_instance(run, task_id, inputs) if task_id in run.plan.nodes else None
     if not (rendered and rendered.script and rendered.shown == attempt.script):
         raise Refused(
             _("This script uses a secret, and its values have changed since. Run it again.")

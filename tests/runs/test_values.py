@@ -190,3 +190,9 @@ def test_selected_text_runs_once_whatever_the_tasks_mode(engine):
         engine.rerun(run, latest=True)
     with pytest.raises(Refused, match="one task only"):
         try_draft(engine, script="echo part")
+
+
+def test_a_script_is_given_the_owner_that_its_task_has_now(engine, people):
+    engine.apply(flow("w", shell("who", "echo ${sys_task_owner}")))
+    engine.project.tasks.update(owner=people["developer"])
+    assert log(engine.run("w"), "who") == "developer\n"
