@@ -1,4 +1,4 @@
-"""Plain statements on one table, whose SQL is built once.
+"""Plain statements, which cost little more than running them.
 
 The ORM spends about half a millisecond building each query, ten times what running it takes. The
 path from one task to the next uses these instead; everything else uses the ORM.
@@ -6,43 +6,79 @@ path from one task to the next uses these instead; everything else uses the ORM.
 A condition is `field=value`, `field=[values]` for any of them, or `field=range(low, high)`.
 """
 
-from collections.abc import Callable, Mapping
-from functools import cache
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, wraps
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Field, Model
+from django.db.models import Expression, Field, Model, QuerySet
 
 M = TypeVar("M", bound=Model)
 Lock = Literal["", "FOR NO KEY UPDATE", "FOR NO KEY UPDATE SKIP LOCKED"]
+Rows = list[list[Any]]
+Converters = list[tuple[int, Callable[..., Any], Any]]
+
+ROWS_AN_INSERT = 200
+# A statement with more has a long list in it, and seldom comes again.
+MOST_PREPARED_VALUES = 100
 
 
-def insert(row: Model) -> None:
+def insert(*rows: Model, ignore_conflicts: bool = False) -> None:
+    """Rows of one model, with no `auto_now` field. With `ignore_conflicts` they get no ids."""
     database = connections[DEFAULT_DB_ALIAS]
-    fields = [field for field in row._meta.concrete_fields if not field.primary_key]
-    sql = (
-        f'INSERT INTO "{row._meta.db_table}" ({_columns(tuple(fields))}) '
-        f"VALUES ({', '.join(['%s'] * len(fields))}) RETURNING id"
-    )
-    with database.cursor() as cursor:
-        cursor.execute(sql, [f.get_db_prep_save(getattr(row, f.attname), database) for f in fields])
-        [(row.pk,)] = cursor.fetchall()
-    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    for start in range(0, len(rows), ROWS_AN_INSERT):
+        batch, meta = rows[start : start + ROWS_AN_INSERT], rows[0]._meta
+        given = tuple(f.attname for f in meta.concrete_fields if f is not meta.auto_field)
+        fields, listed, _ = _columns(type(rows[0]), given)
+        marks = ", ".join([f"({_marks(len(fields))})"] * len(batch))
+        ending = "ON CONFLICT DO NOTHING" if ignore_conflicts else f'RETURNING "{meta.pk.column}"'
+        parameters = []
+        for row in batch:
+            # Takes the ids of related rows that were stored after this one was made.
+            row._prepare_related_fields_for_save("insert")  # type: ignore[attr-defined]
+            row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+            parameters += [f.get_db_prep_save(getattr(row, f.attname), database) for f in fields]
+        sql = f'INSERT INTO "{meta.db_table}" ({listed}) VALUES {marks} {ending}'
+        if ignore_conflicts:
+            _change(database, sql, parameters)
+            continue
+        ids = _fetch(database, sql, parameters, [])
+        if meta.auto_field:
+            for row, [pk] in zip(batch, ids, strict=True):
+                row.pk = pk
 
 
 def update(model: type[Model], where: Mapping[str, Any], **changes: Any) -> int:
     """Returns how many rows matched."""
     database = connections[DEFAULT_DB_ALIAS]
-    fields = _fields(model, tuple(changes))
+    fields = _columns(model, tuple(changes)).fields
     pairs = zip(fields, changes.values(), strict=True)
     values = [f.get_db_prep_save(v.pk if isinstance(v, Model) else v, database) for f, v in pairs]
-    return _update(model, ", ".join(f'"{f.column}" = %s' for f in fields), values, where)
+    settings = ", ".join(f'"{field.column}" = %s' for field in fields)
+    conditions, parameters = _conditions(model, where, database)
+    sql = f'UPDATE "{model._meta.db_table}" SET {settings} WHERE {conditions}'
+    return _change(database, sql, values + parameters)
 
 
-def decrement(model: type[Model], where: Mapping[str, Any], name: str) -> None:
-    [field] = _fields(model, (name,))
-    _update(model, f'"{field.column}" = "{field.column}" - 1', [], where)
+def count_down(model: type[M], where: Mapping[str, Any], name: str) -> list[M]:
+    """Take one from a field, and return the rows in which that leaves none."""
+    database, names = connections[DEFAULT_DB_ALIAS], _all_names(model)
+    counter, (_, listed, converters) = _columns(model, (name,)).listed, _columns(model, names)
+    conditions, parameters = _conditions(model, where, database)
+    sql = (
+        f'UPDATE "{model._meta.db_table}" SET {counter} = {counter} - 1 '
+        f"WHERE {conditions} RETURNING {listed}"
+    )
+    rows, left = _fetch(database, sql, parameters, converters), names.index(name)
+    return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows if not row[left]]
+
+
+def delete(model: type[Model], where: Mapping[str, Any]) -> None:
+    """Only for rows that nothing points to."""
+    database = connections[DEFAULT_DB_ALIAS]
+    conditions, parameters = _conditions(model, where, database)
+    _change(database, f'DELETE FROM "{model._meta.db_table}" WHERE {conditions}', parameters)
 
 
 def values(
@@ -54,77 +90,136 @@ def values(
     limit: int | None = None,
     lock: Lock = "",
     distinct: bool = False,
-) -> list[list[Any]]:
+) -> Rows:
     database = connections[DEFAULT_DB_ALIAS]
-    fields = _fields(model, names)
+    _, listed, converters = _columns(model, names)
     conditions, parameters = _conditions(model, where, database)
-    columns = f"{'DISTINCT ' * distinct}{_columns(fields)}"
-    sql = f'SELECT {columns} FROM "{model._meta.db_table}" WHERE {conditions}'
+    sql = (
+        f'SELECT {"DISTINCT " * distinct}{listed} FROM "{model._meta.db_table}" WHERE {conditions}'
+    )
     if order:
-        sql += f" ORDER BY {_columns(_fields(model, order))}"
+        sql += f" ORDER BY {_columns(model, order).listed}"
     if limit is not None:
         sql += f" LIMIT {limit:d}"
     if lock and database.features.has_select_for_update:
         sql += f" {lock}"
-    with database.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        found = [list(row) for row in cursor.fetchall()]
-    for index, convert, column in _converters(fields):
-        for row in found:
-            row[index] = convert(row[index], column, database)
-    return found
+    # Planned without its values, "any few rows" reads the whole table in the hope of early luck.
+    return _fetch(database, sql, parameters, converters, one_plan=limit is None or bool(order))
 
 
 def select(model: type[M], where: Mapping[str, Any], **options: Any) -> list[M]:
     """Takes the options of `values`."""
-    names = tuple(field.attname for field in model._meta.concrete_fields)
+    names = _all_names(model)
     return [
         model.from_db(DEFAULT_DB_ALIAS, names, r) for r in values(model, names, where, **options)
     ]
 
 
-def _update(model: type[Model], changes: str, values: list[Any], where: Mapping[str, Any]) -> int:
-    database = connections[DEFAULT_DB_ALIAS]
-    conditions, parameters = _conditions(model, where, database)
-    with database.cursor() as cursor:
-        sql = f'UPDATE "{model._meta.db_table}" SET {changes} WHERE {conditions}'
-        cursor.execute(sql, values + parameters)
+class _Argument(Expression):
+    def __init__(self, position: int) -> None:
+        super().__init__(Field())
+        self.position = position
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "%s", (self,)
+
+
+def built_once(query: Callable[..., QuerySet[Any, Any]]) -> Callable[..., Rows]:
+    """For a join: turns a function that returns a `values_list` into one that returns its rows.
+
+    The function is called only once, so it may do nothing with its arguments but filter by them.
+    They are numbers, texts or dates.
+    """
+
+    @cache
+    def build(count: int) -> tuple[str, Sequence[Any], Converters]:
+        compiler = query(*map(_Argument, range(count))).query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, parameters = compiler.as_sql()
+        return sql, parameters, _converters(column for column, *_ in compiler.select)
+
+    @wraps(query)
+    def rows(*arguments: object) -> Rows:
+        sql, parameters, converters = build(len(arguments))
+        given = [arguments[p.position] if isinstance(p, _Argument) else p for p in parameters]
+        return _fetch(connections[DEFAULT_DB_ALIAS], sql, given, converters)
+
+    return rows
+
+
+def _cursor(database: BaseDatabaseWrapper, parameters: list[Any], one_plan: bool = True) -> Any:
+    if database.vendor == "postgresql" and one_plan and len(parameters) <= MOST_PREPARED_VALUES:
+        from apps import prepared
+
+        return prepared.cursor(database)
+    return database.cursor()
+
+
+def _change(database: BaseDatabaseWrapper, sql: str, parameters: list[Any]) -> int:
+    with _cursor(database, parameters) as cursor:
+        cursor.execute(sql, parameters)
         return int(cursor.rowcount)
+
+
+def _fetch(
+    database: BaseDatabaseWrapper,
+    sql: str,
+    parameters: list[Any],
+    converters: Converters,
+    one_plan: bool = True,
+) -> Rows:
+    with _cursor(database, parameters, one_plan) as cursor:
+        cursor.execute(sql, parameters)
+        found = [list(row) for row in cursor.fetchall()]
+    for row in found:
+        for index, convert, column in converters:
+            row[index] = convert(row[index], column, database)
+    return found
 
 
 def _conditions(
     model: type[Model], where: Mapping[str, Any], database: BaseDatabaseWrapper
 ) -> tuple[str, list[Any]]:
     conditions, parameters = [], []
-    for field, wanted in zip(_fields(model, tuple(where)), where.values(), strict=True):
+    for field, wanted in zip(_columns(model, tuple(where)).fields, where.values(), strict=True):
         if isinstance(wanted, range):
             conditions.append(f'"{field.column}" BETWEEN %s AND %s')
             parameters += [wanted.start, wanted.stop - 1]
             continue
-        choices = wanted if isinstance(wanted, list | tuple | set) else [wanted]
-        conditions.append(f'"{field.column}" IN ({", ".join(["%s"] * len(choices)) or "NULL"})')
+        choices = wanted if isinstance(wanted, (list, tuple, set)) else [wanted]
+        conditions.append(f'"{field.column}" IN ({_marks(len(choices)) or "NULL"})')
         parameters += [field.get_db_prep_value(choice, database) for choice in choices]
     return " AND ".join(conditions), parameters
 
 
+def _marks(count: int) -> str:
+    return ", ".join(["%s"] * count)
+
+
+class _Columns(NamedTuple):
+    fields: tuple[Field, ...]
+    listed: str
+    converters: Converters
+
+
 @cache
-def _fields(model: type[Model], names: tuple[str, ...]) -> tuple[Field, ...]:
+def _columns(model: type[Model], names: tuple[str, ...]) -> _Columns:
     known = {name: f for f in model._meta.concrete_fields for name in (f.name, f.attname)}
-    return tuple(known[name] for name in names)
+    fields = tuple(known[name] for name in names)
+    listed = ", ".join(f'"{field.column}"' for field in fields)
+    return _Columns(fields, listed, _converters(field.cached_col for field in fields))
 
 
 @cache
-def _columns(fields: tuple[Field, ...]) -> str:
-    return ", ".join(f'"{field.column}"' for field in fields)
+def _all_names(model: type[Model]) -> tuple[str, ...]:
+    return tuple(field.attname for field in model._meta.concrete_fields)
 
 
-@cache
-def _converters(fields: tuple[Field, ...]) -> list[tuple[int, Callable[..., Any], Any]]:
+def _converters(columns: Iterable[Any]) -> Converters:
     """How the ORM would turn each column into its field's Python value."""
     database = connections[DEFAULT_DB_ALIAS]
     return [
         (index, convert, column)
-        for index, column in enumerate(field.cached_col for field in fields)
+        for index, column in enumerate(columns)
         for convert in (
             *database.ops.get_db_converters(column),
             *column.get_db_converters(database),

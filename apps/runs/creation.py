@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from apps import statements
 from apps.documents import as_json
 from apps.params.parameter import Parameter
 from apps.runs import flow, slots, turns
@@ -75,8 +76,8 @@ def _was_chosen(run: Run) -> bool:
 
 
 def paused_tasks(runs: Collection[Run]) -> set[int]:
-    tasks = Task.objects.filter(project__in={run.project_id for run in runs}, paused=True)
-    return set(tasks.values_list("pk", flat=True))
+    paused = {"project": {run.project_id for run in runs}, "paused": True}
+    return {pk for [pk] in statements.values(Task, ("id",), paused)}
 
 
 def new_instance(run: Run, task_id: int, paused: Collection[int]) -> Instance:
@@ -100,7 +101,8 @@ def store_runs(runs: Sequence[Run], once_stored: Callable[[], object] | None = N
     `once_stored` is called when the runs have ids, before any instance looks at what it waits for.
     """
     paused = paused_tasks(runs)
-    busy = turns.busy_workflows({run.workflow_id for run in runs if run.takes_turns})
+    in_turn = {run.workflow_id for run in runs if run.takes_turns}
+    busy = turns.busy_workflows(in_turn) if in_turn else set()
     instances: list[Instance] = []
     intricate = []
     for run in runs:
@@ -111,8 +113,8 @@ def store_runs(runs: Sequence[Run], once_stored: Callable[[], object] | None = N
         else:
             # No state yet, so that whichever it gets counts as a change.
             intricate.append((run, made))
-    Run.objects.bulk_create(runs)
-    Instance.objects.bulk_create(instances)
+    statements.insert(*runs)
+    statements.insert(*instances)
     if once_stored:
         once_stored()
     # Any other instance leaves its slots as they are until it starts.

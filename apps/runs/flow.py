@@ -111,8 +111,7 @@ def admit_children(run: Run, succeeded: Instance) -> list[Instance]:
     children = run.plan.children.get(succeeded.task_id)
     if not children:
         return []
-    statements.decrement(Instance, {"run": run.pk, "task": children}, "pending")
-    ready = statements.select(Instance, {"run": run.pk, "task": children, "pending": 0})
+    ready = statements.count_down(Instance, {"run": run.pk, "task": children}, "pending")
     if any(child.state == State.SUCCEEDED and not child.marked for child in ready):
         rearrange(run)
         return []

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from uuid import UUID
 
+from apps import statements
 from apps.documents import Document, as_json, digest_of
 from apps.params.parameter import Parameter
 from apps.projects.parameters import global_scope
@@ -48,5 +49,5 @@ def child_versions(wanted: set[int]) -> dict[int, UUID]:
 def freeze(document: Document) -> str:
     content = as_json(document)
     snapshot = Snapshot(digest_of(content), content)
-    Snapshot.objects.bulk_create([snapshot], ignore_conflicts=True)
+    statements.insert(snapshot, ignore_conflicts=True)
     return snapshot.digest
