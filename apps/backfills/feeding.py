@@ -11,11 +11,12 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps import statements
 from apps.backfills import needs
-from apps.backfills.feeding_groups import advance
+from apps.backfills.feeding_groups import advance, open_steps
 from apps.backfills.feeding_runs import Batch
 from apps.backfills.models import Backfill, Cue, Step
 from apps.runs.flow import RESTING_ORDER
@@ -100,7 +101,7 @@ def _feed_once(backfill_id: int) -> bool:
     cues = _due_cues(backfill_id, now)
     if not cues:
         return False
-    Cue.objects.filter(pk__in=cues).delete()
+    statements.delete(Cue, {"id": list(cues)})
     moved = statements.values(Run, ("id", "state", "period"), {"id": set(cues.values())})
     for run_id, state, _ in moved:
         statements.update(Step, {"run": run_id}, succeeded=state == State.SUCCEEDED)
@@ -148,11 +149,15 @@ def restate(backfill: Backfill) -> None:
     backfill.save(update_fields=["state", "finished_at", "instance_count"])
 
 
+@statements.built_once
+def _open_states(backfill_id: int) -> QuerySet[Step, tuple[str]]:
+    return open_steps(backfill_id).values_list("run__state").distinct()
+
+
 def _state_of(backfill: Backfill) -> State:
     if backfill.paused and has_more(backfill):
         return State.PAUSED
-    open_steps = backfill.steps.filter(succeeded=False)
-    states = set(open_steps.values_list("run__state", flat=True).distinct())
+    states = {state for [state] in _open_states(backfill.pk)}
     if (
         State.RUNNING in states
         # Something is about to move, and will feed it again.

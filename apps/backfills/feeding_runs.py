@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from apps import statements
 from apps.backfills.blueprint import Planned
 from apps.backfills.models import JOINT, Backfill, Step
 from apps.backfills.wanted import still_wanted
@@ -74,13 +75,13 @@ class Batch:
 
     def _store(self, steps: list[Step]) -> None:
         if steps:
-            store_runs([step.run for step in steps], lambda: Step.objects.bulk_create(steps))
+            store_runs([step.run for step in steps], lambda: statements.insert(*steps))
         self.runs_made += len(steps)
 
     def _unmade(self, planned: list[Planned]) -> list[Planned]:
         days = {plan.business_date for plan in planned}
-        steps = self.backfill.steps.filter(business_date__in=days)
-        made = set(steps.values_list("workflow", "period"))
+        steps = {"backfill": self.backfill.pk, "business_date": days}
+        made = set(map(tuple, statements.values(Step, ("workflow", "period"), steps)))
         return [plan for plan in planned if (plan.workflow_id, plan.tick.period) not in made]
 
     def _run(self, plan: Planned, excerpt: str) -> Run:
