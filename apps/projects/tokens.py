@@ -8,6 +8,7 @@ from datetime import timedelta
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from apps import statements
 from apps.errors import Refused
 from apps.projects.audit import record
 from apps.projects.models import Project, Scope, Token, User
@@ -51,12 +52,14 @@ def issue_token(
 
 def user_for_token(text: str) -> User | None:
     """Every check of this user's roles is held to the token's scope and projects."""
-    tokens = Token.objects.select_related("user")
-    token = tokens.filter(digest=_digest(text.strip()), user__is_active=True).first()
-    if token is None or token.expired:
+    tokens = statements.select(Token, {"digest": _digest(text.strip())})
+    if not tokens or tokens[0].expired:
         return None
-    token.user.acting_through = token
-    return token.user
+    [token] = tokens
+    for user in statements.select(User, {"id": token.user_id, "is_active": True}):
+        token.user, user.acting_through = user, token
+        return user
+    return None
 
 
 @writes
