@@ -81,12 +81,20 @@ class Worker:
         threading.Thread(target=self._celery.start, name="celery", daemon=True).start()
 
     def wake(self, queue: str, hops: int) -> None:
-        if self._work(Place.ORDINARY):
+        if self._work(Place.ORDINARY) or self._is_all_taken():
             return
         if hops:
             broker.wake(queue, hops - 1)
         self._work(Place.SPARE)
         self._work(Place.LENT)
+
+    def _is_all_taken(self) -> bool:
+        """A wake often finds that the thread that sent it has claimed the work meanwhile."""
+        try:
+            return not self._waiting_queues(Place.ORDINARY)
+        except (DatabaseError, InterfaceError):
+            connection.close()
+            return False
 
     def _work(self, place: Place) -> bool:
         """Returns whether there was such a place to work in."""
@@ -105,7 +113,8 @@ class Worker:
 
     def _waiting_queues(self, place: Place) -> list[str]:
         wanted = claimable(self.queues, place.ranks)
-        return [queue for [queue] in statements.values(Instance, ("queue",), wanted, limit=2)]
+        best = statements.values(Instance, ("queue",), wanted, order=("rank", "id"), limit=2)
+        return [queue for [queue] in best]
 
     def _drain(self, place: Place) -> None:
         # Looking first spares the database a write lock for every wake that finds nothing.
