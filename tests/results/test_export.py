@@ -3,12 +3,13 @@ import io
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
+import duckdb
 import openpyxl
 import pytest
 from pyarrow import parquet
 
 from apps.errors import Refused
-from apps.executors.exports.columns import kind_of
+from apps.executors.exports.columns import kind_of, texts_of
 from apps.runs.models import Result
 from apps.runs.triggers import run_draft
 from tests.databases import SERVERS, scratch_source
@@ -134,6 +135,19 @@ def test_nested_and_huge_values_are_exact_or_refused(engine, visit):
     expected = ["[1 day]", f"{{'n': {2**128 - 1}}}", "1", str(10**38)]
     assert rows_of(client.post(url, {"full": "csv"}))[1] == expected
     assert "huge holds a number of more than 38" in client.post(url, {"full": "parquet"}).text
+
+
+def test_dates_that_python_lacks_are_written_at_any_depth():
+    column = duckdb.sql(
+        """select unnest([null, {'l': [d, null], 'a': array_value(d), 'm': map {1: -1},
+        'u': union_value(x := d), 't': ['-infinity'::timestamp]}])
+        from (select 'infinity'::date d)"""
+    ).to_arrow_table()[0]
+    assert texts_of(column.chunk(0)).to_pylist() == [
+        None,
+        '{"l": ["infinity", null], "a": ["infinity"], "m": [[1, -1]], "u": "infinity", '
+        '"t": ["-infinity"]}',
+    ]
 
 
 def test_a_failure_part_way_never_ends_like_a_whole_file(engine, visit):

@@ -5,6 +5,7 @@
 
 import re
 from enum import Enum
+from itertools import pairwise
 from typing import Any
 
 import pyarrow
@@ -77,8 +78,33 @@ def _moments(column: pyarrow.Array) -> pyarrow.Array:
 
 
 def _through_python(column: pyarrow.Array) -> pyarrow.Array:
-    values = column.to_pylist()
+    values = _values(column)
     return pyarrow.array([None if value is None else as_text(value) for value in values], "string")
+
+
+def _values(column: Any) -> list[Any]:
+    """Dates and times are text at any depth: Python's have no infinity and no year 10000."""
+    kind = column.type
+    if types.is_timestamp(kind) or types.is_date(kind) or types.is_time(kind):
+        return _moments(column).to_pylist()
+    if types.is_fixed_size_list(kind):
+        return _values(column.cast(pyarrow.list_(kind.value_type)))
+    if types.is_union(kind) and kind.mode == "sparse":
+        members = {code: _values(column.field(n)) for n, code in enumerate(kind.type_codes)}
+        return [members[each.type_code][row] for row, each in enumerate(column)]
+    values: list[Any]
+    if types.is_struct(kind) and kind.num_fields:
+        rows = zip(*(_values(column.field(n)) for n in range(kind.num_fields)), strict=True)
+        values = [dict(zip(kind.names, row, strict=True)) for row in rows]
+    elif types.is_list(kind) or types.is_large_list(kind) or types.is_map(kind):
+        items = _values(column.values)
+        if types.is_map(kind):
+            items = [tuple(entry.values()) for entry in items]
+        values = [items[start:end] for start, end in pairwise(column.offsets.to_pylist())]
+    else:
+        return column.to_pylist()
+    known = column.is_valid().to_pylist()
+    return [value if is_known else None for value, is_known in zip(values, known, strict=True)]
 
 
 def _interval(months: int, days: int, nanoseconds: int) -> str:
