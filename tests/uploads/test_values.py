@@ -49,6 +49,14 @@ def test_duckdb_types_a_value_as_python_would_or_leaves_it(kind, spellings):
         assert taken == {text: column.value(text) for text in taken}
 
 
+def test_tidying_composes_accents_and_keeps_the_characters_of_names():
+    column = Column(0, "name", Type.parse("VARCHAR"))
+    given, kept = " \ufa19e\u0301\n\U0002f800 ", "\ufa19\xe9\n\U0002f800"
+    texts = duckdb.from_arrow(batch_of([Row(1, [given])], 1).table)
+    typed = texts.query("file", f"select {selection([column], strict=True)} from file")
+    assert typed.fetchall()[0][0] == column.value(given) == kept
+
+
 @settings(max_examples=50)
 @given(st.decimals(-(10**20), 10**20, places=2), st.sampled_from([",.", ".,", "\u202f,", "'."]))
 def test_a_grouped_number_has_one_reading(number, marks):

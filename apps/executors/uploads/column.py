@@ -32,6 +32,9 @@ _ARROW: dict[str, pa.DataType] = {
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "是"], True)
 _TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0", "否"], False)
 _ENDLESS = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+# CJK compatibility ideographs. People's names use them, and NFC would put others in their place.
+NAME_CHARACTERS = "\uf900-\ufaff\U0002f800-\U0002fa1f"
+_OTHER_CHARACTERS = re.compile(f"[^{NAME_CHARACTERS}]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +86,7 @@ class Column:
         if bare.strip(" ") in self.missing:
             return None
         if self.type.name == TEXT:
-            kept = unicodedata.normalize("NFC", bare.strip(" ")) if self.tidy else bare
+            kept = _composed(bare.strip(" ")) if self.tidy else bare
             if self.type.length and len(kept) > self.type.length:
                 raise Misfit(
                     _("is longer than the column's {most:,} characters").format(
@@ -167,6 +170,12 @@ class Column:
                 )
             )
         return zoned.astimezone(UTC) if 1 < zoned.year < 9999 else zoned
+
+
+def _composed(text: str) -> str:
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return _OTHER_CHARACTERS.sub(lambda run: unicodedata.normalize("NFC", run[0]), text)
 
 
 def _within(at: time, kind: Type) -> time:

@@ -1,6 +1,6 @@
 """SQL that types the plainly written values of a column, as `Column.value` would."""
 
-from apps.executors.uploads.column import NUMBERS, TEXT, Column, Type
+from apps.executors.uploads.column import NAME_CHARACTERS, NUMBERS, TEXT, Column, Type
 from apps.executors.uploads.spelling import NATIVE
 
 _YEAR = r"[1-9]\d{3}"
@@ -53,11 +53,19 @@ def _texts(column: Column, text: str, strict: bool) -> list[tuple[str, str]]:
     marked = [] if strict else [(f"prefix({text}, {literal(NATIVE)})", "null")]
     if not column.tidy:
         return [*marked, ("true", text)]
-    trimmed = f"nfc_normalize(trim({text}, ' '))"
+    trimmed = f"trim({text}, ' ')"
+    kept, others = f"[{NAME_CHARACTERS}]", f"[^{NAME_CHARACTERS}]"
+    runs = f"regexp_extract_all({trimmed}, '{kept}+|{others}+')"
+    composed = f"lambda run: if(regexp_matches(run, '{kept}'), run, nfc_normalize(run))"
+    whole = f"nfc_normalize({trimmed})"
     return [
         *marked,
-        (f"{text} >= '!' and not suffix({text}, ' ')", f"nfc_normalize({text})"),
-        ("true", trimmed if column.keeps_blanks else f"nullif({trimmed}, '')"),
+        (f"{text} >= '!' and not suffix({text}, ' ') and nfc_normalize({text}) = {text}", text),
+        (
+            f"regexp_matches({text}, '{kept}')",
+            f"array_to_string(list_transform({runs}, {composed}), '')",
+        ),
+        ("true", whole if column.keeps_blanks else f"nullif({whole}, '')"),
     ]
 
 
