@@ -41,6 +41,8 @@ class Job:
     script: str = field(repr=False)
     project_id: int
     timezone: str
+    # The Unix time whose offset a server gets that does not know the zone. Without one, now.
+    offset_at: float | None = field(default=None, kw_only=True)
     # Bash assignments that are sourced, from a private file, before a Shell script.
     prelude: str = field(default="", repr=False)
     # The script with its placeholders, for errors to quote in place of the prelude's variables.

@@ -34,6 +34,7 @@ def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> Non
         secrets=list(job.secrets),
         outputs=[spec.model_dump() for spec in job.outputs],
         max_rows=job.max_rows,
+        offset_at=job.offset_at,
     )
     channel, owner = submit(target, script, halt)
     with channel.socket:

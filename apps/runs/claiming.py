@@ -127,6 +127,7 @@ def _prepare(
         secrets=rendered.secrets,
         project_id=run.project_id,
         timezone=run.timezone,
+        offset_at=run.plan_time.timestamp(),
         timeout=node.settings.timeout,
         source=source,
         autocommit=node.settings.autocommit,

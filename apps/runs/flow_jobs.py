@@ -2,14 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import date
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from apps.executors.job import Job
 from apps.params.render import Rendered
 from apps.params.template import Template, compile_script
 from apps.studio.specs import TaskSettings
+from apps.tables.clock import Clock
 from apps.tables.definition import Setting
 from apps.tables.flows.dataflow import Dataflow
+from apps.tables.logical.table import BUSINESS_DATE
+
+if TYPE_CHECKING:
+    from apps.tables.flows.shifting import Shifted
 
 
 @lru_cache(maxsize=256)
@@ -52,4 +59,32 @@ def dataflow_job(settings: TaskSettings, job: Job, render: Callable[[Template], 
     if precaution := _precaution(settings.dataflow, setting):
         question, careful = precaution
         runner = replace(runner, question=question, careful_script=render(careful).script)
+    if setting.dialect == "mysql" and (day := _business_date(render)):
+        clock = Clock(job.timezone, day, day)
+        job = replace(job, offset_at=clock.anchor)
+        runner = replace(runner, shifted=_shifted(settings.dataflow, setting, clock, render))
     return replace(job, runner=runner)
+
+
+def _business_date(render: Callable[[Template], Rendered]) -> date | None:
+    """Any scope can shadow the built-in, so its value decides."""
+    text = render(compile_script(f"'${{{BUSINESS_DATE}}}'", "sql", "mysql")).script
+    try:
+        return date.fromisoformat(text.strip("'"))
+    except ValueError:
+        return None
+
+
+def _shifted(
+    flow: Dataflow, setting: Setting, clock: Clock, render: Callable[[Template], Rendered]
+) -> "Shifted | None":
+    from apps.tables.flows.graph import Graph
+    from apps.tables.flows.shifting import Shifted, cuts_by_date, question
+    from apps.tables.flows.writing import Writing
+
+    if not (clock.changes and cuts_by_date(flow)):
+        return None
+    graph = Graph(flow, replace(setting, clock=clock))
+    scripts = (Writing(graph, all_aside=careful).script() for careful in (False, True))
+    texts = question(Graph(flow, setting)), *scripts
+    return Shifted(clock, *(render(compile_script(t, "sql", "mysql")).script for t in texts))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from django.utils.translation import gettext as _
@@ -20,12 +21,16 @@ from apps.runs.snapshots import load_snapshot
 from apps.sources.models import DataSource
 from apps.studio.plans import load_plan
 from apps.studio.table_history import SubmittedTable
+from apps.tables.clock import Clock
 from apps.tables.definition import Portion
 from apps.tables.logical.changes import approvals, dropped_columns
 from apps.tables.logical.staleness import refuse_unknown
 from apps.tables.logical.table import BUSINESS_DATE
 from apps.tables.models import Partition
 from apps.tables.names import table_key
+
+if TYPE_CHECKING:
+    from apps.tables.logical.runner import Shifted
 
 
 @lru_cache(maxsize=256)
@@ -79,17 +84,41 @@ def table_job(
     approved = approvals(
         run.project_id, job.source.pk, submitted.table, _is_development(run, job.source)
     )
+    portion, dates = portion_in(run.plan, task_id), _dates(run, task_id, attempt)
+    shifted = None
+    if submitted.setting.dialect == "mysql":
+        clock = Clock(job.timezone, min(dates), max(dates))
+        job = replace(job, offset_at=clock.anchor)
+        if submitted.table.event_time and clock.changes:
+            shifted = _shifted(submitted, portion, clock, render)
     runner = TableRunner(
         submitted.table,
         submitted.setting,
-        Portion(fields=portion_in(run.plan, task_id).fields, dates=_dates(run, task_id, attempt)),
+        Portion(fields=portion.fields, dates=dates),
         {
             with_paused: render(_survey(run.version_id, task_id, with_paused)).script
             for with_paused in {False, submitted.table.has_paused_field}
         },
         frozenset(approved.values_list("change", flat=True)),
+        shifted,
     )
     return replace(job, runner=runner)
+
+
+def _shifted(
+    submitted: SubmittedTable,
+    portion: Portion,
+    clock: Clock,
+    render: Callable[[Template], Rendered],
+) -> "Shifted":
+    from apps.tables.instants import shapes_script
+    from apps.tables.logical.runner import Shifted
+    from apps.tables.logical.selects import Days, Detail
+
+    table, setting = submitted.table, submitted.setting
+    question = shapes_script([Detail(table, setting, Days()).event_parts()])
+    texts = question, table.script(replace(setting, clock=clock), portion)
+    return Shifted(clock, *(render(compile_script(t, "sql", "mysql")).script for t in texts))
 
 
 def _dates(run: Run, task_id: int, attempt: Attempt) -> tuple[date, ...]:

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from apps.documents import Document, as_json, digest_of
 from apps.errors import Problem
+from apps.tables.clock import Clock
 from apps.tables.library import Library, Period
 
 
@@ -18,6 +19,8 @@ class Setting:
     library: Library
     # The results that variables are taken from: each by name or number, or None for the last.
     wanted: frozenset[str | int | None] = frozenset()
+    # Only for a MySQL session that misses a clock change in the dates being written.
+    clock: Clock | None = None
 
 
 class Portion(Document):

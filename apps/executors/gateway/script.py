@@ -4,7 +4,7 @@ import threading
 import time
 from contextlib import AbstractContextManager, closing
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from apps.executors import limits
 from apps.executors.failure import Failure
@@ -20,6 +20,11 @@ EXCERPT_CHARACTERS = 60
 
 class Conflict(Failure):
     """A failure that another writer may have caused."""
+
+
+@runtime_checkable
+class MayLackZones(Protocol):
+    def use_offset_at(self, moment: float) -> None: ...
 
 
 class ScriptRun:
@@ -104,6 +109,8 @@ class ScriptRun:
             self.connecting = False
             self._session = session
             try:
+                if self._script.offset_at is not None and isinstance(session, MayLackZones):
+                    session.use_offset_at(self._script.offset_at)
                 self._log_notices(session)
                 for number, statement in enumerate(statements, 1):
                     self._check_cancelled()

@@ -26,6 +26,7 @@ class Script:
     secrets: list[str] = field(repr=False)
     outputs: list[dict[str, Any]]
     max_rows: int
+    offset_at: float | None = None
 
 
 @dataclass(frozen=True)

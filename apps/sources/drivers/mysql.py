@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from apps.sources.drivers.support import network
 from apps.sources.drivers.support.effects import called_names, is_query
 from apps.sources.drivers.support.mysql_columns import LOAD_TYPES, describe
-from apps.sources.drivers.support.mysql_setup import set_up_session
+from apps.sources.drivers.support.mysql_setup import set_offset, set_up_session
 from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Result, StreamingSession
 from apps.sources.drivers.support.tables import gather_tables, qualified
@@ -129,6 +129,13 @@ class Session(StreamingSession):
         self._running: Statement | None = None
         self._read_only = False
         self._server_zone = set_up_session(self._run, timezone, self.notices)
+
+    def use_offset_at(self, moment: float) -> None:
+        """If the server does not know the zone. Call before the first statement."""
+        if not isinstance(self._server_zone, ZoneInfo):
+            self.notices.clear()
+            zone = ZoneInfo(self._timezone)
+            self._server_zone = set_offset(self._run, zone, self.notices, max(moment, 0))
 
     def _run(self, sql: str, values: Sequence[Any] | None = None) -> list[Any]:
         self._settle()

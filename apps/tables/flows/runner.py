@@ -11,13 +11,14 @@ from apps.executors.halt import Halt
 from apps.executors.job import Job, Outcome, OutputSpec
 from apps.executors.log import Log
 from apps.executors.masking import Masker
-from apps.tables import describing
+from apps.tables import describing, instants
 from apps.tables import expressions as sql
 from apps.tables.aside import TRIES, asking_aside
 from apps.tables.describing import Ask, column_sql, folded, quoted
 from apps.tables.flows.dataflow import Dataflow
 from apps.tables.flows.families import family_of_type
 from apps.tables.flows.graph import Graph
+from apps.tables.flows.shifting import Shifted
 from apps.tables.flows.steps import Output
 from apps.tables.logical.changes import Change
 from apps.tables.logical.column_types import common_type, shape_of
@@ -52,6 +53,7 @@ class FlowRunner:
     # `Overlap.question`, and the script to run if it has a row.
     question: str = ""
     careful_script: str = field(default="", repr=False)
+    shifted: Shifted | None = None
 
     def __call__(self, job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
         ask = asking_aside(job, masker, halt)
@@ -59,9 +61,15 @@ class FlowRunner:
             if output.name in self.surveys:
                 changes = self._ready(output, ask)
                 log.write("".join(f"{change}\n" for change in changes).encode())
+        careful_script = self.careful_script
+        if self.shifted and instants.lacks_zone(ask):
+            switches = self.shifted.switches(self.flow, ask)
+            log.write(instants.SHIFTING)
+            job = replace(job, script=switches + self.shifted.script)
+            careful_script = switches + self.shifted.careful_script
         if self.question and ask(self.question)[0]:
             log.write(b"An input may depend on an output's table, so rows are put aside first.\n")
-            job = replace(job, script=self.careful_script)
+            job = replace(job, script=careful_script)
         outputs = [self._numbered(variable) for variable in job.outputs]
         executor.run(replace(job, autocommit=False, outputs=outputs), outcome, log, masker, halt)
 

@@ -7,14 +7,17 @@ from itertools import count
 from django.utils.translation import gettext as _
 from sqlglot import exp
 
+from apps.documents import digest_of
 from apps.params.scanner import scan
 from apps.tables import expressions as sql
+from apps.tables.clock import Clock
 from apps.tables.datasets.queries import dataset_named, relation_of
 from apps.tables.definition import Setting
 from apps.tables.expressions import column, named
 from apps.tables.flows import steps
 from apps.tables.flows.families import Family, clash, family_of_type
 from apps.tables.flows.rows import Columns, Result, Rows, about, fault, in_order, ordering
+from apps.tables.instants import later
 from apps.tables.logical.selects import Days
 from apps.tables.names import name_parts
 
@@ -44,13 +47,22 @@ def compile_step(step: steps.AnyStep, inputs: Sequence[Rows], setting: Setting) 
         case steps.Sort():
             return _sort(step, *inputs)
         case steps.Output():
-            return _output(step, *inputs)
+            return _output(step, setting.clock, *inputs)
 
 
-def on_business_date(name: str) -> exp.Expr:
+def shift_switch(place: str) -> str:
+    """A MySQL variable: 1 if the date column of this step or table is a TIMESTAMP, or else 0."""
+    return f"@dateloom_shift_{digest_of(place)[:12]}"
+
+
+def on_business_date(name: str, clock: Clock | None, place: str) -> exp.Expr:
     """As a range, which also fits a column of times, and lets an index help."""
     next_day = Days().first + exp.Interval(this=exp.Literal.string("1"), unit=exp.var("DAY"))
-    return exp.and_(column(name) >= Days().first, column(name) < next_day)
+    bounds = [Days().first, next_day]
+    if clock:
+        lags = (exp.var(shift_switch(place)) * lag for lag in clock.lags)
+        bounds = list(map(later, bounds, lags))
+    return exp.and_(column(name) >= bounds[0], column(name) < bounds[1])
 
 
 def source_of(step: steps.Input, setting: Setting) -> exp.Table | exp.Subquery:
@@ -128,7 +140,7 @@ def _input(step: steps.Input, setting: Setting) -> Result:
     query = exp.select(*map(column, columns)).from_(source)
     if step.date_column:
         _check_dated(step.date_column, columns.get(step.date_column, ""))
-        query = query.where(on_business_date(step.date_column))
+        query = query.where(on_business_date(step.date_column, setting.clock, f"step {step.name}"))
     return Result(query, columns)
 
 
@@ -288,7 +300,7 @@ def _limit(text: str) -> exp.Expr:
     raise fault("limit", _("The limit is a whole number, such as 1000, or one placeholder."))
 
 
-def _output(step: steps.Output, rows: Rows) -> Result:
+def _output(step: steps.Output, clock: Clock | None, rows: Rows) -> Result:
     if step.writes:
         _table(step.table)
     if step.mode != "date":
@@ -299,4 +311,5 @@ def _output(step: steps.Output, rows: Rows) -> Result:
         dated = rows.select("*", named(Days().first, step.date_column))
         return Result(dated, rows.columns | {step.date_column: "time"}, rows.result.order)
     _check_dated(name, rows.columns[name])
-    return Result(rows.select("*").where(on_business_date(name)), rows.columns, rows.result.order)
+    on_the_date = on_business_date(name, clock, f"step {step.name}")
+    return Result(rows.select("*").where(on_the_date), rows.columns, rows.result.order)

@@ -115,7 +115,8 @@ class Writing:
     def _of_this_date(self, output: Output) -> exp.Expr | None:
         if output.mode != "date":
             return None
-        return on_business_date(self.graph.rows[output.name].find(output.date_column))
+        name = self.graph.rows[output.name].find(output.date_column)
+        return on_business_date(name, self.graph.setting.clock, f"table {output.name}")
 
     def _result(self, output: Output) -> exp.Select:
         if not output.writes:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from django.utils.translation import gettext as _
+from sqlglot import exp
 
 from apps.executors import sql
 from apps.executors.failure import Failure
@@ -11,12 +12,24 @@ from apps.executors.halt import Halt
 from apps.executors.job import Job, Outcome, ResultSet
 from apps.executors.log import Log
 from apps.executors.masking import Masker
+from apps.tables import instants
 from apps.tables.aside import TRIES, asking_aside
+from apps.tables.clock import Clock
 from apps.tables.definition import Portion, Setting
 from apps.tables.describing import Ask
 from apps.tables.logical.physical import Survey
+from apps.tables.logical.selects import Days, Detail
 from apps.tables.logical.table import Table
 from apps.tables.logical.writing import Writing
+
+
+@dataclass(frozen=True)
+class Shifted:
+    """For dates with a clock change on MySQL: what describes `event_parts`, and another script."""
+
+    clock: Clock
+    question: str = field(repr=False)
+    script: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -28,9 +41,14 @@ class TableRunner:
     # By whether it covers the paused fields.
     survey_scripts: Mapping[bool, str] = field(repr=False)
     approved: Collection[str]
+    shifted: Shifted | None = None
 
     def __call__(self, job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
-        undefined = self._ready(job.project_id, asking_aside(job, masker, halt), log)
+        ask = asking_aside(job, masker, halt)
+        if self.shifted and self._must_shift(self.shifted, ask):
+            log.write(instants.SHIFTING)
+            job = replace(job, script=self.shifted.script)
+        undefined = self._ready(job.project_id, ask, log)
         # An older version must not wipe a field that was attached since.
         if undefined and not self.portion.fields:
             log.write(f"Also keeping the values of: {', '.join(undefined)}\n".encode())
@@ -44,6 +62,17 @@ class TableRunner:
             raise
         if self.table.key:
             del outcome.results[0]
+
+    def _must_shift(self, shifted: Shifted, ask: Ask) -> bool:
+        if not instants.lacks_zone(ask):
+            return False
+        whole, *columns = map(instants.is_instant, ask(shifted.question)[0])
+        event_time = Detail(self.table, self.setting, Days()).event_time().unnest()
+        if whole or (isinstance(event_time, exp.UnixToTime) and not event_time.args.get("format")):
+            return True
+        if any(columns) or event_time.find(exp.UnixToTime):
+            raise instants.zone_needed(self.table.event_time, shifted.clock)
+        return False
 
     def _ready(self, project_id: int, ask: Ask, log: Log) -> list[str]:
         """Returns the columns that stay although the definition has no such field."""

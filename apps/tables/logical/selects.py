@@ -9,6 +9,7 @@ from sqlglot import exp
 from apps.tables import expressions as sql
 from apps.tables.definition import Setting
 from apps.tables.expressions import column, named
+from apps.tables.instants import later, on_the_wall
 from apps.tables.library import Period
 from apps.tables.logical.table import BUSINESS_DATE, DS, Metric, Table, TableField
 
@@ -80,7 +81,7 @@ class Detail:
 
     def __init__(self, table: Table, setting: Setting, days: Days) -> None:
         self.table, self.dialect, self.days = table, setting.dialect, days
-        self.library = setting.library
+        self.library, self.clock = setting.library, setting.clock
 
     def event_time(self) -> exp.Expr:
         for field in self.table.fields:
@@ -88,10 +89,18 @@ class Detail:
                 return field_expression(field, self.dialect)
         return sql.parse_expression(self.table.event_time, self.dialect, or_name=True)
 
+    def event_parts(self) -> exp.Select:
+        """The event time, and then each column that it is computed from."""
+        whole = self.event_time()
+        columns = [node.copy() for node in sql.own_nodes(whole) if isinstance(node, exp.Column)]
+        parts = (named(part, f"part_{n}") for n, part in enumerate([whole, *columns]))
+        return self.joined().select(*parts)
+
     def ds(self) -> exp.Expr:
         if not self.days.dates:
             return self.days.first
-        return exp.Cast(this=self.event_time(), to=exp.DataType.build("date"))
+        moment = on_the_wall(self.event_time(), self.clock) if self.clock else self.event_time()
+        return exp.Cast(this=moment, to=exp.DataType.build("date"))
 
     def joined(self, count: int | None = None) -> exp.Select:
         """The source with its first joins, and nothing selected yet."""
@@ -117,8 +126,10 @@ class Detail:
             yield column(DS, alias).eq(self.ds())
         if table.event_time:
             # A range, so that an index serves. The session's zone is the workflow's.
-            yield self.event_time() >= self.days.first
-            yield self.event_time() < exp.Add(this=self.days.last, expression=_days(1))
+            bounds = [self.days.first, exp.Add(this=self.days.last, expression=_days(1))]
+            start, end = map(later, bounds, self.clock.lags) if self.clock else bounds
+            yield self.event_time() >= start
+            yield self.event_time() < end
             if self.days.has_gaps:
                 yield self.days.hold(self.ds())
 

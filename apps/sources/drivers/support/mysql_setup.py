@@ -1,5 +1,6 @@
 """Gives a MySQL session the escaping and the time zone that scripts rely on."""
 
+import time
 from collections.abc import Callable
 from datetime import datetime, timedelta, tzinfo
 from datetime import timezone as fixed_zone
@@ -21,14 +22,17 @@ def set_up_session(run: Callable[[str], list[Any]], timezone: str, notices: list
     try:
         run(f"set time_zone = {literal(timezone)}")
     except QueryError:
-        return _set_offset(run, zone, notices)
+        return set_offset(run, zone, notices, time.time())
     return zone
 
 
-def _set_offset(run: Callable[[str], list[Any]], zone: ZoneInfo, notices: list[str]) -> tzinfo:
+def set_offset(
+    run: Callable[[str], list[Any]], zone: ZoneInfo, notices: list[str], at: float
+) -> tzinfo:
     """A server knows zones by name only once its admin has loaded their tables."""
-    now = datetime.now(zone)
-    offset = now.isoformat()[-6:]
+    then = datetime.fromtimestamp(at, zone)
+    digits = f"{then:%z}"
+    offset = f"{digits[:3]}:{digits[3:5]}"
     advice = _("Have its time zone tables loaded, with mysql_tzinfo_to_sql.")
     try:
         run(f"set time_zone = '{offset}'")
@@ -38,10 +42,10 @@ def _set_offset(run: Callable[[str], list[Any]], zone: ZoneInfo, notices: list[s
                 zone=zone.key, error=error, advice=advice
             )
         ) from None
-    months = (now - timedelta(days=30 * number) for number in range(1, 13))
-    if any(moment.utcoffset() != now.utcoffset() for moment in months):
+    months = (then - timedelta(days=30 * number) for number in range(1, 13))
+    if any(moment.utcoffset() != then.utcoffset() for moment in months):
         notices.append(
             f"Warning: the server does not know {zone.key}, so this session uses {offset}. "
             f"TIMESTAMP values from the other side of a clock change are off by it. {advice}"
         )
-    return fixed_zone(now.utcoffset() or timedelta())
+    return fixed_zone(then.utcoffset() or timedelta())
