@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import count
 
 from django.db.models import QuerySet
 
@@ -13,14 +12,11 @@ from apps.projects.models import User
 from apps.projects.names import LONGEST_NAME
 from apps.projects.secrets import reveal_secret, store_secret
 from apps.studio import tree
-from apps.studio.drafts import follow_definitions, fresh, save_definition, write_settings
-from apps.studio.following import Defined
+from apps.studio.copied_tables import SUFFIX, give_own_tables
+from apps.studio.drafts import follow_definitions, fresh, write_settings
 from apps.studio.models import Task, Workflow
 from apps.studio.submit import lock_project
-from apps.tables.names import name_parts, table_key, written_name
 from apps.transactions import writes
-
-SUFFIX = "_copy"
 
 
 @dataclass
@@ -42,7 +38,7 @@ def duplicate_task(*, user: User, task: Task) -> Copy:
         tree.make_room(home)
         name = _name_for(task.name, home.tasks.all())
     (made,) = _copy_tasks(user, [(task, name)], home, lost)
-    _give_own_table(user, made)
+    made.refresh_from_db()
     audit.record(user, "task.copy", f"task:{made.pk}", project_id=task.project_id, of=task.pk)
     return Copy(made, lost)
 
@@ -61,19 +57,6 @@ def duplicate_workflow(*, user: User, workflow: Workflow) -> Copy:
     subject = f"workflow:{made.pk}"
     audit.record(user, "workflow.copy", subject, project_id=made.project_id, of=workflow.pk)
     return Copy(made, lost)
-
-
-def _give_own_table(user: User, copy: Task) -> None:
-    """Or else its first Run would overwrite a partition of the original's."""
-    copy.refresh_from_db()
-    if not ((table := copy.settings.table) and (parts := name_parts(table.name))):
-        return
-    taken = Defined(copy.project_id).makers
-    own_names = (f"{parts[-1]}{SUFFIX}{number if number > 1 else ''}" for number in count(1))
-    names = (written_name([*parts[:-1], own]) for own in own_names)
-    name = next(each for each in names if (copy.settings.source_id, table_key(each)) not in taken)
-    save_definition(user=user, task=copy, definition=table.model_copy(update={"name": name}))
-    copy.refresh_from_db()
 
 
 def _name_for(name: str, siblings: QuerySet) -> str:
@@ -114,6 +97,7 @@ def _copy_tasks(
             settings = settings.model_copy(update={"after": edges})
             copy.spec = copy.spec.model_copy(update={"settings": settings})
             copy.save(update_fields=["options", "digest"])
+    give_own_tables(user, home.project, list(copies.values()))
     follow_definitions(home.project_id)
     return list(copies.values())
 

@@ -14,7 +14,7 @@ from apps.projects.tokens import issue_token
 from apps.runs import slots
 from apps.runs.models import Run
 from apps.studio.changes import list_changes
-from apps.studio.copies import duplicate_task
+from apps.studio.copies import duplicate_task, duplicate_workflow
 from apps.studio.drafts import Conflict, remove_edge, save_definition
 from apps.studio.library import delete_shared, save_shared, where_used
 from apps.studio.plans import load_plan
@@ -235,6 +235,23 @@ def test_a_duplicate_has_a_table_of_its_own(warehouse):
     copies = [duplicate_task(user=engine.user, task=engine.task("dw.facts")) for _ in range(2)]
     assert len({"dw.facts", *(copy.made.settings.table.name for copy in copies)}) == 3
     assert copies[0].made.settings.table.name == "dw.facts_copy"
+
+
+def test_the_tables_of_a_duplicated_workflow_read_one_another(warehouse):
+    engine = warehouse.engine
+    joins = [{"table": "facts", "condition": "facts.id = orders.id"}]
+    wide = fact("wide", joins=joins, filter="orders.id in (select facts.id from facts)")
+    metrics = [atomic("n", "count(facts.id)")]
+    warehouse.apply(fact(), wide, summary(metric("a", "n")), atomic_metrics=metrics)
+    made = duplicate_workflow(user=engine.user, workflow=engine.task("facts").workflow).made
+    facts, wide, daily = (made.tasks.get(name=name) for name in ("facts", "wide", "daily"))
+    for task in facts, wide, daily:
+        assert task.settings.table.name == f"{task.name}_copy"
+    assert wide.settings.table.sources == (("orders", "orders"), ("facts_copy", "facts"))
+    assert 'FROM "facts_copy" AS facts' in wide.settings.table.filter
+    [count] = daily.settings.library.atomic_metrics
+    assert (count.table, count.expression) == ("facts_copy", 'COUNT("facts_copy".id)')
+    assert [edge.task_id for edge in wide.settings.after + daily.settings.after] == [facts.pk] * 2
 
 
 def test_a_summary_is_held_by_an_earlier_date_of_its_period(warehouse):
