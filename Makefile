@@ -5,8 +5,11 @@ OPTIONS ?=
 INSTALL ?= $(BIN)/pip install -q --disable-pip-version-check
 PYTEST := $(BIN)/pytest -q --dist loadfile
 TEXTS := config/locale/zh_Hans/LC_MESSAGES
-ON_POSTGRESQL := tests/alerts tests/api tests/backfills tests/deployed tests/runs tests/studio tests/upkeep \
-  tests/pages/test_every_address.py tests/pages/test_finding.py tests/projects/test_audit.py
+# The engine, and what else locks rows or differs by database. The rest would not fit CI's time.
+ON_POSTGRESQL ?= tests/deployed $(filter-out %/test_year.py,$(wildcard tests/runs/test_*.py)) \
+  tests/backfills/test_feeding.py tests/backfills/test_across_projects.py tests/alerts/test_events.py \
+  tests/api/test_calls.py tests/studio/test_submit.py tests/studio/test_approvals.py \
+  tests/upkeep/test_backup.py tests/upkeep/test_retention.py tests/pages/test_every_address.py
 
 .PHONY: run test test-embedded test-browser test-deployed lint bench chromium pins texts assets
 

@@ -140,7 +140,7 @@ def launch(server: Server) -> None:
 def launched() -> Iterator[Server]:
     servers = {name: os.environ.get(name, "") for name in ("DATABASE_URL", "REDIS_URL")}
     with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder) / "home", **servers)
+        server = Server(Path(folder) / "home", PYTHONDONTWRITEBYTECODE="", **servers)
         try:
             server.command("migrate")
             launch(server)

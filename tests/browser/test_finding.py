@@ -19,6 +19,8 @@ def test_filing_dropping_and_finding(page, server, name):
     page.get_by_role("button", name="Folder", exact=True).click()
     dialog.get_by_label("Name").fill("销售")
     keys.press("Enter")
+    # The new folder moves the rows below it.
+    expect(studio.row("销售")).to_be_visible()
     studio.row("orders").drag_to(studio.row("销售"))
     expect(studio.row("load")).to_have_attribute("aria-level", "3")
 
