@@ -1,9 +1,13 @@
+import gc
+
 import pytest
 from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+# As the server does: by default, much of the time goes on collecting garbage.
+gc.set_threshold(50_000)
 
 PASSWORD = "old-loom-42"
 

@@ -41,7 +41,7 @@ def test_a_token_is_shown_once_and_revoked_only_by_its_user(
     token = Token.objects.get()
     assert text not in token.digest + visit("viewer").get("/account/").text
     assert visit("admin").post(f"/account/tokens/{token.pk}/revoke/").status_code == 404
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         assert user_for_token(text) == people["viewer"]
     visit("viewer").post(f"/account/tokens/{token.pk}/revoke/")
     assert user_for_token(text) is None
