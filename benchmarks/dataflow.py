@@ -5,7 +5,7 @@ import sys
 import tempfile
 from datetime import datetime
 from pathlib import Path
-from statistics import median
+from statistics import mean
 from typing import Any
 
 from tests.flows.building import dataflow, down, formulas, read, step
@@ -89,19 +89,20 @@ def measure(server: Server, rows: int, rounds: int) -> dict[str, tuple[float, fl
     seconds(server, "tables")
     times = {}
     for name in CASES:
-        # In turns, so that a busy machine slows both. The first round only warms up.
-        pairs = [
-            (seconds(server, f"{name} flow"), seconds(server, f"{name} plain"))
-            for _ in range(rounds + 1)
-        ][1:]
-        times[name] = median(pair[0] for pair in pairs), median(pair[1] for pair in pairs)
+        # Each goes first in turn, or DuckDB's checkpoints could always fall to the same one.
+        taken: dict[str, list[float]] = {"flow": [], "plain": []}
+        for number in range(rounds + 1):
+            for way in sorted(taken, reverse=bool(number % 2)):
+                taken[way].append(seconds(server, f"{name} {way}"))
+        # The first round only warms up.
+        times[name] = mean(taken["flow"][1:]), mean(taken["plain"][1:])
     return times
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=6)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder) / "home").start()
