@@ -25,7 +25,7 @@ test-embedded:
 
 # A page can time out on a machine that the other passes fill. A second try is listed as RERUN.
 test-browser:
-	TEST_DATABASE_URL= TEST_REDIS_URL= $(BIN)/pytest -q -rfER --reruns 1 tests/browser
+	TEST_DATABASE_URL= TEST_REDIS_URL= $(BIN)/pytest -q -rfER --reruns 1 --rerun-show-tracebacks tests/browser
 
 test-deployed:
 ifneq ($(and $(TEST_DATABASE_URL),$(TEST_REDIS_URL)),)
