@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 
 from apps.executors.failure import Failure
 from apps.executors.uploads.column import Column
-from apps.executors.uploads.shortcuts import identifier, typed
+from apps.executors.uploads.shortcuts import typed
 from apps.executors.uploads.source import Batch, shown
 from apps.executors.uploads.spelling import Ambiguous, Misfit
+from apps.sources.drivers.support.tables import identifier
 from apps.texts import gettext as _
 
 

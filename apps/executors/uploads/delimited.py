@@ -14,8 +14,8 @@ from apps.executors.failure import Failure
 from apps.executors.uploads import numbers
 from apps.executors.uploads.grid import HEAD_ROWS, Grid, is_blank
 from apps.executors.uploads.options import MAX_LINE, SEPARATORS, UTF8, Options
-from apps.executors.uploads.shortcuts import literal
 from apps.executors.uploads.source import Row, text_lines
+from apps.sources.drivers.support.tables import literal
 from apps.texts import gettext as _
 
 TAIL_BYTES = 2**16

@@ -9,7 +9,6 @@ import duckdb
 
 from apps.executors.failure import Failure
 from apps.executors.uploads.options import UTF8, Options
-from apps.executors.uploads.shortcuts import literal
 from apps.executors.uploads.source import (
     ITEM,
     LINE,
@@ -21,6 +20,7 @@ from apps.executors.uploads.source import (
     shown,
     text_lines,
 )
+from apps.sources.drivers.support.tables import literal
 from apps.texts import gettext as _
 
 Record = dict[str, object]

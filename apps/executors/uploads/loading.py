@@ -14,10 +14,10 @@ from apps.executors.gateway.call import Call
 from apps.executors.removal import remove_tree
 from apps.executors.uploads.converting import Converter, selection
 from apps.executors.uploads.plan import Plan
-from apps.executors.uploads.shortcuts import literal
 from apps.executors.uploads.source import BATCH_CELLS
 from apps.executors.uploads.staged import staged_path
 from apps.sources.drivers import duckdb as warehouse
+from apps.sources.drivers.support.tables import literal
 from apps.sources.session import QueryError
 
 

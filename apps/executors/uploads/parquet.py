@@ -7,8 +7,8 @@ import duckdb
 import pyarrow as pa
 
 from apps.executors.failure import Failure
-from apps.executors.uploads.shortcuts import literal
 from apps.executors.uploads.source import BATCH_CELLS, ROW, Batch, Row, Source, sample_size
+from apps.sources.drivers.support.tables import literal
 from apps.texts import gettext as _
 
 

@@ -2,6 +2,7 @@
 
 from apps.executors.uploads.column import NAME_CHARACTERS, NUMBERS, TEXT, Column, Type
 from apps.executors.uploads.spelling import NATIVE
+from apps.sources.drivers.support.tables import literal
 
 _YEAR = r"[1-9]\d{3}"
 _ISO = rf"{_YEAR}-\d\d-\d\d"
@@ -12,14 +13,6 @@ _QUICK_TESTS = {
     "TIMESTAMP": "{0} like '____-__-__ __:__:__' and {0} >= '1' and not suffix({0}, '24:00:00')",
 }
 _ORDERED = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2"}
-
-
-def literal(text: str) -> str:
-    return "'{}'".format(text.replace("'", "''"))
-
-
-def identifier(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
 
 
 def typed(column: Column, text: str, *, strict: bool) -> str:

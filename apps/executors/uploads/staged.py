@@ -30,7 +30,7 @@ def planned(call: Call) -> Iterator[tuple["Plan", "DuckDBPyConnection"]]:
 
     from apps.executors.uploads.destination import find_destination
     from apps.executors.uploads.plan import Plan, open_source
-    from apps.executors.uploads.shortcuts import literal
+    from apps.sources.drivers.support.tables import literal
 
     path = staged_path(call)
     if not path.exists() or path.stat().st_size != call.arguments["size"]:

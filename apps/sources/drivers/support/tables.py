@@ -10,9 +10,13 @@ def literal(text: str) -> str:
     return "'{}'".format(text.replace("'", "''"))
 
 
+def identifier(name: str, quote: str = '"') -> str:
+    return quote + name.replace(quote, quote * 2) + quote
+
+
 def qualified(schema: str, name: str, quote: str = '"') -> str:
     parts = [schema, name] if schema else [name]
-    return ".".join(quote + part.replace(quote, quote * 2) + quote for part in parts)
+    return ".".join(identifier(part, quote) for part in parts)
 
 
 def gather_tables(rows: Iterable[Sequence[Any]]) -> list[TableInfo]:
