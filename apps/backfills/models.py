@@ -31,6 +31,8 @@ class Backfill(models.Model):
     task_count = models.IntegerField()
     # Made or not.
     instance_count = models.IntegerField()
+    # Those that are made, kept so that progress need not count them.
+    made_count = models.IntegerField(default=0, db_default=0)
 
     # `running`, `waiting` or `paused` while dates remain, then as for a run.
     state = models.CharField(max_length=10, choices=State.choices, db_index=True)
