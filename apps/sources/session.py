@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatchReader
@@ -154,6 +154,21 @@ class Session(Protocol):
 
     def close(self) -> None:
         """Roll back whatever is open, and leave nothing behind for the next session."""
+
+
+@runtime_checkable
+class MayLackZones(Protocol):
+    """A session whose server may take only an offset. Call these before the first statement."""
+
+    def use_offset_at(self, moment: float) -> None: ...
+
+    def follow_dates(self) -> None:
+        """Give each statement the offset of its dates: for SQL that knows nothing of this."""
+
+
+def follow_dates(session: Session) -> None:
+    if isinstance(session, MayLackZones):
+        session.follow_dates()
 
 
 class Driver(Protocol):

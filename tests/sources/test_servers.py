@@ -1,6 +1,6 @@
 """What PostgreSQL and MySQL each do in their own way."""
 
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -90,6 +90,30 @@ class TestMySQL:
         session.load("", "instants", pa.table({"moment": moments}).to_reader(), "append")
         stored = session.run("select unix_timestamp(moment) from instants").rows
         assert stored == [[moment.timestamp()] for moment in moments]
+
+    def test_timestamps_across_a_clock_change_are_right_or_refused(self, tmp_path):
+        with opened("mysql", tmp_path, "America/New_York") as session:
+            session.follow_dates()
+            winter, summer = "2024-01-01 23:30:00", "2024-07-01 00:30:00"
+            session.run("create table seen (id int, at timestamp, day date)")
+            for number, at in enumerate((winter, summer)):
+                session.run(f"insert into seen values ({number}, '{at}', '{at[:10]}')")
+            both = "between '2024-01-01' and '2024-07-02'"
+            for sql, rows in {
+                "select at from seen": [[winter], [summer]],
+                f"select s.at from seen s where day {both}": [[winter], [summer]],
+                "select id from seen where date(at) = '2024-01-01'": [[0]],
+                "select hour(`at`) from seen where seen.at >= '20240701'": [[0]],
+                "select unix_timestamp('2024-01-01 00:00')": [[1704085200]],
+                "select count(*) from seen where at < now()": [[2]],
+            }.items():
+                assert session.run(sql).rows == rows, sql
+            lacks_zone = session.run("select @@time_zone").rows != [["America/New_York"]]
+            for sql in f"select id from seen where at {both}", "select date(at) from seen":
+                with pytest.raises(QueryError, match="hour off") if lacks_zone else nullcontext():
+                    session.run(sql)
+            chosen = session.run("set time_zone = '+00:00'; select at, hour(at) from seen limit 1")
+            assert chosen.rows == [["2024-01-02 04:30:00", 4]]
 
     def test_routines_run_to_their_end(self, session):
         session.run(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from apps.executors.exports.repeating import cannot, statements_for
 from apps.executors.gateway.call import Call
 from apps.executors.masking import Masker
+from apps.sources.session import follow_dates
 from apps.texts import gettext as _
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def run(call: Call) -> Iterator[bytes]:
         return
     from apps.executors.exports.files import write_file
 
+    follow_dates(call.session)
     # The session is closed without a commit.
     call.session.begin(read_only=True)
     for setting in settings:

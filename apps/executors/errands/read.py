@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import pyarrow.ipc
 
 from apps.executors.gateway.call import Call
+from apps.sources.session import follow_dates
 
 PIECE_BYTES = 2**20
 
 
 def run(call: Call) -> Iterator[bytes]:
     statement = call.reading_statement(call.arguments["sql"])
+    follow_dates(call.session)
     call.session.begin(read_only=True)
     reader = call.session.batches(statement)
     written = io.BytesIO()

@@ -1,13 +1,12 @@
 """DuckDB files, the warehouse among them. Only the process that opens the file imports duckdb."""
 
 import re
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import pairwise
 from typing import TYPE_CHECKING, ClassVar
 
 from apps.sources.drivers.support.cells import cell_reader
+from apps.sources.drivers.support.duckdb_splitting import split
 from apps.sources.drivers.support.files import FILES_ONLY, database_file
 from apps.sources.drivers.support.tables import gather_tables, literal, qualified
 from apps.sources.session import (
@@ -26,20 +25,6 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
     from pyarrow import RecordBatch, RecordBatchReader
 
-EFFECTS = {
-    word: effect
-    for effect, words in {
-        Effect.READ: "select from values table with describe desc show summarize pivot unpivot "
-        "explain set reset use",
-        Effect.EXTERNAL: "export",
-        Effect.STANDALONE: "checkpoint force vacuum detach",
-        Effect.BEGIN: "begin start",
-        Effect.COMMIT: "commit end",
-        Effect.ROLLBACK: "rollback abort",
-    }.items()
-    for word in words.split()
-}
-CHANGING_WORDS = {"insert", "update", "delete", "merge", "create", "copy"}
 VALUE_TYPES = {
     name: value_type
     for value_type, names in {
@@ -77,15 +62,7 @@ CATALOG = """
     where database_name = current_database()
     order by 1, 2, c.column_index
 """
-# Matched against a statement's first tokens, joined by NUL.
-REDEFINITION = re.compile(
-    r"(?:(?:drop|alter|create\0or\0replace(?:\0temp\w*)?)\0(?:table|view)(?:\0if\0exists)?"
-    r"|create(?:\0unique)?\0index\0.*?\0on)\0(?:[^\0]+\0\.\0)*([^\0]+)"
-)
 QUOTED_LINE = re.compile(r"\n+LINE (\d+):.*", re.DOTALL)
-
-# duckdb.tokenize works on a connection that all threads share.
-_lexer = threading.Lock()
 
 
 class Driver:
@@ -119,29 +96,8 @@ class Driver:
             )
 
     def split(self, script: str) -> list[Statement]:
-        import duckdb
-
-        with _lexer, _translated_errors():
-            tokens = duckdb.tokenize(script)
-        source = script.encode()  # The lexer counts bytes.
-        statements = []
-        words: list[str] = []
-        start, line = 0, 1
-        ends = [(len(source), duckdb.token_type.operator)] * 2
-        for (offset, kind), (following, _unused) in pairwise(tokens + ends):
-            # An unclosed comment swallows the rest of the script, so DuckDB must get to refuse it.
-            if kind == duckdb.token_type.comment and not _is_unclosed(source[offset:following]):
-                continue
-            token = source[offset:following].strip()
-            if token and not token.startswith(b";"):
-                if not words:
-                    line += source.count(b"\n", start, offset)
-                    start = offset
-                words.append(token.decode(errors="replace").lower())
-            elif words:
-                statements.append(_statement(source[start:offset].decode(), line, words))
-                words = []
-        return statements
+        with _translated_errors():
+            return split(script)
 
     def explain(self, sql: str) -> str:
         return f"explain {sql}"
@@ -320,41 +276,10 @@ class Session:
                 self.connection.execute(f"detach {qualified('', name)}")
 
 
-def _statement(text: str, line: int, words: list[str]) -> Statement:
-    effect = _effect(words)
-    if effect is not Effect.WRITE:
-        return Statement(text, line, effect)
-    redefined = REDEFINITION.match("\0".join(words[:30]))
-    return Statement(
-        text, line, effect, _names(redefined.groups() if redefined else []), _names(words)
-    )
-
-
-def _names(words: Iterable[str]) -> frozenset[str]:
-    return frozenset(word.strip("\"'") for word in words)
-
-
-def _effect(words: list[str]) -> Effect:
-    if words[0] == "drop" and ("cascade" in words or "," in words):
-        return Effect.SWEEPING
-    if words[0] == "attach":
-        # All sessions see it, so its script must run alone.
-        return Effect.STANDALONE
-    if words[0] == "copy" and "to" in words:
-        return Effect.EXTERNAL
-    if words[0] in ("with", "explain") and CHANGING_WORDS.intersection(words):
-        return Effect.WRITE
-    return Effect.READ if words[0].startswith("(") else EFFECTS.get(words[0], Effect.WRITE)
-
-
 def _is_status(statement: Statement, relation: "DuckDBPyRelation") -> bool:
     if statement.effect is Effect.READ and relation.type != ALREADY_RUN:
         return False
     return relation.columns in (["Count"], ["Success"])
-
-
-def _is_unclosed(comment: bytes) -> bool:
-    return comment.startswith(b"/*") and comment.count(b"/*") > comment.count(b"*/")
 
 
 def _cells(rows: Iterator[tuple], types: list[str]) -> Iterator[list[Cell]]:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from zoneinfo import ZoneInfo
 
 from apps.params.sql_syntax import MYSQL_FAMILY
-from apps.sources.drivers.postgresql import session_setup
 from apps.sources.drivers.support import network
 from apps.sources.drivers.support.effects import is_query
-from apps.sources.drivers.support.mysql_setup import set_up_session
+from apps.sources.drivers.support.mysql_setup import keep_backslash_escapes
+from apps.sources.drivers.support.mysql_zones import SessionZone
+from apps.sources.drivers.support.postgresql_setup import session_setup
 from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Column, Result, StreamingSession
 from apps.sources.drivers.support.tables import gather_tables
@@ -73,7 +74,8 @@ class Session(StreamingSession):
 
     def _set_up(self, timezone: str) -> None:
         if self._dialect in MYSQL_FAMILY:
-            set_up_session(self._run, timezone, self.notices)
+            keep_backslash_escapes(self._run)
+            SessionZone(self._run, timezone, self.notices)
         elif self._dialect == "postgres":
             self._run(session_setup(timezone))
         elif self._dialect in SET_ZONE:
@@ -92,7 +94,6 @@ class Session(StreamingSession):
         return rows
 
     def _start(self, statement: Statement) -> Result:
-
         if statement.effect is Effect.BEGIN:
             self.begin()
             return Result()

@@ -2,9 +2,8 @@
 
 import re
 import secrets
-import ssl
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, Any, ClassVar
 from zoneinfo import ZoneInfo
@@ -12,7 +11,8 @@ from zoneinfo import ZoneInfo
 from apps.sources.drivers.support import network
 from apps.sources.drivers.support.effects import called_names, is_query
 from apps.sources.drivers.support.mysql_columns import LOAD_TYPES, describe
-from apps.sources.drivers.support.mysql_setup import set_offset, set_up_session
+from apps.sources.drivers.support.mysql_setup import Server, keep_backslash_escapes
+from apps.sources.drivers.support.mysql_zones import SessionZone
 from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Result, StreamingSession
 from apps.sources.drivers.support.tables import gather_tables, qualified
@@ -29,17 +29,10 @@ SYNTAX_ERROR = 1064
 # Reading this many unwanted rows is cheaper than a connection to stop them.
 ROWS_BEFORE_STOPPING = 2_000
 NEAR = re.compile(r"; check the manual.* at line (\d+)$", re.S)
-ERROR_NUMBER = re.compile(r"^\[Errno -?\d+\] ")
 LISTED = (
     "(table_schema = database() or database() is null and table_schema not in "
     "('information_schema', 'mysql', 'performance_schema', 'sys'))"
 )
-
-
-def be_patient(connection: Any, *_: object) -> None:
-    """The read timeout was for the greeting. A query may take long, while its server lives."""
-    connection._read_timeout = None
-    network.keep_alive(connection._sock)
 
 
 class Driver(SplitByDialect):
@@ -49,72 +42,10 @@ class Driver(SplitByDialect):
     def __init__(self, location: Location) -> None:
         self._location = location
         self.dialect = location.settings.get("dialect") or "mysql"
-        self._mode = location.settings.get("tls") or "prefer"
-        self._context = None if self._mode == "disable" else self._tls_context()
-
-    def _tls_context(self) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname = self._mode == "verify-full"
-        with closing(network.Certificates(self._location)) as files:
-            try:
-                if files.path("ca"):
-                    context.load_verify_locations(files.path("ca"))
-                elif self._mode.startswith("verify"):
-                    context.load_default_certs()
-                else:
-                    context.verify_mode = ssl.CERT_NONE
-                if files.path("certificate"):
-                    context.load_cert_chain(files.path("certificate"), files.path("key"), "")
-            except ssl.SSLError as error:
-                raise QueryError(
-                    _("The certificates cannot be used: {error}").format(error=error)
-                ) from None
-        return context
+        self._server = Server(location)
 
     def connect(self, timezone: str) -> "Session":
-        return Session(self._open, self._location, timezone)
-
-    def _open(self) -> Any:
-        import pymysql
-
-        settings = self._location.settings
-        host, port = network.checked_host(settings.get("host")), settings.get("port") or 3306
-        required = self._mode not in ("disable", "prefer")
-        encoders: Any = pymysql.converters.encoders
-        connection: Any = pymysql.connect(
-            host=host,
-            port=port,
-            user=settings.get("user"),
-            password=settings.get("password", "").encode(),
-            database=settings.get("database") or None,
-            charset="utf8mb4",
-            # With no decoders, values stay the server's own text.
-            conv=encoders,
-            autocommit=True,
-            local_infile=False,
-            connect_timeout=network.CONNECT_SECONDS,
-            read_timeout=network.CONNECT_SECONDS,
-            ssl=self._context if required else None,
-            ssl_disabled=not required,
-            program_name="Dateloom",
-            defer_connect=True,
-        )
-        if self._mode == "prefer":
-            # Left to itself, PyMySQL reads all the system's authorities for each connection.
-            connection.ssl, connection.ctx = True, self._context
-        try:
-            connection.connect()
-        except pymysql.Error as error:
-            cause = str(getattr(error, "original_exception", error.args[-1]))
-            cause = network.without([settings.get("password")], ERROR_NUMBER.sub("", cause))
-            cause = cause.replace("Lost connection to MySQL server during query", _("no answer"))
-            raise QueryError(
-                _("Cannot connect to {host}, port {port}: {cause}").format(
-                    host=host, port=port, cause=cause
-                )
-            ) from None
-        be_patient(connection)
-        return connection
+        return Session(self._server.connect, self._location, timezone)
 
     def close(self) -> None:
         pass
@@ -128,14 +59,14 @@ class Session(StreamingSession):
         self._cancels = network.Throttle()
         self._running: Statement | None = None
         self._read_only = False
-        self._server_zone = set_up_session(self._run, timezone, self.notices)
+        keep_backslash_escapes(self._run)
+        self._zone = SessionZone(self._run, timezone, self.notices)
 
     def use_offset_at(self, moment: float) -> None:
-        """If the server does not know the zone. Call before the first statement."""
-        if not isinstance(self._server_zone, ZoneInfo):
-            self.notices.clear()
-            zone = ZoneInfo(self._timezone)
-            self._server_zone = set_offset(self._run, zone, self.notices, max(moment, 0))
+        self._zone.use_offset_at(moment)
+
+    def follow_dates(self) -> None:
+        self._zone.follows_dates = True
 
     def _run(self, sql: str, values: Sequence[Any] | None = None) -> list[Any]:
         self._settle()
@@ -145,6 +76,7 @@ class Session(StreamingSession):
 
     def _start(self, statement: Statement) -> Result:
         sql = statement.text
+        self._zone.prepare(statement)
         with self._translated_errors():
             self._connection.query(sql, unbuffered=True)
         self._running, result = statement, self._connection._result
@@ -155,7 +87,7 @@ class Session(StreamingSession):
 
     def _result_set(self, following: Iterator[Result] | None) -> Result:
         result = self._connection._result
-        columns = [describe(field) for field in result.fields]
+        columns = [describe(field, self._zone.corrected) for field in result.fields]
         return Result(columns, self._rows(result), following=following)
 
     def _following(self) -> Iterator[Result]:
@@ -271,7 +203,7 @@ class Session(StreamingSession):
         head = f"insert into {name} ({loading.column_list(reader.schema, '`')})".replace("%", "%%")
         sql = f"{head} values ({', '.join(['%s'] * len(reader.schema))})"
         zones = {
-            index: self._server_zone if field.name.lower() in instants else ZoneInfo(self._timezone)
+            index: self._zone.actual if field.name.lower() in instants else ZoneInfo(self._timezone)
             for index, field in enumerate(reader.schema)
             if loading.family(field.type) == "zoned"
         }

@@ -1,16 +1,15 @@
 """PostgreSQL, through psycopg. Values travel as the server's own text."""
 
-import os
-import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from apps.sources.drivers.support import network
 from apps.sources.drivers.support.effects import called_names, is_query
+from apps.sources.drivers.support.postgresql_setup import connect, session_setup
 from apps.sources.drivers.support.splitting import SplitByDialect
 from apps.sources.drivers.support.streaming import Column, Result, StreamingSession
-from apps.sources.drivers.support.tables import gather_tables, literal, qualified
+from apps.sources.drivers.support.tables import gather_tables, qualified
 from apps.sources.session import LoadMode, Location, QueryError, Statement, TableInfo
 from apps.texts import gettext as _
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from pyarrow import RecordBatchReader
 
 CHUNK_ROWS = 256
-NO_FILE = "/nonexistent/none"
 # Escaping and reading rely on these, whatever the server's defaults are.
 PINNED = {"standard_conforming_strings": "on", "client_encoding": "UTF8"}
 # For each type, the type of a variable and Arrow's.
@@ -68,31 +66,6 @@ MAY_WRITE = """
 """
 
 
-def libpq_defaults() -> dict[str, Any]:
-    """Options with which libpq borrows nothing from the account that Dateloom runs as."""
-    # No option switches off PGSERVICE, and this process connects to nothing else.
-    for name in [name for name in os.environ if name.startswith("PG")]:
-        del os.environ[name]
-    return {
-        **dict.fromkeys(("passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl"), NO_FILE),
-        "gssencmode": "disable",
-        "application_name": "Dateloom",
-        "client_encoding": "UTF8",
-        "connect_timeout": network.CONNECT_SECONDS,
-        "keepalives_idle": network.KEEPALIVE_IDLE,
-        "keepalives_interval": network.KEEPALIVE_INTERVAL,
-        "keepalives_count": network.KEEPALIVE_COUNT,
-        "tcp_user_timeout": 1000 * network.SILENCE_SECONDS,
-    }
-
-
-def session_setup(timezone: str) -> str:
-    return (
-        f"set standard_conforming_strings = on; set time zone {literal(timezone)};"
-        "set datestyle = iso; set extra_float_digits = 3; set bytea_output = hex"
-    )
-
-
 class Driver(SplitByDialect):
     dialect = "postgres"
     takes_turns: ClassVar[bool] = False
@@ -102,37 +75,7 @@ class Driver(SplitByDialect):
         self._certificates = network.Certificates(location)
 
     def connect(self, timezone: str) -> "Session":
-        import psycopg
-
-        settings, path = self._location.settings, self._certificates.path
-        host, port = network.checked_host(settings.get("host")), settings.get("port") or 5432
-        mode = settings.get("tls") or "prefer"
-        trusted = mode == "verify-full" and (ssl.get_default_verify_paths().cafile or "system")
-        options: dict[str, Any] = libpq_defaults() | {
-            "host": host,
-            "port": port,
-            "user": settings.get("user"),
-            "password": settings.get("password"),
-            "dbname": settings.get("database"),
-            "sslmode": mode,
-            "sslrootcert": path("ca") or trusted or NO_FILE,
-            "sslcert": path("certificate") or NO_FILE,
-            "sslkey": path("key") or NO_FILE,
-            "channel_binding": settings.get("channel_binding"),
-            "require_auth": "!gss,!sspi",
-        }
-        try:
-            connection = psycopg.connect(**options, autocommit=True, prepare_threshold=None)
-        except psycopg.Error as error:
-            cause = str(error).split("\nMultiple connection attempts")[0].split(" failed: ")[-1]
-            # libpq puts its advice on a line of its own, with no full stop before it.
-            cause = network.without([settings.get("password")], cause).replace("\n\t", ". ", 1)
-            cause = " ".join(cause.split())
-            raise QueryError(
-                _("Cannot connect to {host}, port {port}: {cause}").format(
-                    host=host, port=port, cause=cause
-                )
-            ) from None
+        connection = connect(self._location.settings, self._certificates)
         return Session(connection, self._location, timezone)
 
     def close(self) -> None:

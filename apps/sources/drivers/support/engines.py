@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from apps.sources.drivers import mysql, postgresql, sqlite
-from apps.sources.drivers.support import network
+from apps.sources.drivers import sqlite
+from apps.sources.drivers.support import mysql_setup, network, postgresql_setup
 from apps.sources.drivers.support.files import in_project
 from apps.sources.session import LoadMode, Location, QueryError
 from apps.texts import gettext as _
@@ -79,7 +79,7 @@ def _engine(url: sa.URL, name: str, driver: str, location: Location) -> sa.Engin
     elif not in_project(location.files, url.database or ""):
         raise QueryError(_("A URL with no host must name a file in the project's files folder."))
     if driver in LIBPQ_DRIVERS:
-        defaults = postgresql.libpq_defaults()
+        defaults = postgresql_setup.libpq_defaults()
     elif driver in MYSQL_DRIVERS:
         defaults = {"connect_timeout": network.CONNECT_SECONDS}
         if driver == "pymysql":
@@ -90,7 +90,7 @@ def _engine(url: sa.URL, name: str, driver: str, location: Location) -> sa.Engin
     unset = {option: value for option, value in defaults.items() if option not in url.query}
     engine = sa.create_engine(url, connect_args=unset, poolclass=sa.NullPool)
     if "read_timeout" in unset:
-        sa.event.listen(engine, "connect", mysql.be_patient)
+        sa.event.listen(engine, "connect", mysql_setup.be_patient)
     return engine
 
 

@@ -1,5 +1,6 @@
 """MySQL's column types, from the numbers of its protocol."""
 
+from collections.abc import Callable
 from typing import Any
 
 from apps.sources.drivers.support.streaming import Column
@@ -33,7 +34,7 @@ LOAD_TYPES = {
 }
 
 
-def describe(field: Any) -> Column:
+def describe(field: Any, in_zone: Callable[[str], str]) -> Column:
     unsigned = bool(field.flags & UNSIGNED)
     if field.type_code in DECIMALS:
         # The length counts the sign and the point.
@@ -47,7 +48,8 @@ def describe(field: Any) -> Column:
     shown, value_type, arrow = TYPES[field.type_code]
     if unsigned and shown in ("INTEGER", "BIGINT"):
         return Column(field.name, f"{shown} UNSIGNED", "LONG", f"u{arrow}")
-    return Column(field.name, shown, value_type, arrow)
+    decode = in_zone if shown == "TIMESTAMP" else None
+    return Column(field.name, shown, value_type, arrow, decode=decode)
 
 
 def _bits(value: bytes | str) -> str:

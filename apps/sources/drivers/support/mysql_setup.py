@@ -1,51 +1,95 @@
-"""Gives a MySQL session the escaping and the time zone that scripts rely on."""
+"""Opens a MySQL connection, and gives it the escaping that scripts rely on."""
 
-import time
+import re
+import ssl
 from collections.abc import Callable
-from datetime import datetime, timedelta, tzinfo
-from datetime import timezone as fixed_zone
+from contextlib import closing
 from typing import Any
-from zoneinfo import ZoneInfo
 
+from apps.sources.drivers.support import network
 from apps.sources.drivers.support.tables import literal
-from apps.sources.session import QueryError
+from apps.sources.session import Location, QueryError
 from apps.texts import gettext as _
 
+ERROR_NUMBER = re.compile(r"^\[Errno -?\d+\] ")
 
-def set_up_session(run: Callable[[str], list[Any]], timezone: str, notices: list[str]) -> tzinfo:
-    """Return the zone that the session really has."""
+
+class Server:
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self._mode = location.settings.get("tls") or "prefer"
+        self._context = None if self._mode == "disable" else self._tls_context()
+
+    def _tls_context(self) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname = self._mode == "verify-full"
+        with closing(network.Certificates(self._location)) as files:
+            try:
+                if files.path("ca"):
+                    context.load_verify_locations(files.path("ca"))
+                elif self._mode.startswith("verify"):
+                    context.load_default_certs()
+                else:
+                    context.verify_mode = ssl.CERT_NONE
+                if files.path("certificate"):
+                    context.load_cert_chain(files.path("certificate"), files.path("key"), "")
+            except ssl.SSLError as error:
+                raise QueryError(
+                    _("The certificates cannot be used: {error}").format(error=error)
+                ) from None
+        return context
+
+    def connect(self) -> Any:
+        import pymysql
+
+        settings = self._location.settings
+        host, port = network.checked_host(settings.get("host")), settings.get("port") or 3306
+        required = self._mode not in ("disable", "prefer")
+        encoders: Any = pymysql.converters.encoders
+        connection: Any = pymysql.connect(
+            host=host,
+            port=port,
+            user=settings.get("user"),
+            password=settings.get("password", "").encode(),
+            database=settings.get("database") or None,
+            charset="utf8mb4",
+            # With no decoders, values stay the server's own text.
+            conv=encoders,
+            autocommit=True,
+            local_infile=False,
+            connect_timeout=network.CONNECT_SECONDS,
+            read_timeout=network.CONNECT_SECONDS,
+            ssl=self._context if required else None,
+            ssl_disabled=not required,
+            program_name="Dateloom",
+            defer_connect=True,
+        )
+        if self._mode == "prefer":
+            # Left to itself, PyMySQL reads all the system's authorities for each connection.
+            connection.ssl, connection.ctx = True, self._context
+        try:
+            connection.connect()
+        except pymysql.Error as error:
+            cause = str(getattr(error, "original_exception", error.args[-1]))
+            cause = network.without([settings.get("password")], ERROR_NUMBER.sub("", cause))
+            cause = cause.replace("Lost connection to MySQL server during query", _("no answer"))
+            raise QueryError(
+                _("Cannot connect to {host}, port {port}: {cause}").format(
+                    host=host, port=port, cause=cause
+                )
+            ) from None
+        be_patient(connection)
+        return connection
+
+
+def be_patient(connection: Any, *_: object) -> None:
+    """The read timeout was for the greeting. A query may take long, while its server lives."""
+    connection._read_timeout = None
+    network.keep_alive(connection._sock)
+
+
+def keep_backslash_escapes(run: Callable[[str], list[Any]]) -> None:
     modes = str(run("select @@sql_mode")[0][0]).split(",")
     if "NO_BACKSLASH_ESCAPES" in modes:
         modes.remove("NO_BACKSLASH_ESCAPES")
         run(f"set sql_mode = {literal(','.join(modes))}")
-    zone = ZoneInfo(timezone)
-    try:
-        run(f"set time_zone = {literal(timezone)}")
-    except QueryError:
-        return set_offset(run, zone, notices, time.time())
-    return zone
-
-
-def set_offset(
-    run: Callable[[str], list[Any]], zone: ZoneInfo, notices: list[str], at: float
-) -> tzinfo:
-    """A server knows zones by name only once its admin has loaded their tables."""
-    then = datetime.fromtimestamp(at, zone)
-    digits = f"{then:%z}"
-    offset = f"{digits[:3]}:{digits[3:5]}"
-    advice = _("Have its time zone tables loaded, with mysql_tzinfo_to_sql.")
-    try:
-        run(f"set time_zone = '{offset}'")
-    except QueryError as error:
-        raise QueryError(
-            _("The server cannot use {zone} ({error}). {advice}").format(
-                zone=zone.key, error=error, advice=advice
-            )
-        ) from None
-    months = (then - timedelta(days=30 * number) for number in range(1, 13))
-    if any(moment.utcoffset() != then.utcoffset() for moment in months):
-        notices.append(
-            f"Warning: the server does not know {zone.key}, so this session uses {offset}. "
-            f"TIMESTAMP values from the other side of a clock change are off by it. {advice}"
-        )
-    return fixed_zone(then.utcoffset() or timedelta())
