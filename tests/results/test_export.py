@@ -5,11 +5,14 @@ from decimal import Decimal
 
 import duckdb
 import openpyxl
+import pyarrow
 import pytest
 from pyarrow import parquet
+from python_calamine import load_workbook
 
 from apps.errors import Refused
 from apps.executors.exports.columns import kind_of, texts_of
+from apps.executors.exports.files import write_file
 from apps.runs.models import Result
 from apps.runs.triggers import run_draft
 from tests.databases import SERVERS, scratch_source
@@ -80,6 +83,32 @@ def test_every_format_keeps_values_exact_and_text_as_text(engine, visit, rows):
     assert (row["formula"], row["empty"], row["nothing"], row["flag"]) == ("=1+1", "", None, True)
     assert row["zoned"] == datetime(2024, 2, 29, 1, 2, 3, tzinfo=UTC)
     assert (row["day"], row["clock"], row["raw"]) == (date(2024, 2, 29), time(1, 2, 3), b"\xffa\\")
+
+
+def test_excel_cells_have_their_format_and_odd_ones_are_text(tmp_path):
+    odd = [" <a&b> ", "bell\a\r\n", "_x0041_x0042_"]
+    columns = {
+        "DECIMAL": ["1.50", "1e400", "1234567890.1230000000"],
+        "DATE": ["1900-03-01", "1900-02-28", "2024-02-31"],
+        "TIMESTAMP": ["2024-02-29 01:02:03", "2024-02-29 01:02:03.004000", None],
+        "VARCHAR": odd,
+        "NUMERIC": ["7", "NaN", None],
+    }
+    reader = pyarrow.table(columns).to_reader(2)
+    file = b"".join(write_file("xlsx", reader, list(columns), tmp_path))
+    sheet = openpyxl.load_workbook(io.BytesIO(file), read_only=True).active
+    formats = ["0.00", "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "General", "0"]
+    assert [cell.number_format for cell in sheet[2]] == formats
+    assert (sheet.calculate_dimension(), sheet["A1"].font.bold) == ("A1:E4", True)
+    _, *rows = (
+        load_workbook(io.BytesIO(file), load_merged_cells=False).get_sheet_by_index(0).to_python()
+    )
+    moment = datetime.fromisoformat("2024-02-29 01:02:03")
+    assert rows == [
+        [1.5, date(1900, 3, 1), moment, odd[0], 7],
+        ["1e400", "1900-02-28", moment.replace(microsecond=4000), odd[1], "NaN"],
+        [1234567890.123, "2024-02-31", "", odd[2], ""],
+    ]
 
 
 def test_the_types_of_a_table_that_python_showed_are_known():
