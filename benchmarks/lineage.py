@@ -41,7 +41,9 @@ def measure(server: Server, tasks: int) -> None:
     report(f"apply {tasks:,} SQL tasks", partial(server.apply, "large", *workflows))
     browser = Browser(server)
     for label, path in {
-        "first lineage page, which reads the SQL": "lineage/",
+        "first lineage page": "lineage/",
+        "reading the rest of the SQL behind it": "lineage/rest/",
+        "first page after a Submit": "lineage/",
         "lineage page": "lineage/",
         "a table that every task reads": "lineage/?source=1&table=cities",
         "a task, to depth 10": f"lineage/?task={size // 2}&depth=10",

@@ -2,12 +2,9 @@
 
 from typing import NamedTuple
 
-from django.db.models.functions import Length
-
-from apps.lineage.models import LONGEST_NAME, Use
-from apps.lineage.tracing import catch_up
-
-SECONDS_BEFORE_SEARCH = 0.1
+from apps.lineage.loading import Piece, TableKey, load_pieces
+from apps.lineage.models import LONGEST_NAME
+from apps.sources.models import DataSource
 
 
 class Table(NamedTuple):
@@ -18,12 +15,16 @@ class Table(NamedTuple):
 
 def search_tables(project_id: int, text: str, limit: int) -> list[Table]:
     """Those that the project's tasks read or write, with every word in the name. Shortest first."""
-    catch_up([project_id], seconds=SECONDS_BEFORE_SEARCH)
-    uses = Use.objects.in_production().filter(task__project=project_id)
-    for word in search_words(text):
-        uses = uses.filter(table__icontains=word)
-    found = uses.order_by(Length("table"), "table", "source").distinct()
-    return [Table(*row) for row in found.values_list("source", "source__name", "table")[:limit]]
+    found = matching_tables(load_pieces([project_id])[project_id], text, limit)
+    sources = DataSource.objects.only("name").in_bulk({table.source_id for table in found})
+    return [Table(pk, sources[pk].name, name) for pk, name in found if pk in sources]
+
+
+def matching_tables(piece: Piece, text: str, limit: int) -> list[TableKey]:
+    found = piece.tables
+    for word in search_words(text.lower()):
+        found = [table for table in found if word in table.name.lower()]
+    return found[:limit]
 
 
 def search_words(text: str) -> list[str]:

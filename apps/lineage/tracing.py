@@ -61,9 +61,9 @@ class Subject:
         }
 
 
-def catch_up(project_ids: Collection[int], *, seconds: float | None = None) -> None:
-    """Trace what was submitted since the last call. What `seconds` leave is done by the next."""
-    began = monotonic()
+def catch_up(project_ids: Collection[int], *, seconds: float | None = None) -> bool:
+    """Trace what was submitted since the last call. False if `seconds` left some for the next."""
+    began, has_begun = monotonic(), False
     behind = Task.objects.filter(
         project__in=project_ids,
         submitted_in__version__isnull=False,
@@ -77,9 +77,11 @@ def catch_up(project_ids: Collection[int], *, seconds: float | None = None) -> N
     for project_id, tasks in by_project.items():
         remaining = iter(tasks)
         while batch := dict(islice(remaining, BATCH)):
+            if has_begun and seconds is not None and monotonic() - began > seconds:
+                return False
             _trace(project_id, batch)
-            if seconds is not None and monotonic() - began > seconds:
-                return
+            has_begun = True
+    return True
 
 
 def traced_digests(task_ids: Iterable[int]) -> dict[int, str]:

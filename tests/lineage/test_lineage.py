@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.lineage import graph, tracing
+from apps.lineage import graph, loading, tracing
 from apps.lineage.models import Trace, Use
 from apps.lineage.selectors import search_tables
 from apps.projects.models import Project, Role
@@ -84,6 +84,21 @@ def test_the_graph_follows_a_focus_and_needs_no_new_submit(engine, visit, monkey
     monkeypatch.setattr(graph, "MOST_DRAWN", 3)
     assert "Choose a table or a task" in client.get("/p/shop/lineage/").text
     assert drawn(client, task=engine.task("t2").pk) == ["b>t2", "t2>c"]
+
+
+def test_a_page_does_not_wait_for_a_large_submit_and_follows_it(engine, visit, monkeypatch):
+    engine.apply(flow("w", copy("t1", "a", "b"), copy("t2", "b", "c")))
+    Use.objects.all().delete()
+    Trace.objects.all().delete()
+    monkeypatch.setattr(tracing, "BATCH", 1)
+    monkeypatch.setattr(loading, "SECONDS_OF_TRACING", 0)
+    client = visit("viewer")
+    assert "still being read" in client.get("/p/shop/lineage/").text
+    assert client.get("/p/shop/lineage/rest/")["HX-Refresh"] == "true"
+    assert "still being read" not in client.get("/p/shop/lineage/").text
+    assert drawn(client) == ["a>t1", "b>t2", "t1>b", "t2>c"]
+    engine.apply(flow("w", copy("t1", "a", "z")))
+    assert drawn(client) == ["a>t1", "t1>z"]
 
 
 def test_the_pages_queries_do_not_grow(engine, visit):

@@ -1,12 +1,14 @@
 """Tasks and tables as the lineage page names and draws them."""
 
 from collections.abc import Collection
+from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from apps.lineage.graph import Lineage, TableKey, Vertex
+from apps.lineage.graph import Lineage
+from apps.lineage.loading import TableKey, Vertex
 from apps.projects.models import Project
 from apps.sources.models import DataSource
 from apps.studio.models import Task
@@ -48,10 +50,11 @@ def cards_of(vertices: Collection[Vertex], project: Project, depth: int) -> dict
             "home": None if deleted_at else home,
         }
     page = reverse("lineage", args=[project.name])
+    studio = cache(lambda home: reverse("studio", args=[home]))
     for vertex, card in cards.items():
         query, home = query_of(vertex), card.pop("home")
         card["id"], card["url"] = query, f"{page}?{query}&depth={depth}"
-        card["studio"] = home and f"{reverse('studio', args=[home])}?{query}"
+        card["studio"] = home and f"{studio(home)}?{query}"
     return cards
 
 

@@ -7,11 +7,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
+from django_htmx.http import HttpResponseClientRefresh
 
-from apps.lineage.graph import MOST_DRAWN, Excerpt, Lineage, TableKey, Vertex, load_lineage
-from apps.lineage.models import LONGEST_NAME, Use
+from apps.lineage.graph import MOST_DRAWN, Excerpt, Lineage
+from apps.lineage.loading import Piece, TableKey, Vertex, load_pieces
+from apps.lineage.models import LONGEST_NAME
 from apps.lineage.names import spell
-from apps.lineage.selectors import search_tables, search_words
+from apps.lineage.selectors import matching_tables, search_words
+from apps.lineage.tracing import catch_up
 from apps.lineage.views.drawing import cards_of, drawing_of
 from apps.projects.access import load_project, signed_in
 from apps.projects.models import Project
@@ -44,8 +47,8 @@ def _asked(request: HttpRequest) -> dict[str, Any]:
 @require_GET
 def lineage_page(request: HttpRequest, project: str) -> HttpResponse:
     found, asked = load_project(request.user, project), _asked(request)
-    readable = list(Project.objects.open_to(signed_in(request)).values_list("pk", flat=True))
-    lineage = load_lineage(readable)
+    readable = _readable(request)
+    lineage = Lineage(load_pieces(readable))
     focus = _focus(asked, found, readable, lineage)
     if focus is None:
         excerpt = lineage.of_project(found.pk)
@@ -64,16 +67,31 @@ def lineage_page(request: HttpRequest, project: str) -> HttpResponse:
         ],
         "drawing": drawing_of(lineage, excerpt.vertices, cards, focus),
         "is_cut": excerpt.is_cut,
+        "is_whole": lineage.is_whole,
         "most_drawn": MOST_DRAWN,
         "depths": DEPTHS,
     }
-    return render(request, "lineage/page.html", context | _matches(found, asked))
+    context |= _matches(found, lineage.pieces[found.pk], asked)
+    return render(request, "lineage/page.html", context)
+
+
+@require_GET
+def lineage_rest(request: HttpRequest, project: str) -> HttpResponse:
+    """A page that was drawn before all SQL was read waits here, and is then loaded again."""
+    load_project(request.user, project)
+    catch_up(_readable(request))
+    return HttpResponseClientRefresh()
 
 
 @require_GET
 def lineage_search(request: HttpRequest, project: str) -> HttpResponse:
     found = load_project(request.user, project)
-    return render(request, "lineage/_matches.html", _matches(found, _asked(request)))
+    matches = _matches(found, load_pieces([found.pk])[found.pk], _asked(request))
+    return render(request, "lineage/_matches.html", matches)
+
+
+def _readable(request: HttpRequest) -> list[int]:
+    return list(Project.objects.open_to(signed_in(request)).values_list("pk", flat=True))
 
 
 def _focus(
@@ -92,20 +110,21 @@ def _focus(
 
 
 def _sides(lineage: Lineage, focus: Vertex) -> dict[str, list[Vertex]]:
-    above, below = lineage.upstream[focus], lineage.downstream[focus]
+    above, below = lineage.upstream(focus), lineage.downstream(focus)
     if isinstance(focus, TableKey):
         return {_("Written by"): above, _("Read by"): below}
     return {_("Reads"): above, _("Writes"): below}
 
 
-def _matches(project: Project, asked: dict[str, Any]) -> dict[str, Any]:
+def _matches(project: Project, piece: Piece, asked: dict[str, Any]) -> dict[str, Any]:
     text = asked["q"]
-    tables = search_tables(project.pk, text, MOST_LISTED + 1)
-    vertices: list[Vertex] = [TableKey(t.source_id, t.name) for t in tables[:MOST_LISTED]]
-    tasks = project.tasks.filter(pk__in=Use.objects.in_production().values("task"))
+    tables = matching_tables(piece, text, MOST_LISTED + 1)
+    vertices: list[Vertex] = [*tables[:MOST_LISTED]]
+    tasks = project.tasks.order_by("name")
     for word in search_words(text):
         tasks = tasks.filter(name__icontains=word)
-    task_ids = list(tasks.order_by("name").values_list("pk", flat=True)[: MOST_LISTED + 1])
+    named = tasks.values_list("pk", flat=True)
+    task_ids = [pk for pk in named if pk in piece.upstream or pk in piece.downstream]
     vertices += task_ids[:MOST_LISTED]
     cards = cards_of(vertices, project, asked["depth"])
     return {
