@@ -5,7 +5,11 @@ admin's token), or `-` for a method that is not taken. Then come the objects of 
 fill the path after the project's name, and a query.
 """
 
+import re
 from typing import NamedTuple
+from urllib.parse import quote
+
+from django.urls import URLResolver, get_resolver
 
 TABLE = """
 health                   anyone    anyone
@@ -189,7 +193,6 @@ export_result            viewer    viewer     attempt result ?format=csv
 run_graph                viewer    -          run
 run_shape                viewer    -          run
 run_states               viewer    -          run
-run_revision             viewer    -          run
 run_gantt                viewer    -          run
 overview                 viewer    viewer
 workflows                viewer    viewer
@@ -259,3 +262,20 @@ def _address(get, post, *rest):
 
 
 ADDRESSES = {row[0]: _address(*row[1:]) for row in map(str.split, TABLE.splitlines()) if row}
+
+
+def named_routes(patterns=None, prefix="/"):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = f"{prefix}{pattern.pattern}"
+        if isinstance(pattern, URLResolver):
+            yield from named_routes(pattern.url_patterns, route)
+        else:
+            twin = f"{pattern.name}:api"
+            yield twin if route.startswith("/api/") and twin in ADDRESSES else pattern.name, route
+
+
+def path_of(name, route, ids, project):
+    address = ADDRESSES[name]
+    places = (quote(str(ids[each])) for each in address.objects)
+    route = re.sub("<(str:)?project>", project, route)
+    return re.sub("<[^>]+>", lambda _: next(places), route) + address.query.format(**ids)

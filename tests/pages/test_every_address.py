@@ -4,22 +4,19 @@ import re
 from contextlib import closing
 from dataclasses import dataclass
 from http.cookies import SimpleCookie
-from urllib.parse import quote
 
 import pytest
 from django.db import connection, transaction
-from django.urls import URLResolver, get_resolver
 
 from apps.projects.models import Project, Role, Scope, User
 from apps.projects.tokens import issue_token
 from apps.sources.views.uploads.requests import Begin
 from apps.sources.views.uploads.ticket import Upload
 from tests.alerts.receiver import Hook
-from tests.pages.addresses import ADDRESSES
+from tests.pages.addresses import ADDRESSES, named_routes, path_of
 from tests.pages.furniture import MARKUP, SECRET, furnish
 from tests.projects.provider import Provider
 
-PLACE = re.compile(r"<[^>]+>")
 WRITE = re.compile(r'(?:INSERT(?: OR IGNORE)? INTO|UPDATE|DELETE FROM) "?(\w+)')
 AUDIT = "projects_auditevent"
 # These hold nobody's work, so a write to them is no change.
@@ -83,28 +80,16 @@ def visitors(client, people, mine):
     return [*browsers, callers[-2]], [*callers, browsers[-1]]
 
 
-def routes(patterns, prefix="/"):
-    for pattern in patterns:
-        route = f"{prefix}{pattern.pattern}"
-        if isinstance(pattern, URLResolver):
-            yield from routes(pattern.url_patterns, route)
-        else:
-            twin = f"{pattern.name}:api"
-            yield twin if route.startswith("/api/") and twin in ADDRESSES else pattern.name, route
-
-
 class Walk:
     def __init__(self, client, ids):
         self.client, self.ids, self.faults = client, ids, []
         client.raise_request_exception = False
 
     def path(self, name, route, visitor, project="shop"):
-        address, ids = ADDRESSES[name], self.ids
-        if "own_token" in address.objects:
+        ids = self.ids
+        if "own_token" in ADDRESSES[name].objects:
             ids = {"own_token": visitor.user.tokens.first().pk if visitor.user else 1}
-        places = (quote(str(ids[each])) for each in address.objects)
-        route = re.sub("<(str:)?project>", project, route)
-        return PLACE.sub(lambda _: next(places), route) + address.query.format(**ids)
+        return path_of(name, route, ids, project)
 
     def send(self, name, method, path, visitor):
         """Returns the status, the body and the tables written. Every write is taken back."""
@@ -178,7 +163,7 @@ def ways_in(settings):
 
 
 def test_every_address_lets_through_only_whom_its_row_names(engine, people, client, ways_in):
-    found = list(routes(get_resolver().url_patterns))
+    found = list(named_routes())
     names = sorted(str(name) for name, _route in found)
     assert names == sorted(ADDRESSES), "Give each URL a name, and a row in addresses.py."
 
