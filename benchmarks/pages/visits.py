@@ -29,42 +29,42 @@ UNTIMED = {
 }
 # An address, and queries that replace its own. `object=other` puts another object in its path.
 HARD_CASES = """
-runs                ?before={old_run} ?after={old_run} ?state=failed ?state=waiting
-runs                ?trigger=temporary ?trigger=parent ?state=blocked&trigger=manual
-runs                ?state=succeeded&trigger=parent ?workflow={hourly} ?from=2001-01-01&state=waiting
-runs                ?workflow={hourly}&state=waiting ?workflow={hourly}&trigger=parent
-runs                ?from={old_day}&to={day} ?from=2001-01-01&to=2001-01-02
-runs                ?from=2001-01-01&trigger=parent ?from=2001-01-01&state=succeeded&trigger=parent
-run                 ?page=3 ?state=failed ?q=nowhere ?tab=graph ?tab=gantt ?tab=parameters
-run                 run=waiting_run run=blocked_run
-instance            failed=waiting failed=instance
-overview            ?days=3 ?days=7
-workflows           ?page=20 ?q=orders ?q=nowhere
-workflow_grid       ?page=3 ?before={old_run} ?q=nowhere workflow=hourly
-task_history        task=hourly_task
-slot_calendar       ?task={task} ?workflow={hourly} ?workflow={workflow}&until={old_day:%Y-%m}
-slot_day            ?workflow={workflow}&day={day} ?workflow={hourly}&day={day}
-backfills           ?page=2 ?q=core ?q=nowhere
-backfill            ?page=3&dates=2 ?tab=graph ?tab=added backfill=small_backfill
-pick_for_backfill   ?q=orders ?q=nowhere
-new_backfill        ?task={task}
-find                ?q= ?q=l ?q=orders_80+load ?q=nowhere ?q=/sum(amount) ?q=/nowhere
-find                ?q=@t_load ?q=%23{run} ?q=core+{day} ?q={day}
-find_upstreams      ?q=l ?q=nowhere
-lineage             ?task={task} ?task={task}&depth=10 ?q=nowhere
-lineage_search      ?q=t_load ?q=nowhere
-workflow_versions   ? ?from=1&to=3
-delete_global       ?name=test_city
-approvals           ?show=closed
-audit               ?after={old_event} ?action=run.trigger ?action=backfill.create ?user=viewer
-audit               ?user=ann&action=backfill.create ?first=2001-01-01&last=2001-01-01
-audit               ?q=core ?q=nowhere
-site_audit          ?after={old_event} ?project=labs ?user=viewer ?q=nowhere
-list_runs           ?limit=1000 ?offset=50000 ?state=failed ?state=succeeded&offset=50000
-list_runs           ?trigger=parent ?state=succeeded&trigger=parent ?workflow=core
-list_runs           ?workflow=nowhere ?workflow=core&state=succeeded&trigger=scheduled
-list_instances      ?limit=1000 ?offset=400
-list_backfill_instances  ?offset=90000 ?state=failed ?state=running ?state=succeeded&offset=90000
+runs              ?before={old_run} ?after={old_run} ?state=failed ?state=waiting
+runs              ?trigger=temporary ?trigger=parent ?state=blocked&trigger=manual
+runs              ?state=succeeded&trigger=parent ?workflow={hourly} ?from=2001-01-01&state=waiting
+runs              ?workflow={hourly}&state=waiting ?workflow={hourly}&trigger=parent
+runs              ?from={old_day}&to={day} ?from=2001-01-01&to=2001-01-02
+runs              ?from=2001-01-01&trigger=parent ?from=2001-01-01&state=succeeded&trigger=parent
+run               ?page=3 ?state=failed ?q=nowhere ?tab=graph ?tab=gantt ?tab=parameters
+run               run=waiting_run run=blocked_run
+instance          failed=waiting failed=instance
+overview          ?days=3 ?days=7
+workflows         ?page=20 ?q=orders ?q=nowhere
+workflow_grid     ?page=3 ?before={old_run} ?q=nowhere workflow=hourly
+task_history      task=hourly_task
+slot_calendar     ?task={task} ?workflow={hourly} ?workflow={workflow}&until={old_day:%Y-%m}
+slot_day          ?workflow={workflow}&day={day} ?workflow={hourly}&day={day}
+backfills         ?page=2 ?q=core ?q=nowhere
+backfill          ?page=3&dates=2 ?tab=graph ?tab=added backfill=small_backfill
+pick_for_backfill ?q=orders ?q=nowhere
+new_backfill      ?task={task}
+find              ?q= ?q=l ?q=orders_80+load ?q=nowhere ?q=/sum(amount) ?q=/nowhere
+find              ?q=@t_load ?q=%23{run} ?q=core+{day} ?q={day}
+find_upstreams    ?q=l ?q=nowhere
+lineage           ?task={task} ?task={task}&depth=10 ?q=nowhere
+lineage_search    ?q=t_load ?q=nowhere
+workflow_versions ? ?from=1&to=3
+delete_global     ?name=test_city
+approvals         ?show=closed
+audit             ?after={old_event} ?action=run.trigger ?action=backfill.create ?user=viewer
+audit             ?user=ann&action=backfill.create ?first=2001-01-01&last=2001-01-01
+audit             ?q=core ?q=nowhere
+site_audit        ?after={old_event} ?project=labs ?user=viewer ?q=nowhere
+list_runs         ?limit=1000 ?offset=50000 ?state=failed ?state=succeeded&offset=50000
+list_runs         ?trigger=parent ?state=succeeded&trigger=parent ?workflow=core
+list_runs         ?workflow=nowhere ?workflow=core&state=succeeded&trigger=scheduled
+list_instances    ?limit=1000 ?offset=400
+list_backfill_instances ?offset=90000 ?state=failed ?state=running ?state=succeeded&offset=90000
 """
 
 
