@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.runs.models import Attempt, Instance
+from apps.runs.views.charts import gantt
 from apps.runs.views.charts.axis import Axis
-from apps.runs.views.charts.gantt import chart_rows
+from apps.runs.views.charts.gantt import chart_rows, page_of
 from tests.engine import flow, noop, shell
 
 VIEWS = ("run_graph", "run_shape", "run_states", "run_gantt")
@@ -55,8 +56,19 @@ def test_a_live_bar_ends_now(engine):
     engine.apply(flow("sales", shell("a"), shell("b")))
     run = engine.trigger("sales")
     now = engine.claim().attempt.started_at + timedelta(minutes=1)
-    last_bars = {(row.bars[-1].state, row.bars[-1].end) for row in chart_rows(run, now)}
+    last_bars = {
+        (row.bars[-1].state, row.bars[-1].end) for row in chart_rows(run, list(page_of(run)), now)
+    }
     assert last_bars == {("running", now.timestamp()), ("queued", now.timestamp())}
+
+
+def test_a_long_chart_comes_in_pages_in_the_order_of_its_tasks(visit, engine, monkeypatch):
+    monkeypatch.setattr(gantt, "PAGE", 2)
+    engine.apply(flow("sales", noop("c", after=["b"]), noop("b", after=["a"]), noop("a")))
+    url = reverse("run_gantt", args=["shop", engine.run("sales").pk])
+    first, second = (visit("viewer").get(url, {"tab": "gantt", "page": n}) for n in (1, 2))
+    assert [[row.name for row in p.context["rows"]] for p in (first, second)] == [["a", "b"], ["c"]]
+    assert 'href="?tab=gantt&amp;page=2"' in first.text
 
 
 def test_hours_before_a_repair_are_cut_out():

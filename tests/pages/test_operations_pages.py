@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from apps.backfills.services import stop
 from apps.runs import leases, scheduling
-from apps.runs.models import Process
+from apps.runs.models import Instance, Process
 from apps.runs.triggers import run_draft
 from apps.runs.views.operations import grid
 from apps.studio.models import Workflow
@@ -231,6 +231,8 @@ def test_switching_off_says_that_dependants_will_be_blocked(engine, visit):
 def test_a_held_or_failed_backfill_needs_attention_until_it_is_made_good(engine, overview):
     engine.apply(flow("v", shell("b")))
     held = start(engine, "v", 11, 12)
+    Instance.objects.update(queued_at=MIDNIGHT)
+    assert troubles(overview()) == []
     drain(engine, failing=["b 11"])
     assert troubles(overview()) == ["1 backfill held"]
     stop(user=engine.user, backfill=held)

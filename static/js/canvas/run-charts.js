@@ -1,5 +1,4 @@
 // A run's live graph and Gantt chart.
-import { Poller } from "../history/poller.js";
 import { request } from "../request.js";
 import { withId } from "./addresses.js";
 import { Live } from "./live.js";
@@ -13,30 +12,10 @@ function openPanel(chart, instanceId) {
   htmx.ajax("get", url, { source: panel, target: panel }).catch(() => {});
 }
 
-const WATCH_EVERY = 2000;
-
-/** Once a run has settled, notices that somebody else repaired it, and tells the whole page. */
-class Watch {
-  #revision;
-  #poller;
-
-  constructor(chart) {
-    this.#poller = new Poller(async (get) => {
-      if ((await get(chart.dataset.watch)).revision === this.#revision) return WATCH_EVERY;
-      chart.dispatchEvent(new CustomEvent("runs-changed", { bubbles: true }));
-    });
-  }
-
-  /** With no revision, it stops. */
-  since(revision) {
-    this.#revision = revision;
-    if (revision) this.#poller.start(WATCH_EVERY);
-    else this.#poller.stop();
-  }
-}
+/** The page round a chart notices that somebody repaired a settled run. */
+const ON = "live-stirred";
 
 class RunGraph extends HTMLElement {
-  #watch = new Watch(this);
   #live;
   #states;
   #version;
@@ -52,12 +31,11 @@ class RunGraph extends HTMLElement {
   }
 
   connectedCallback() {
-    this.#live = new Live(this, { url: this.dataset.states, on: "runs-changed", show: (states) => this.#show(states) });
+    this.#live = new Live(this, { url: this.dataset.states, on: ON, show: (states) => this.#show(states) });
   }
 
   disconnectedCallback() {
     this.#live.stop();
-    this.#watch.since(null);
   }
 
   async #show(states) {
@@ -70,13 +48,11 @@ class RunGraph extends HTMLElement {
     }
     showStates(graph, this.#states);
     this.toggleAttribute("data-settled", !states.poll);
-    this.#watch.since(states.revision);
     return states.poll;
   }
 }
 
 class RunGantt extends HTMLElement {
-  #watch = new Watch(this);
   #live;
 
   constructor() {
@@ -99,14 +75,12 @@ class RunGantt extends HTMLElement {
   }
 
   connectedCallback() {
-    const options = { url: this.dataset.url, on: "runs-changed", show: (html) => this.#show(html) };
+    const options = { url: this.dataset.url, on: ON, show: (html) => this.#show(html) };
     this.#live = new Live(this, { ...options, first: Number(this.dataset.poll) });
-    this.#watch.since(this.dataset.revision);
   }
 
   disconnectedCallback() {
     this.#live.stop();
-    this.#watch.since(null);
   }
 
   /** Rows keep their elements, so that scrolling, focus and a click under way survive. */
@@ -123,7 +97,6 @@ class RunGantt extends HTMLElement {
         row.replaceChildren(...freshRows[index].childNodes);
       });
     }
-    this.#watch.since(fresh.dataset.revision);
     return Number(fresh.dataset.poll);
   }
 }

@@ -5,6 +5,7 @@ import { markChosen } from "./tabs.js";
 /** The IDE's lower pane. It follows the run until the user picks a tab or a task. */
 class RunOutput extends LivePart {
   firstWait = 50;
+  atRest = null;
   #tab;
   #instance;
 

@@ -13,12 +13,13 @@ export class Poller {
   #abort;
   #failure;
   #delay;
-  #cache;
+  // The least that the server asked us to wait.
+  #pause = 0;
+  /** Of the last answer. Given to `get`, it gets an empty answer while nothing has changed. */
+  revision = "none";
 
-  /** With `cache: "no-cache"` the browser revalidates, so an unchanged answer costs no download. */
-  constructor(ask, { cache = "no-store" } = {}) {
+  constructor(ask) {
     this.#ask = ask;
-    this.#cache = cache;
   }
 
   /** Ask after `wait`. The delays after that grow from `delay`. */
@@ -43,10 +44,17 @@ export class Poller {
     }, wait);
   }
 
+  #hear = (headers) => {
+    this.#pause = Number(headers.get("X-Poll-After"));
+    this.revision = headers.get("X-Revision") ?? this.revision;
+  };
+
   async #poll(signal) {
     let longest;
     try {
-      longest = await this.#ask((url, headers) => request(url, { headers, signal, quiet: true, cache: this.#cache }));
+      longest = await this.#ask((url, revision = "none") =>
+        request(url, { headers: { "X-Revision": revision }, heard: this.#hear, signal, quiet: true, cache: "no-store" }),
+      );
       this.#failure?.remove();
       this.#failure = null;
     } catch (error) {
@@ -58,6 +66,6 @@ export class Poller {
     }
     if (!longest || signal.aborted) return;
     this.#delay = Math.min(this.#delay * 1.2, longest);
-    this.#later(this.#delay, signal);
+    this.#later(Math.max(this.#delay, this.#pause), signal);
   }
 }

@@ -6,8 +6,7 @@ import { morph } from "../morph.js";
 const LIVE = "#live.live";
 const live = document.querySelector(LIVE);
 const every = parseFloat(live?.dataset.every) * 1000;
-const poller = new Poller(update, { cache: "no-cache" });
-let shown;
+const poller = new Poller(update);
 
 /** Set (or with null, remove) parameters of the page's address. */
 export function setQuery(changes) {
@@ -27,14 +26,19 @@ function unchangedRows(fresh) {
 }
 
 async function update(get) {
-  const markup = await get(location.pathname + location.search, { "X-Revision": "none" });
-  if (markup !== shown) patch(markup);
+  const markup = await get(location.pathname + location.search, poller.revision);
+  if (markup) patch(markup);
   return every;
+}
+
+function refresh(wait = 0) {
+  poller.revision = "none";
+  poller.start(wait, every);
 }
 
 function patch(markup) {
   const fresh = live.cloneNode();
-  fresh.innerHTML = shown = markup;
+  fresh.innerHTML = markup;
   const unchanged = unchangedRows(fresh);
   for (const row of unchanged) row.toggleAttribute("data-keep", true);
   morph(live, fresh);
@@ -46,7 +50,7 @@ function patch(markup) {
 
 if (live) {
   poller.start(every);
-  document.addEventListener("runs-changed", () => poller.start(0, every));
+  document.addEventListener("runs-changed", () => refresh());
   document.addEventListener("visibilitychange", () => document.hidden || poller.start(0, every));
 }
 
@@ -59,7 +63,7 @@ on("input", "[data-filter][role=search]", (form) => {
   const data = new FormData(form);
   const values = [...form.elements].map(({ name }) => [name, data.get(name)]);
   setQuery({ ...Object.fromEntries(values), page: null });
-  poller.start(150, every);
+  refresh(150);
 });
 
 on("submit", "[data-filter][role=search]", (form, event) => event.preventDefault());

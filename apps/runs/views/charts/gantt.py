@@ -1,20 +1,25 @@
 """A run's Gantt chart: a row for each instance, with bars for its attempts and its time queued."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
 from apps.projects.templatetags.ui import duration, state_badge, state_word
-from apps.runs.models import Attempt, Run, State
+from apps.runs.models import Attempt, Instance, Run, State
 from apps.runs.views.charts.axis import CUT_PERCENT, Axis
-from apps.runs.views.charts.loading import polling
+from apps.runs.views.charts.loading import POLL_EVERY
+from apps.runs.views.history.live import paced
 from apps.runs.views.history.loading import load_run
+from apps.runs.views.operations.links import address
+
+PAGE = 300
 
 
 @dataclass
@@ -52,18 +57,26 @@ def _bar(start: datetime, end: datetime, state: str, part: str, what: str) -> Ba
     return Bar(start.timestamp(), end.timestamp(), state, part, f"{what} {duration(end - start)}")
 
 
-def chart_rows(run: Run, now: datetime) -> list[Row]:
+def page_of(run: Run, number: str | None = None) -> "Page[int]":
+    """The ids of instances, in the order of their tasks."""
+    place = {task_id: index for index, task_id in enumerate(run.plan.order)}
+    ids = dict(run.instances.values_list("pk", "task"))
+    ordered = sorted(ids, key=lambda pk: place.get(ids[pk], len(place)))
+    return Paginator(ordered, PAGE).get_page(number)
+
+
+def chart_rows(run: Run, ids: Sequence[int], now: datetime) -> list[Row]:
     attempts: dict[int, list[tuple[int, str, datetime, datetime | None]]] = {}
-    tried = Attempt.objects.filter(instance__run=run).order_by("number")
+    tried = Attempt.objects.filter(instance__in=ids).order_by("number")
     for found in tried.values_list("instance", "number", "state", "started_at", "finished_at"):
         attempts.setdefault(found[0], []).append(found[1:])
-    place = {task_id: index for index, task_id in enumerate(run.plan.order)}
-    fields = "id", "task", "name", "state", "dry_run", "queued_at"
-    instances = run.instances.values_list(*fields, named=True)
+    fields = "id", "name", "state", "dry_run", "queued_at"
+    instances = Instance.objects.filter(pk__in=ids).values_list(*fields, named=True)
+    place = {pk: index for index, pk in enumerate(ids)}
     rows = []
-    for instance in sorted(instances, key=lambda i: place.get(i.task, len(place))):
+    for instance in sorted(instances, key=lambda instance: place[instance.id]):
         badge = state_badge(instance.state, dry=instance.dry_run, icon_only=True)
-        url = reverse("instance", args=[run.project.name, instance.id])
+        url = address("instance", run.project.name, instance.id)
         row = Row(str(instance.id), url, instance.name, badge)
         own = attempts.get(instance.id, [])
         for number, state, start, end in own:
@@ -86,11 +99,18 @@ def _placed(left: float, width: float = 0) -> str:
 
 
 @require_GET
+@paced
 def run_gantt(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     run = load_run(request, project, pk)
-    following = polling(run)
-    rows = chart_rows(run, timezone.now())
-    context: dict[str, object] = {"project": run.project, "run": run, "rows": rows, **following}
+    page = page_of(run, request.GET.get("page"))
+    rows = chart_rows(run, list(page), timezone.now())
+    context: dict[str, object] = {
+        "project": run.project,
+        "run": run,
+        "page": page,
+        "rows": rows,
+        "poll": POLL_EVERY.get(run.state, 0),
+    }
     if bars := [bar for row in rows for bar in row.bars]:
         axis = Axis((bar.start, bar.end) for bar in bars)
         for bar in bars:

@@ -10,7 +10,8 @@ from django.views.decorators.http import require_GET
 from apps.projects.access import signed_in
 from apps.projects.templatetags.ui import STATE_ICONS, duration
 from apps.runs.models import State
-from apps.runs.views.charts.loading import polling
+from apps.runs.views.charts.loading import POLL_EVERY
+from apps.runs.views.history.live import paced
 from apps.runs.views.history.loading import load_run
 from apps.studio.views.canvas.drawing import Drawing
 from apps.studio.world import Outline
@@ -32,9 +33,9 @@ def run_shape(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 
 
 @require_GET
+@paced
 def run_states(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     run, now = load_run(request, project, pk), timezone.now()
-    following = polling(run)
     fields = "name", "task", "state", "dry_run", "marked", "cause", "started_at", "finished_at"
     rows = {row.id: row for row in run.instances.values_list("id", *fields, named=True)}
     tasks = {}
@@ -51,13 +52,8 @@ def run_states(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         {
             "state": run.state,
             "version": run.version_id,
-            **following,
+            "poll": POLL_EVERY.get(run.state),
             "icons": STATE_ICONS,
             "tasks": tasks,
         }
     )
-
-
-@require_GET
-def run_revision(request: HttpRequest, project: str, pk: int) -> HttpResponse:
-    return JsonResponse(polling(load_run(request, project, pk)))

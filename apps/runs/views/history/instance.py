@@ -10,7 +10,14 @@ from django.views.decorators.http import require_GET
 from apps.projects.models import Project
 from apps.runs.models import ENDED, Attempt
 from apps.runs.repair import APPLIES_TO
-from apps.runs.views.history.live import instance_revision, is_poll, is_unchanged
+from apps.runs.views.history.live import (
+    instance_revision,
+    is_poll,
+    is_unchanged,
+    paced,
+    revised,
+    unchanged,
+)
 from apps.runs.views.history.loading import chosen_attempt, load_instance
 from apps.runs.views.history.record import Record
 
@@ -36,11 +43,12 @@ def _upstream(request: HttpRequest, attempt: Attempt) -> dict[str, Any]:
 
 
 @require_GET
+@paced
 def instance_page(request: HttpRequest, project: str, pk: int, panel: bool = False) -> HttpResponse:
     instance = load_instance(request, project, pk)
     revision = instance_revision(instance)
     if is_unchanged(request, revision):
-        return HttpResponse(status=204)
+        return unchanged()
     attempt = chosen_attempt(request, instance)
     context: dict[str, Any] = {
         "project": instance.project,
@@ -55,4 +63,5 @@ def instance_page(request: HttpRequest, project: str, pk: int, panel: bool = Fal
     if attempt:
         context |= {"record": Record(attempt, instance.task_id), **_upstream(request, attempt)}
     whole_page = not panel and not is_poll(request)
-    return render(request, f"history/{'instance' if whole_page else '_instance'}.html", context)
+    template = f"history/{'instance' if whole_page else '_instance'}.html"
+    return revised(request, render(request, template, context), revision)

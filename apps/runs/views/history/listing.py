@@ -7,7 +7,8 @@ from typing import Any
 from django import forms
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, pgettext
 from django.views.decorators.http import require_GET
@@ -18,8 +19,9 @@ from apps.params.times import parse_plan_time
 from apps.projects.access import load_project
 from apps.projects.models import Project
 from apps.runs.models import Run, State, Trigger
-from apps.runs.views.history.live import is_poll
+from apps.runs.views.history.live import is_unchanged, paced, revision_of_runs, unchanged
 from apps.runs.views.history.loading import number_in
+from apps.runs.views.operations.pages import render_live
 
 PAGE = 50
 RUN_STATES = [choice for choice in State.choices if choice[0] not in (State.QUEUED, State.PAUSED)]
@@ -46,14 +48,19 @@ class Filters(forms.Form):
     def __init__(self, request: HttpRequest, project: Project) -> None:
         super().__init__(request.GET)
         self.zone = project.timezone
-        shown = Q(deleted_at=None) | Q(pk=number_in(request, "workflow"))
-        workflows = project.workflows.filter(shown).order_by("name").values_list("pk", "name")
-        self.fields["workflow"] = WordField(
-            label=_("Workflow"), choices=[("", _("All workflows")), *workflows], required=False
-        )
+        self.chosen = number_in(request, "workflow") or 0
+        self.workflows = project.workflows.order_by("name").values_list("pk", "name")
+        known = self.workflows.filter(pk=self.chosen) if self.chosen else []
+        self.fields["workflow"] = WordField(label=_("Workflow"), choices=known, required=False)
         for name, label in (("from", pgettext("date", "From")), ("to", pgettext("date", "To"))):
             widget = forms.TextInput({"placeholder": "yyyy-mm-dd", "size": 12})
             self.fields[name] = forms.CharField(label=label, required=False, widget=widget)
+
+    def workflow_options(self) -> SafeString:
+        """A widget would render a template for each of thousands."""
+        offered = self.workflows.filter(Q(deleted_at=None) | Q(pk=self.chosen))
+        options = ((pk, " selected" * (pk == self.chosen), name) for pk, name in offered)
+        return format_html_join("", '<option value="{}"{}>{}</option>', options)
 
     def clean(self) -> dict[str, Any]:
         typed = self.cleaned_data
@@ -112,6 +119,7 @@ def _page(runs: QuerySet[Run], edge: Run | None, *, newer: bool, by_plan_time: b
 
 
 @require_GET
+@paced
 def runs(request: HttpRequest, project: str) -> HttpResponse:
     found = load_project(request.user, project)
     form = Filters(request, found)
@@ -120,14 +128,18 @@ def runs(request: HttpRequest, project: str) -> HttpResponse:
         typed = form.cleaned_data
         by_plan_time = any(typed[name] for name in ("workflow", "from", "to"))
         after = number_in(request, "after")
-        edge = found.runs.filter(pk=after or number_in(request, "before") or 0).first()
+        edge_id = after or number_in(request, "before")
+        edge = found.runs.filter(pk=edge_id).first() if edge_id else None
         newer = bool(edge and after)
         page = _page(_matching(found, typed), edge, newer=newer, by_plan_time=by_plan_time)
+    if is_unchanged(request, revision := revision_of_runs(page.runs)):
+        return unchanged()
     context = {
+        "revision": revision,
         "project": found,
         "form": form,
         "page": page,
         "by_plan_time": by_plan_time,
         "is_moving": any(run.state == State.RUNNING for run in page.runs),
     }
-    return render(request, f"history/{'_runs' if is_poll(request) else 'runs'}.html", context)
+    return render_live(request, "runs", context, "history", revision)

@@ -2,7 +2,9 @@
 
 import time
 from datetime import timedelta
+from typing import Any
 
+from django.db.models import BigIntegerField, Case, F, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -12,9 +14,9 @@ from django_htmx.http import trigger_client_event
 from apps import statements
 from apps.projects.access import signed_in
 from apps.projects.models import Role
-from apps.runs.models import ENDED, Instance, Run, State, Trigger
+from apps.runs.models import ENDED, Run, State, Trigger
 from apps.runs.repair import Action, act
-from apps.runs.views.history.live import is_unchanged, revision_of
+from apps.runs.views.history.live import is_unchanged, revised, revision_of, unchanged
 from apps.runs.views.history.loading import load_run, number_in
 from apps.runs.views.history.record import Record
 
@@ -22,14 +24,19 @@ LISTED_TASKS = 200
 YOUNG = timedelta(seconds=1)
 HOLD_SECONDS = 0.25
 LOOK_SECONDS = 0.005
-_URGENCY: dict[str, int] = {State.FAILED: 0, State.RUNNING: 1, State.STOPPED: 2, State.SUCCEEDED: 3}
+_INTEREST = (State.FAILED, State.RUNNING, State.STOPPED, State.SUCCEEDED)
 
 
-def _by_interest(instance: Instance) -> tuple[int, bool, int]:
-    """What failed, else what is running, else the last to succeed."""
-    latest_first = instance.state == State.SUCCEEDED
-    place = -(instance.attempt_id or 0) if latest_first else instance.pk
-    return _URGENCY.get(instance.state, len(_URGENCY)), not instance.tries, place
+def _most_interesting(run: Run, wanted: int | None) -> list[dict[str, Any]]:
+    """The one asked for, what failed, what is running, and then the last to succeed."""
+    ranks = (When(state=state, then=rank) for rank, state in enumerate(_INTEREST))
+    latest_first = When(state=State.SUCCEEDED, attempt__isnull=False, then=-F("attempt"))
+    ranked = run.instances.order_by(
+        Case(When(pk=wanted or 0, then=-1), *ranks, default=len(_INTEREST)),
+        Case(When(tries=0, then=1), default=0),
+        Case(latest_first, default="pk", output_field=BigIntegerField()),
+    )
+    return [*map(dict, ranked.values("pk", "name", "state", "dry_run")[:LISTED_TASKS])]
 
 
 def _first_tab(record: Record | None) -> str:
@@ -56,25 +63,23 @@ def run_output(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     _await_quick_end(run)
     revision = revision_of(run)
     if is_unchanged(request, revision):
-        return HttpResponse(status=204)
-    wanted = number_in(request, "instance")
-    outlines = run.instances.only("run", "name", "state", "dry_run", "tries", "attempt")
-    ranked = sorted(outlines, key=lambda other: (other.pk != wanted, _by_interest(other)))
+        return unchanged()
+    ranked = _most_interesting(run, number_in(request, "instance"))
     instances = run.instances.select_related("attempt", "child_run", "acted_by")
-    instance = instances.get(pk=ranked[0].pk) if ranked else None
+    instance = instances.get(pk=ranked[0]["pk"]) if ranked else None
     record = Record(instance.attempt, instance.task_id) if instance and instance.attempt else None
     context = {
         "project": run.project,
         "run": run,
         "revision": revision,
         "ended": run.state in ENDED,
-        "listed": sorted(ranked[:LISTED_TASKS], key=lambda other: other.pk),
-        "unlisted": len(ranked[LISTED_TASKS:]),
+        "listed": sorted(ranked, key=lambda other: other["pk"]),
+        "unlisted": len(ranked) == LISTED_TASKS and run.instances.count() - LISTED_TASKS,
         "instance": instance,
         "record": record,
         "first_tab": _first_tab(record),
     }
-    return render(request, "history/output.html", context)
+    return revised(request, render(request, "history/output.html", context), revision)
 
 
 @require_POST

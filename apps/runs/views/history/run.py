@@ -6,15 +6,15 @@ from django.core.paginator import Paginator
 from django.db.models import Count, F
 from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from apps.runs.models import ENDED, Run, State
-from apps.runs.views.history.live import is_poll, is_unchanged, revision_of
+from apps.runs.views.history.live import is_unchanged, paced, revision_of, unchanged
 from apps.runs.views.history.loading import load_run, number_in
 from apps.runs.views.history.parameters import RunParameters
+from apps.runs.views.operations.pages import render_live, search_text
 
-PAGE = 200
+PAGE = 100
 TABS = ("instances", "graph", "gantt", "parameters")
 
 
@@ -24,18 +24,19 @@ def _instances(request: HttpRequest, run: Run) -> dict[str, Any]:
     ).order_by("pk")
     if (state := request.GET.get("state")) in State.values:
         instances = instances.filter(state=state)
-    if words := request.GET.get("q", "").replace("\0", "").strip()[:100]:
+    if words := search_text(request):
         instances = instances.filter(name__icontains=words)
     page = Paginator(instances, PAGE).get_page(request.GET.get("page"))
     return {"page": page, "chosen_state": state, "words": words}
 
 
 @require_GET
+@paced
 def run_page(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     run = load_run(request, project, pk)
     revision = revision_of(run)
     if is_unchanged(request, revision):
-        return HttpResponse(status=204)
+        return unchanged()
     tab = request.GET["tab"] if request.GET.get("tab") in TABS else TABS[0]
     counts = dict(run.instances.values_list("state").annotate(Count("pk")))
     context: dict[str, Any] = {
@@ -53,4 +54,4 @@ def run_page(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         context |= _instances(request, run)
     elif tab == "parameters":
         context["parameters"] = RunParameters(run)
-    return render(request, f"history/{'_run' if is_poll(request) else 'run'}.html", context)
+    return render_live(request, "run", context, "history", revision)

@@ -1,14 +1,13 @@
 """A workflow's tasks down, and its runs across, newest first."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from django.core.paginator import Paginator
 from django.db.models import Max, Min
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import escape
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
@@ -16,13 +15,15 @@ from apps.languages import cached_by_language
 from apps.projects.access import load
 from apps.projects.templatetags.ui import state_badge
 from apps.runs.models import STUCK, Instance, Run, State
+from apps.runs.views.history.live import is_unchanged, paced, revision_of_runs, unchanged
 from apps.runs.views.operations import production
+from apps.runs.views.operations.links import address_around
 from apps.runs.views.operations.pages import render_live, search_text, whole_number
 from apps.studio.models import Task, Workflow
 from apps.studio.plans import load_plan
 
 RUNS = 25
-TASKS = 500
+TASKS = 100
 
 
 @dataclass
@@ -85,25 +86,36 @@ def cell_end(state: str, dry: bool, marked: bool) -> str:
     return f">{state_badge(state, dry=dry, icon_only=True)}</a></td>"
 
 
+def _names(runs: list[Run], current: dict[int, str]) -> dict[int, str]:
+    """Of the latest version's tasks, and then of those that only these runs have."""
+    ran = Instance.objects.filter(run__in=runs).values_list("task", flat=True).distinct()
+    retired = Instance.objects.filter(run__in=runs, task__in=set(ran) - current.keys())
+    return current | dict(retired.order_by("pk").values_list("task", "name"))
+
+
+def _cells(project: str, runs: list[Run], task_ids: list[int]) -> dict[tuple[int, int], str]:
+    """By task and run. They are written here, because a template is slow over thousands."""
+    start, end = address_around("instance", project)
+    instances = Instance.objects.filter(run__in=runs, task__in=task_ids)
+    fields = ("pk", "task", "run", "state", "dry_run", "marked")
+    # Asking for the language takes longer than the rest of a cell.
+    ending = cache(cell_end)
+    return {
+        (task_id, run_id): f'<td><a href="{start}{pk}{end}" data-instance="{pk}" tabindex="-1"'
+        + ending(*look)
+        for pk, task_id, run_id, *look in instances.values_list(*fields)
+    }
+
+
 def _lines(request: HttpRequest, workflow: Workflow, runs: list[Run]) -> dict[str, object]:
     plan = load_plan(workflow.version_id) if workflow.version_id else None
     current = {pk: plan.nodes[pk].name for pk in plan.order} if plan else {}
-    names, troubled = dict(current), set()
-    cells: dict[tuple[int, int], str] = {}
-    # Cells are written here, because a template takes seconds over 12,500 of them.
-    start, _, end = escape(reverse("instance", args=[workflow.project.name, 0])).rpartition("0")
-    fields = ("pk", "task", "run", "name", "state", "dry_run", "marked")
-    instances = Instance.objects.filter(run__in=runs).values_list(*fields)
-    for pk, task_id, run_id, name, state, dry, marked in instances:
-        names.setdefault(task_id, name)
-        link = f'<td><a href="{start}{pk}{end}" data-instance="{pk}" tabindex="-1"'
-        cells[task_id, run_id] = link + cell_end(state, dry, marked)
-        if state in STUCK:
-            troubled.add(task_id)
-    text = search_text(request).casefold()
-    wanted = troubled if "troubled" in request.GET else names
+    names, text = _names(runs, current), search_text(request).casefold()
+    stuck = Instance.objects.filter(run__in=runs, state__in=STUCK).values_list("task", flat=True)
+    wanted = set(stuck.distinct()) if "troubled" in request.GET else names
     matching = [pk for pk, name in names.items() if pk in wanted and text in name.casefold()]
     page = Paginator(matching, TASKS).get_page(request.GET.get("page"))
+    cells = _cells(workflow.project.name, runs, list(page))
     paused = set(Task.objects.filter(pk__in=list(page), paused=True).values_list("pk", flat=True))
     lines = [
         Line(
@@ -118,10 +130,13 @@ def _lines(request: HttpRequest, workflow: Workflow, runs: list[Run]) -> dict[st
     return {"page": page, "lines": lines}
 
 
+@paced
 def workflow_grid(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     workflows = Workflow.objects.filter(project__name=project).select_related("project")
     workflow = load(request.user, workflows, pk=pk)
     runs, has_newer, has_older = _window(request, workflow)
+    if is_unchanged(request, revision := revision_of_runs(runs)):
+        return unchanged()
     context = {
         "project": workflow.project,
         "workflow": workflow,
@@ -132,4 +147,4 @@ def workflow_grid(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         "text": search_text(request),
         **_lines(request, workflow, runs),
     }
-    return render_live(request, "grid", context)
+    return render_live(request, "grid", context, revision=revision)

@@ -1,19 +1,30 @@
 """Links to things in any project, which name them only to those who may read it."""
 
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import AnonymousUser
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from apps.params.context import business_date
 from apps.projects.models import Project, Role, User
 from apps.studio.models import Task, Workflow
+
+
+@lru_cache(maxsize=1024)
+def address_around(view: str, project: str) -> tuple[str, str]:
+    """The escaped address before and after its id: `reverse` is slow for every row of a list."""
+    start, _id, end = escape(reverse(view, args=[project, 0])).rpartition("0")
+    return start, end
+
+
+def address(view: str, project: str, pk: int) -> SafeString:
+    return SafeString(f"{pk:d}".join(address_around(view, project)))
 
 
 def first_line(text: str | None) -> str:
@@ -48,7 +59,7 @@ class Links:
     def to(self, view: str, project_id: int, pk: int, label: str) -> SafeString:
         if project_id not in self.readable:
             return SafeString(_("a task of another project"))
-        url = reverse(view, args=[self.readable[project_id], pk])
+        url = address(view, self.readable[project_id], pk)
         return format_html('<a href="{}">{}</a>', url, label)
 
     def backfill(self, task: Task, first: datetime, last: datetime) -> SafeString:

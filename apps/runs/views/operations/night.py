@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from django.db.models import (
     Count,
@@ -14,9 +15,8 @@ from django.db.models import (
     Q,
     QuerySet,
     Subquery,
-    Window,
 )
-from django.db.models.functions import Left, RowNumber
+from django.db.models.functions import Left
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
@@ -29,11 +29,14 @@ from apps.runs.views.operations.links import first_line
 from apps.studio.models import Workflow
 
 LISTED = 50
-FAILURES_PER_RUN = 3
+# Named for each run.
+FAILURES = 3
 # Late is twice the usual time and at least a minute more; or this long due, or queued.
 SLOW_FACTOR, SLOW_MARGIN = 2, 60
 OVERDUE_AFTER = timedelta(minutes=1)
 QUEUED_TOO_LONG = timedelta(minutes=5)
+# Most things are queued for a moment, which is not worth a row that comes and goes.
+JUST_QUEUED = timedelta(seconds=10)
 
 
 @dataclass
@@ -73,30 +76,33 @@ class Slow:
     usual: float
 
 
-def _has(**conditions: object) -> Exists:
-    return Exists(Instance.objects.filter(run=OuterRef("pk"), **conditions))
+class Unrepaired(NamedTuple):
+    pk: int
+    state: str
+    finished_at: datetime | None
+    # When the last of its failed instances ended.
+    failed_at: datetime | None
 
 
-def _listing(runs: QuerySet[Run]) -> Listing:
-    newest = runs.select_related("workflow").defer("workflow__draft").order_by("-pk")
-    entries = [Entry(run) for run in newest[:LISTED]]
-    return Listing(runs.count() if len(entries) == LISTED else len(entries), entries)
+def _own(state: State) -> QuerySet[Instance]:
+    return Instance.objects.filter(run=OuterRef("pk"), state=state)
 
 
-def _with_failures(listing: Listing) -> Listing:
-    entries = {entry.run.pk: entry for entry in listing.entries}
-    failed = Instance.objects.filter(run__in=entries, state=State.FAILED).annotate(
-        place=Window(RowNumber(), partition_by="run", order_by="pk"),
-        total=Window(Count("pk"), partition_by="run"),
-        error=Left("attempt__error", 400),
-    )
-    shown = failed.filter(place__lte=FAILURES_PER_RUN).order_by("pk")
-    for run_id, pk, name, error, child_id, total in shown.values_list(
-        "run", "pk", "name", "error", "child_run", "total"
+def _extreme(instances: QuerySet[Instance], function: str, name: str) -> Subquery:
+    return Subquery(instances.values(extreme=Func(name, function=function)))
+
+
+def _add_failures(entries: dict[int, Entry]) -> None:
+    failed = Instance.objects.filter(run__in=entries, state=State.FAILED)
+    ids: dict[int, list[int]] = {}
+    for run_id, pk in failed.order_by("pk").values_list("run", "pk"):
+        ids.setdefault(run_id, []).append(pk)
+    shown = Instance.objects.filter(pk__in=[pk for own in ids.values() for pk in own[:FAILURES]])
+    for run_id, pk, name, error, child_id in shown.order_by("pk").values_list(
+        "run", "pk", "name", Left("attempt__error", 400), "child_run"
     ):
         entries[run_id].failures.append(Failure(pk, name, first_line(error), bool(child_id)))
-        entries[run_id].more_failures = max(total - FAILURES_PER_RUN, 0)
-    return listing
+        entries[run_id].more_failures = len(ids[run_id][FAILURES:])
 
 
 class Night:
@@ -104,11 +110,39 @@ class Night:
 
     def __init__(self, project: Project, now: datetime, length: timedelta, health: Health) -> None:
         self.project, self.now, self.since, self.health = project, now, now - length, health
-        self._top_runs = production.runs().exclude(trigger__in=(Trigger.PARENT, Trigger.BACKFILL))
+        self._nightly = production.runs().exclude(origin=Trigger.BACKFILL)
+        self._top_runs = self._nightly.exclude(trigger=Trigger.PARENT)
         self._workflows = project.workflows.filter(deleted_at=None).defer("draft")
+        sorted_ids = self._sort_out()
+        shown = {pk for ids in sorted_ids.values() for pk in ids[:LISTED]}
+        runs = self._nightly.select_related("workflow").defer("workflow__draft", "workflow__eras")
+        entries = {run.pk: Entry(run) for run in runs.filter(pk__in=shown)}
+        self.failed, self.failed_earlier, self.stuck, self.unstarted, self.waiting = (
+            Listing(len(ids), [entries[pk] for pk in ids[:LISTED] if pk in entries])
+            for ids in sorted_ids.values()
+        )
+        _add_failures({e.run.pk: e for e in (*self.failed.entries, *self.failed_earlier.entries)})
 
-    def _runs(self, *states: State) -> QuerySet[Run]:
-        return self._top_runs.filter(self._in(*states))
+    def _sort_out(self) -> dict[str, list[int]]:
+        """The ids in each listing, newest first."""
+        ids: dict[str, list[int]] = {
+            name: [] for name in ("failed", "earlier", "stuck", "unstarted", "waiting")
+        }
+        for run in self._unrepaired():
+            just_stopped = run.state == State.STOPPED and self._is_recent(run.finished_at)
+            if run.failed_at:
+                ids["failed" if self._is_recent(run.failed_at) else "earlier"].append(run.pk)
+            elif run.state == State.BLOCKED or just_stopped:
+                ids["stuck"].append(run.pk)
+        for pk, first_queued, last_queued, has_failure in self._idle():
+            if first_queued and first_queued < self.now - QUEUED_TOO_LONG:
+                ids["unstarted"].append(pk)
+            elif not has_failure and not (last_queued and last_queued > self.now - JUST_QUEUED):
+                ids["waiting"].append(pk)
+        return {name: sorted(each, reverse=True) for name, each in ids.items()}
+
+    def _is_recent(self, moment: datetime | None) -> bool:
+        return moment is not None and moment >= self.since
 
     def _in(self, *states: State) -> Q:
         # On its own, this reads the index of states; as one condition of many, SQLite may not.
@@ -127,9 +161,9 @@ class Night:
 
     @cached_property
     def running(self) -> int:
-        return self._runs(State.RUNNING).count()
+        return self._top_runs.filter(self._in(State.RUNNING)).count()
 
-    def _unrepaired(self, *states: State) -> QuerySet[Run]:
+    def _unrepaired(self) -> list[Unrepaired]:
         made_good = production.runs().filter(
             workflow=OuterRef("workflow"),
             plan_time=OuterRef("plan_time"),
@@ -149,51 +183,19 @@ class Night:
         untouched = ~Exists(made_good) & ~Exists(covered)
         not_backfilled = untouched | Exists(owed.exclude(state=State.SUCCEEDED))
         not_run_again = ~Exists(made_good.exclude(trigger=Trigger.BACKFILL))
-        return self._runs(*states).filter(not_run_again, not_backfilled)
+        unsuccessful = self._in(*(state for state in State if state != State.SUCCEEDED))
+        runs = self._top_runs.filter(unsuccessful, not_run_again, not_backfilled)
+        failed_at = _extreme(_own(State.FAILED), "MAX", "finished_at")
+        return [Unrepaired(*row) for row in runs.values_list(*Unrepaired._fields[:3], failed_at)]
 
-    @property
-    def _failing(self) -> QuerySet[Run]:
-        unsuccessful = (State.FAILED, State.RUNNING, State.WAITING, State.STOPPED)
-        return self._unrepaired(*unsuccessful).filter(_has(state=State.FAILED))
-
-    @property
-    def _failed_lately(self) -> Exists:
-        return _has(state=State.FAILED, finished_at__gte=self.since)
-
-    @cached_property
-    def failed(self) -> Listing:
-        return _with_failures(_listing(self._failing.filter(self._failed_lately)))
-
-    @cached_property
-    def failed_earlier(self) -> Listing:
-        return _with_failures(_listing(self._failing.filter(~self._failed_lately)))
-
-    @cached_property
-    def stuck(self) -> Listing:
-        blocked_or_just_stopped = Q(state=State.BLOCKED) | Q(finished_at__gte=self.since)
-        runs = self._unrepaired(State.BLOCKED, State.STOPPED).filter(blocked_or_just_stopped)
-        return _listing(runs.filter(~_has(state=State.FAILED)))
-
-    @property
-    def _idle(self) -> QuerySet[Run]:
+    def _idle(self) -> QuerySet[Any, Any]:
         # Child runs too: a parent counts as running for as long as its child stands still.
-        unfinished = production.runs().filter(self._in(State.WAITING, State.RUNNING))
-        return unfinished.filter(~_has(state=State.RUNNING))
-
-    @property
-    def _queued_too_long(self) -> Exists:
-        return _has(state=State.QUEUED, queued_at__lt=self.now - QUEUED_TOO_LONG)
-
-    @cached_property
-    def unstarted(self) -> Listing:
-        return _listing(self._idle.filter(self._queued_too_long))
-
-    @cached_property
-    def waiting(self) -> Listing:
-        # Most things are queued for a moment, which is not worth a row that comes and goes.
-        just_queued = _has(state=State.QUEUED, queued_at__gt=self.now - timedelta(seconds=10))
-        return _listing(
-            self._idle.filter(~self._queued_too_long, ~just_queued, ~_has(state=State.FAILED))
+        unfinished = self._nightly.filter(self._in(State.WAITING, State.RUNNING))
+        return unfinished.filter(~Exists(_own(State.RUNNING))).values_list(
+            "pk",
+            _extreme(_own(State.QUEUED), "MIN", "queued_at"),
+            _extreme(_own(State.QUEUED), "MAX", "queued_at"),
+            Exists(_own(State.FAILED)),
         )
 
     @cached_property

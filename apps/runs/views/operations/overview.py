@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy
 
 from apps.projects.access import load_project
 from apps.runs.models import ENDED
+from apps.runs.views.history.live import is_unchanged, paced, site_revision, unchanged
 from apps.runs.views.operations.night import Night
 from apps.runs.views.operations.pages import render_live
 from apps.runs.views.operations.reasons import reasons_for
@@ -13,8 +14,11 @@ from apps.runs.views.operations.reasons import reasons_for
 PERIODS = {"1": gettext_lazy("24 hours"), "3": gettext_lazy("3 days"), "7": gettext_lazy("7 days")}
 
 
+@paced
 def overview(request: HttpRequest, project: str) -> HttpResponse:
     found = load_project(request.user, project)
+    if is_unchanged(request, revision := site_revision()):
+        return unchanged()
     days = request.GET.get("days", "")
     days = days if days in PERIODS else "1"
     reasons = reasons_for(request)
@@ -35,4 +39,4 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
         "period": PERIODS[days],
         "in_production": found.workflows.filter(deleted_at=None, version__isnull=False).exists(),
     }
-    return render_live(request, "overview", context)
+    return render_live(request, "overview", context, revision=revision)

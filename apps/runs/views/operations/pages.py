@@ -1,14 +1,12 @@
 """What the pages that refresh themselves have in common."""
 
+import hashlib
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.cache import cache_control
-from django.views.decorators.http import conditional_page
-from django.views.decorators.vary import vary_on_headers
 
-from apps.runs.views.history.live import is_poll
+from apps.runs.views.history.live import is_poll, is_unchanged, revised, unchanged
 
 
 def whole_number(text: str) -> int:
@@ -17,14 +15,17 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
-@cache_control(private=True, no_cache=True)
-@vary_on_headers("X-Revision")
-@conditional_page
 def render_live(
-    request: HttpRequest, name: str, context: dict[str, Any], folder: str = "operations"
+    request: HttpRequest,
+    name: str,
+    context: dict[str, Any],
+    folder: str = "operations",
+    revision: str = "",
 ) -> HttpResponse:
-    """The page, or for its own refresh only the live part, which is a 304 if nothing changed."""
-    return render(request, f"{folder}/{'_' if is_poll(request) else ''}{name}.html", context)
+    """The page, or for a poll only its live part. With no revision, the markup's digest is one."""
+    response = render(request, f"{folder}/{'_' if is_poll(request) else ''}{name}.html", context)
+    revision = revision or hashlib.sha256(response.content).hexdigest()
+    return unchanged() if is_unchanged(request, revision) else revised(request, response, revision)
 
 
 def search_text(request: HttpRequest) -> str:

@@ -77,7 +77,7 @@ class Reasons:
         ):
             return NOTHING
         row = rows[0]
-        others = sum(other.state == row.state for other in rows) - 1
+        others = self.facts.count_like(row) - 1
         story = format_html("{} {}", self._name(row, row), self._story(row))
         if not others:
             return story

@@ -1,5 +1,6 @@
 """The facts behind "why is this not running", read for many runs at once."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -51,6 +52,12 @@ class Row(NamedTuple):
         return self.held_by.partition(":")[0]
 
     @property
+    def leads(self) -> bool:
+        """It has not succeeded, and does not merely wait for others of its run."""
+        follows = self.pending and self.state in (State.WAITING, State.BLOCKED)
+        return self.state != State.SUCCEEDED and not follows
+
+    @property
     def urgency(self) -> int:
         return URGENCY.get(self.state, len(URGENCY))
 
@@ -82,9 +89,22 @@ def _rows(condition: Q) -> list[Row]:
     return [Row(*values) for values in found]
 
 
-def _needs(run_ids: set[int]) -> Iterator[tuple[int, Awaited]]:
+def _firsts(run_ids: set[int]) -> tuple[list[Row], Counter[tuple[int, str]]]:
+    """Of leading rows: all that run, each run's first in every other state, and the counts."""
+    held = (State.WAITING, State.BLOCKED)
+    unsuccessful = [state for state in State if state != State.SUCCEEDED]
+    leading = Instance.objects.filter(
+        Q(pending=0) | ~Q(state__in=held), run__in=run_ids, state__in=unsuccessful
+    )
+    groups = list(leading.values_list("run", "state").annotate(Min("pk"), Count("pk")))
+    running = Instance.objects.filter(run__in=run_ids, state=State.RUNNING).values("pk")
+    rows = _rows(Q(pk__in=[first for *_, first, _count in groups]) | Q(pk__in=running))
+    return rows, Counter({(run_id, state): count for run_id, state, _, count in groups})
+
+
+def _needs(waiters: Q) -> Iterator[tuple[int, Awaited]]:
     """What instances wait for within their backfills, by waiting instance."""
-    needs = Need.objects.filter(instance__run__in=run_ids)
+    needs = Need.objects.filter(waiters)
     groups = list(
         needs.values_list("instance", "backfill", "task").annotate(
             count=Count("pk"),
@@ -118,11 +138,12 @@ class Standstill:
         self.by_task: dict[int, dict[int, Row]] = {}
         self.awaited: dict[int, list[Awaited]] = {}
         self._whole: set[int] = set()
+        self._counts: dict[tuple[int, str], int] = {}
         self._fronts: dict[int, dict[int, Row]] = {}
         self._holders: dict[str, list[Row]] = {}
 
     def load(self, run_ids: Iterable[int], *, whole: bool = True) -> None:
-        """Unless `whole`, leave out instances that only wait for others of their run."""
+        """Unless `whole`, read only what `leading` and `count_like` need."""
         wanted = set(run_ids) - (self._whole if whole else set(self.runs))
         for _ in range(MAX_HOPS):
             if not wanted:
@@ -134,24 +155,26 @@ class Standstill:
         runs = Run.objects.filter(pk__in=run_ids, project__in=self.readable)
         self.runs |= runs.select_related("workflow").defer("workflow__draft").in_bulk()
         known = run_ids & self.runs.keys()
-        condition = ~Q(state=State.SUCCEEDED) | Q(marked=True)
         if whole:
             # One that succeeded stands between a rerun above it and what waits below.
-            condition |= Q(pending__gt=0)
+            telling = ~Q(state=State.SUCCEEDED) | Q(marked=True) | Q(pending__gt=0)
+            rows = _rows(Q(run__in=known) & telling)
             self._whole |= run_ids
+            counts = Counter((row.run_id, row.state) for row in rows if row.leads)
         else:
-            condition &= Q(pending=0) | ~Q(state__in=(State.WAITING, State.BLOCKED))
-        rows = _rows(Q(run__in=known) & condition)
+            rows, counts = _firsts(known)
+        self._counts |= counts
         self.by_task |= {run_id: {} for run_id in known}
         for row in rows:
             self.rows[row.pk] = self.by_task[row.run_id][row.task_id] = row
         further = {row.child_id for row in rows if row.child_id}
         if any(row.hold == Hold.SLOTS for row in rows):
-            further |= self._load_waits(known)
+            further |= self._load_waits(known, None if whole else [row.pk for row in rows])
         return further
 
-    def _load_waits(self, run_ids: set[int]) -> set[int]:
-        waits = Wait.objects.filter(instance__run__in=run_ids).exclude(slot__state=State.SUCCEEDED)
+    def _load_waits(self, run_ids: set[int], only: list[int] | None) -> set[int]:
+        waiters = Q(instance__run__in=run_ids) if only is None else Q(instance__in=only)
+        waits = Wait.objects.filter(waiters).exclude(slot__state=State.SUCCEEDED)
         groups = list(
             waits.values_list("instance", "slot__task").annotate(
                 count=Count("pk"),
@@ -175,7 +198,7 @@ class Standstill:
             slot = found[task_id, stuck or oldest]
             awaited.setdefault(instance_id, []).append(Awaited(slot.task, slot, count, latest))
         if any(self.runs[pk].trigger == Trigger.BACKFILL for pk in run_ids):
-            for instance_id, needed in _needs(run_ids):
+            for instance_id, needed in _needs(waiters):
                 awaited.setdefault(instance_id, []).append(needed)
         for each in awaited.values():
             each.sort(key=lambda a: (a.slot.state not in STUCK, a.slot.plan_time, a.task.pk))
@@ -224,15 +247,14 @@ class Standstill:
         if run_id not in self.runs:
             return []
         state = self.runs[run_id].state
-        rows = [
-            row
-            for row in self.by_task[run_id].values()
-            if row.state != State.SUCCEEDED
-            and not (row.pending and row.state in (State.WAITING, State.BLOCKED))
-        ]
+        rows = [row for row in self.by_task[run_id].values() if row.leads]
         if state == State.RUNNING:
             rows = [r for r in rows if r.state not in STUCK]
         return sorted(rows, key=lambda row: (row.state != state, row.urgency))
+
+    def count_like(self, row: Row) -> int:
+        """How many of its run's leading instances are in its state."""
+        return self._counts.get((row.run_id, row.state), 1)
 
     @cached_property
     def _running(self) -> list[tuple[int, list[str]]]:

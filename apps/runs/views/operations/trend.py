@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from apps.projects.access import load
 from apps.runs.models import Instance, State
+from apps.runs.views.history.live import is_unchanged, paced, site_revision, unchanged
 from apps.runs.views.operations import production
 from apps.runs.views.operations.links import first_line
 from apps.runs.views.operations.pages import render_live, whole_number
@@ -60,11 +61,14 @@ def _chart(bars: list[Bar]) -> dict[str, object]:
     }
 
 
+@paced
 def task_history(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     tasks = Task.objects.filter(project__name=project).defer("script")
     task = load(
         request.user, tasks.select_related("project", "owner", "workflow", "submitted_in"), pk=pk
     )
+    if is_unchanged(request, revision := site_revision()):
+        return unchanged()
     instances = production.instances().filter(task=task).select_related("run", "attempt")
     if before := request.GET.get("before"):
         instances = instances.filter(pk__lt=whole_number(before))
@@ -79,4 +83,4 @@ def task_history(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         "older": found[PAGE - 1].pk if len(found) > PAGE else None,
         **_chart([_bar(instance) for instance in shown]),
     }
-    return render_live(request, "task", context)
+    return render_live(request, "task", context, revision=revision)

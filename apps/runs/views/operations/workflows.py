@@ -11,6 +11,7 @@ from django_htmx.http import trigger_client_event
 from apps.projects.access import load, load_project, signed_in
 from apps.projects.models import Role
 from apps.projects.views.responses import toast
+from apps.runs.views.history.live import is_unchanged, paced, site_revision, unchanged
 from apps.runs.views.operations import production
 from apps.runs.views.operations.pages import render_live, search_text
 from apps.studio import live
@@ -20,8 +21,11 @@ PAGE = 50
 STRIP = 12
 
 
+@paced
 def workflows(request: HttpRequest, project: str) -> HttpResponse:
     found = load_project(request.user, project)
+    if is_unchanged(request, revision := site_revision()):
+        return unchanged()
     listed, text = found.workflows.filter(deleted_at=None).defer("draft"), search_text(request)
     if text:
         tasks = Task.objects.filter(workflow=OuterRef("pk"), deleted_at=None, name__icontains=text)
@@ -31,7 +35,7 @@ def workflows(request: HttpRequest, project: str) -> HttpResponse:
     strips = production.recent_runs([workflow.pk for workflow in page], STRIP)
     rows = [(workflow, production.current_era(workflow), strips[workflow.pk]) for workflow in page]
     context = {"project": found, "page": page, "rows": rows, "text": text}
-    return render_live(request, "workflows", context)
+    return render_live(request, "workflows", context, revision=revision)
 
 
 def _switched(message: str) -> HttpResponse:
