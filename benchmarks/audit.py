@@ -4,10 +4,9 @@ It uses the tests' settings, so TEST_DATABASE_URL moves it to a test database on
 """
 
 import argparse
-import os
 import time
 
-import django
+from benchmarks.scratch import scratch_database
 
 ACTIONS = ("task.edit", "run.trigger", "workflow.submit", "parameter.set", "run.temporary")
 QUERIES = (
@@ -17,9 +16,11 @@ QUERIES = (
     "?action=member.added",
     "?user=rare",
     "?user=busy&action=member.added",
+    "?user=rare&action=task.edit",
     "?first=2020-01-01&last=2020-01-01",
     "?q=task:7",
     "?q=nowhere",
+    "?q=nowhere&user=busy&action=task.edit",
 )
 
 
@@ -64,15 +65,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=1_000_000)
     count = parser.parse_args().events
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    django.setup()
-    from django.test.utils import setup_databases, teardown_databases
-
-    databases = setup_databases(verbosity=0, interactive=False)
-    try:
+    with scratch_database():
         measure(count)
-    finally:
-        teardown_databases(databases, verbosity=0)
 
 
 if __name__ == "__main__":

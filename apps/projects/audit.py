@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from apps import statements
 from apps.projects.models import AuditEvent, User
 
 EDITING = timedelta(minutes=10)
@@ -13,8 +14,10 @@ def record(
     """`detail` is stored as JSON, so it must never hold a secret's text."""
     if actor and actor.acting_through:
         detail["through_token"] = actor.acting_through.pk
-    AuditEvent.objects.create(
-        project_id=project_id, actor=actor, action=action, subject=subject, detail=detail
+    statements.insert(
+        AuditEvent(
+            project_id=project_id, actor=actor, action=action, subject=subject, detail=detail
+        )
     )
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import connection
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import OuterRef, Q, QuerySet, Subquery, TextField
 from django.db.models.functions import Cast
 
 from apps.projects.models import AuditEvent, Project, User
 
 # A search reads each event's text, so one request looks through this many at most.
-SEARCHED_AT_ONCE = 100_000
+SEARCHED_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +25,14 @@ class Search:
     text: str = ""
     # Subjects such as "task:12", whose names hold the text.
     named: Sequence[str] = ()
+    # Actions whose words hold the text.
+    worded: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
     events: list[AuditEvent]
-    # Where the next page goes on from, unless this is the last.
+    # Where to go on from, unless nothing is left. A search may stop there short of its limit.
     last: AuditEvent | None
 
 
@@ -54,6 +56,15 @@ def in_batches(search: Search) -> Iterator[list[AuditEvent]]:
     while found.last:
         found = find_events(search, found.last, 1_000)
         yield found.events
+
+
+def actors_in(project: Project | None) -> QuerySet[User]:
+    events = project.events if project else AuditEvent.objects
+    # With a limit, PostgreSQL looks up each user in the index instead of reading every event.
+    first = events.filter(actor=OuterRef("pk")).order_by("at", "pk").values("pk")[:1]
+    return (
+        User.objects.alias(first=Subquery(first)).filter(first__isnull=False).order_by("username")
+    )
 
 
 def known_actions() -> list[str]:
@@ -91,7 +102,7 @@ def _holding(events: QuerySet[AuditEvent], search: Search) -> QuerySet[AuditEven
     people = User.objects.filter(username__icontains=search.text)
     return events.alias(detail_text=Cast("detail", TextField())).filter(
         Q(subject__icontains=search.text)
-        | Q(action__icontains=search.text)
+        | Q(action__in=search.worded)
         | Q(detail_text__icontains=as_stored)
         | Q(subject__in=search.named)
         | Q(actor__in=people)

@@ -130,8 +130,10 @@ class GlobalParameter(models.Model):
 
 
 class AuditEvent(models.Model):
-    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="events")
-    actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    project = models.ForeignKey(
+        Project, models.CASCADE, null=True, related_name="events", db_index=False
+    )
+    actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     at = models.DateTimeField(default=timezone.now)
     action = models.CharField(max_length=50)
     # What it happened to, such as "global:region" or "run:12".
@@ -145,7 +147,9 @@ class AuditEvent(models.Model):
             models.Index(fields=["at", "id"]),
             models.Index(fields=["action", "at", "id"]),
             models.Index(fields=["actor", "at", "id"]),
+            models.Index(fields=["actor", "action", "at", "id"]),
             models.Index(fields=["project", "at", "id"]),
             models.Index(fields=["project", "action", "at", "id"]),
             models.Index(fields=["project", "actor", "at", "id"]),
+            models.Index(fields=["project", "actor", "action", "at", "id"]),
         ]

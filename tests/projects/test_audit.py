@@ -1,15 +1,20 @@
 import csv
+import html
 import io
+import re
 from datetime import UTC, datetime
 
 import pytest
 
 from apps.projects import audit, audit_search
-from apps.projects.models import AuditEvent, Project
+from apps.projects.models import AuditEvent, Project, User
+from apps.projects.parameters import ParameterEntry, set_global
+from apps.projects.tokens import issue_token, user_for_token
 from apps.projects.views import audit as views
 from apps.runs.triggers import run_draft
 from apps.studio import drafts, tree
 from apps.studio.specs import Kind
+from tests.pages.parameter_table import words
 
 LOG = "/p/shop/settings/audit/"
 
@@ -69,12 +74,39 @@ def test_pages_miss_and_repeat_nothing_when_times_are_equal(project, visit, monk
     at, client = datetime(2024, 3, 1, tzinfo=UTC), visit("admin")
     names = [f"wanted:{n}" if n in (0, 1, 2, 3, 12) else f"other:{n}" for n in range(14)]
     AuditEvent.objects.bulk_create(AuditEvent(project=project, at=at, subject=n) for n in names)
-    seen, after = [], ""
-    while after is not None:
-        context = client.get(LOG, {"q": q, "after": after}).context
-        seen += [row.event.subject for row in context["rows"]]
-        after = context["last"] and context["last"].pk
-    assert seen == [name for name in reversed(names) if q in name]
+    pages, address = [[]], f"?q={q}"
+    while address:
+        response = client.get(LOG + address)
+        pages[-1] += [row.event.subject for row in response.context["rows"]]
+        link = re.search(r'(hx-get|rel="next" href)="[^"?]*(\?[^"]+)"', response.text)
+        address = link and html.unescape(link[2])
+        if link and link[1] != "hx-get":
+            pages.append([])
+    wanted = [name for name in reversed(names) if q in name]
+    assert pages == [wanted[start : start + 2] for start in range(0, len(wanted), 2)]
+
+
+def test_events_read_as_words_in_the_readers_language(events, project, people, visit):
+    user = user_for_token(issue_token(people["admin"], "deploy"))
+    for value in ("east", "west"):
+        set_global(user=user, project=project, entry=ParameterEntry(name="zone", value=value))
+    client = visit("admin")
+    page = words(client.get(LOG).text)
+    assert "admin Set a parameter zone Was east Set to west With the token deploy #" in page
+    assert "Submitted a workflow nightly" in page
+    assert subjects(client, LOG, q="stopped inst") == subjects(client, LOG, q="n.sto") == ["run:7"]
+    client.cookies["dateloom_language"] = "zh-hans"
+    assert subjects(client, LOG, q="停止实例") == ["run:7"]
+
+
+def test_the_log_takes_a_fixed_number_of_queries(project, visit, django_assert_max_num_queries):
+    for n in range(20):
+        user = user_for_token(issue_token(User.objects.create(username=f"u{n}")))
+        workflow = project.workflows.create(name=f"w{n}")
+        audit.record(user, "workflow.edit", f"workflow:{workflow.pk}", project_id=project.pk)
+    client = visit("admin")
+    with django_assert_max_num_queries(15):
+        assert len(subjects(client, LOG)) == 20
 
 
 def test_the_export_follows_the_filter_and_its_cells_stay_text(events, project, people, visit):

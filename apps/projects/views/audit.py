@@ -15,9 +15,16 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from apps.projects.access import load_project, require_site_admin
-from apps.projects.audit_search import Found, Search, find_events, in_batches, known_actions
-from apps.projects.models import AuditEvent, Project, Role, User
-from apps.projects.views.audit_rows import rows_of, subjects_named
+from apps.projects.audit_search import (
+    Found,
+    Search,
+    actors_in,
+    find_events,
+    in_batches,
+    known_actions,
+)
+from apps.projects.models import AuditEvent, Project, Role
+from apps.projects.views.audit_rows import action_words, rows_of, subjects_named
 from apps.spreadsheets import as_text
 
 EVENTS_A_PAGE = 50
@@ -40,17 +47,21 @@ class FilterForm(forms.Form):
     first = _date_field(gettext_lazy("From"))
     last = _date_field(gettext_lazy("To"))
     after = forms.IntegerField(required=False, min_value=1)
+    # A search fills its page in steps: the event that it has reached, and the rows so far.
+    reached = forms.IntegerField(required=False, min_value=1)
+    shown = forms.IntegerField(required=False, min_value=0, max_value=EVENTS_A_PAGE - 1)
 
     def __init__(self, data: QueryDict, project: Project | None) -> None:
         super().__init__(data)
         self.project, self.zone = project, project.timezone if project else "UTC"
+        self.actions = {action: action_words(action) for action in known_actions()}
         self.fields["action"] = forms.ChoiceField(
             label=_("Action"),
             required=False,
-            choices=[("", _("Any action")), *((action, action) for action in known_actions())],
+            choices=[("", _("Any action")), *self.actions.items()],
         )
         self.fields["user"] = forms.ModelChoiceField(
-            User.objects.order_by("username"),
+            actors_in(project),
             label=_("User"),
             required=False,
             to_field_name="username",
@@ -67,15 +78,20 @@ class FilterForm(forms.Form):
 
     def search(self) -> Search:
         given = self.cleaned_data
-        project = self.project or given["project"]
+        project, text = self.project or given["project"], given["q"]
         return Search(
             project=project,
             actor=given["user"],
             action=given["action"],
             since=given["first"] and self._midnight(given["first"]),
             before=given["last"] and self._midnight(given["last"] + timedelta(days=1)),
-            text=given["q"],
-            named=subjects_named(given["q"], project) if given["q"] else (),
+            text=text,
+            named=subjects_named(text, project) if text else (),
+            worded=[
+                action
+                for action, words in self.actions.items()
+                if text.casefold() in f"{action}\n{words}".casefold()
+            ],
         )
 
     def _midnight(self, day: date) -> datetime:
@@ -92,7 +108,7 @@ def site_log(request: HttpRequest) -> HttpResponseBase:
 
 
 def _log(request: HttpRequest, project: Project | None) -> HttpResponseBase:
-    form, found = FilterForm(request.GET, project), Found([], None)
+    form, found, shown = FilterForm(request.GET, project), Found([], None), 0
     if form.is_valid():
         if request.GET.get("format") == "csv":
             return StreamingHttpResponse(
@@ -101,9 +117,19 @@ def _log(request: HttpRequest, project: Project | None) -> HttpResponseBase:
                 headers={"Content-Disposition": 'attachment; filename="audit.csv"'},
             )
         within = project.events if project else AuditEvent.objects
-        after = within.filter(pk=form.cleaned_data["after"] or 0).first()
-        found = find_events(form.search(), after, EVENTS_A_PAGE)
-    context = {"project": project, "form": form, "rows": rows_of(found.events), "last": found.last}
+        given = form.cleaned_data
+        after = within.filter(pk=given["reached"] or given["after"] or 0).first()
+        shown = given["shown"] or 0
+        found = find_events(form.search(), after, EVENTS_A_PAGE - shown)
+    shown += len(found.events)
+    context = {
+        "project": project,
+        "form": form,
+        "rows": rows_of(found.events),
+        "shown": shown,
+        "last": found.last,
+        "is_searching": found.last is not None and shown < EVENTS_A_PAGE,
+    }
     template = "projects/audit.html" if project else "projects/site_audit.html"
     return render(request, template, context)
 
@@ -115,7 +141,7 @@ def _csv(search: Search, zone: ZoneInfo) -> Iterator[str]:
         lines = []
         for row in rows_of(events):
             event = row.event
-            details = "; ".join(f"{key}: {value}" for key, value in row.details)
+            details = "; ".join(f"{key}: {value}" for key, value in row.stored_details)
             cells = (event.project, event.actor, event.action, event.subject, row.name, details)
             at = event.at.astimezone(zone).isoformat(timespec="seconds")
             lines.append([at, *(as_text(str(cell or "")) for cell in cells)])

@@ -9,6 +9,7 @@ from django.utils.translation import pgettext
 from apps.languages import listed
 from apps.params.parameter import MASK
 from apps.projects.models import AuditEvent
+from apps.projects.views.audit_words import parameter_words
 from apps.studio.views.parameters.reading import shortened
 
 
@@ -36,8 +37,4 @@ def describe_event(event: AuditEvent, *, masked: bool) -> dict[str, object]:
 def _summary(row: Mapping[str, Any] | None, masked: bool) -> str:
     if row is None:
         return ""
-    value = MASK if masked else shortened(row.get("value") or _("(empty)"))
-    marks = [row["type"]] if "type" in row else []
-    flags = ("raw",) if "secret_id" in row else ("constant", "raw")
-    marks += [_(flag) for flag in flags if row.get(flag)]
-    return f"{value} ({listed(marks)})" if marks else value
+    return shortened(parameter_words({**row, "value": MASK} if masked else row))

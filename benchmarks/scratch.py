@@ -1,0 +1,20 @@
+"""Django in this process, on an empty database that is removed afterwards."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+
+
+@contextmanager
+def scratch_database() -> Iterator[None]:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    from django.test.utils import setup_databases, teardown_databases
+
+    databases = setup_databases(verbosity=0, interactive=False, serialized_aliases=())
+    try:
+        yield
+    finally:
+        teardown_databases(databases, verbosity=0)
