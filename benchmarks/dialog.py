@@ -37,6 +37,7 @@ def measure(
     server.apply(f"bench{task_id}", {"name": "job", "params": rows[1::2], "tasks": [task]})
     path = f"/p/bench{task_id}/parameters/tasks/{task_id}/"
     known = digests(browser.send(path))
+    known |= digests("".join(json.loads(browser.send(path, "{}"))["rows"].values()))
     assert len(known) == len(rows)
     times = []
     for keystroke in range(KEYSTROKES):

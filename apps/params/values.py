@@ -75,8 +75,10 @@ def check_storable(parameter: Parameter) -> list[Problem]:
 
 
 def references(parameter: Parameter) -> set[str]:
-    parts = _parse(parameter).parts if _has_own_text(parameter) else ()
-    return {part.reference for part in parts if part.reference}
+    value = parameter.value or ""
+    if not ("${" in value or "$<" in value) or not _has_own_text(parameter):
+        return set()
+    return {part.reference for part in _parse(parameter).parts if part.reference}
 
 
 def _has_own_text(parameter: Parameter) -> bool:

@@ -1,6 +1,10 @@
 """Changing a parameter without breaking the submitted tasks that read it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain, islice
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -9,7 +13,7 @@ from django.utils.translation import pgettext
 from apps.errors import Problem, Refused, refuse_errors
 from apps.languages import listed
 from apps.params.context import Context
-from apps.params.parameter import Parameter, Source
+from apps.params.parameter import Parameter, Source, ValueType
 from apps.params.resolver import Resolved, Resolver, resolve_scope
 from apps.projects import audit
 from apps.projects.models import GlobalParameter, Project, Secret, User
@@ -24,38 +28,64 @@ from apps.projects.secrets import reveal_secret
 from apps.studio import drafts
 from apps.studio.compiler import Compiler
 from apps.studio.models import Task, Workflow
-from apps.studio.plans import Node, Plan, load_plan
+from apps.studio.plans import Plan, load_plan, load_plans
 from apps.studio.scoping import Scoping
 from apps.studio.submit import lock_project
-from apps.studio.usage import usage_in
+from apps.studio.usage import Demand, Scope, Usage, rows_touching, submitted_demand, usage_in
 from apps.studio.world import draft_outline
 from apps.transactions import writes
 
-Globals = Mapping[str, Parameter]
 NAMED_TASKS = 20
 
 
-def submitted_plans(project: Project) -> Iterator[tuple[Workflow, Plan]]:
-    for workflow in project.workflows.filter(deleted_at=None).order_by("name"):
-        if workflow.version_id:
-            yield workflow, load_plan(workflow.version_id)
+@dataclass(frozen=True, slots=True)
+class Production:
+    """A submitted workflow, with the shared parameters that it has or would have."""
+
+    workflow: Workflow
+    plan: Plan
+    demand: Demand
+    params: Scope
+    globals_: Scope
+
+    def having(self, source: Source, rows: Scope) -> "Production":
+        params, globals_ = (self.params, rows) if source is Source.GLOBAL else (rows, self.globals_)
+        return Production(self.workflow, self.plan, self.demand, params, globals_)
+
+    def usage(self, source: Source, name: str) -> Usage:
+        return self.demand.usage(self.params, self.globals_, source, name)
+
+    def rows_touching(self, task_id: int, name: str) -> set[str]:
+        return rows_touching(self.plan.nodes[task_id], self.params, self.globals_, name)
+
+    def values(self, task_id: int, names: Collection[str], now: datetime) -> list[Resolved]:
+        """Some of a task's values before any run: its variables have none yet."""
+        node = self.plan.nodes[task_id]
+        scopes = {
+            Source.VARIABLE: {name: Parameter(name=name) for name in node.producers},
+            Source.WORKFLOW: self.params,
+            Source.GLOBAL: self.globals_,
+        }
+        context = Context(now, self.plan.settings.timezone, task_id, node.name, "<owner>")
+        resolver = Resolver(node.rows, scopes, context, None, before_run=True)
+        return [resolver.resolve(row)[0] for row in node.rows if row.name in names]
+
+    def full_name(self, task_id: int) -> str:
+        name = self.plan.nodes[task_id].name
+        return name if self.workflow.solo else f"{self.workflow.name}.{name}"
 
 
-def resolve_node(plan: Plan, task_id: int, globals_: Globals, context: Context) -> list[Resolved]:
-    """A submitted task's values before any run: its variables have none yet."""
-    node: Node = plan.nodes[task_id]
-    scopes = {
-        Source.VARIABLE: {name: Parameter(name=name) for name in node.producers},
-        Source.WORKFLOW: by_name(plan.settings.params),
-        Source.GLOBAL: globals_,
-    }
-    resolver = Resolver(node.rows, scopes, context, None, before_run=True)
-    return [resolver.resolve(row)[0] for row in node.rows if not row.ignore]
-
-
-def full_name(workflow: Workflow, plan: Plan, task_id: int) -> str:
-    name = plan.nodes[task_id].name
-    return name if workflow.solo else f"{workflow.name}.{name}"
+def in_production(project: Project, **filters: object) -> list[Production]:
+    submitted = project.workflows.filter(deleted_at=None, version__isnull=False, **filters)
+    workflows = submitted.only("project", "name", "solo", "version").order_by("name")
+    versions = {workflow.version_id: workflow for workflow in workflows if workflow.version_id}
+    globals_ = global_scope(project.pk)
+    return [
+        Production(
+            versions[pk], plan, submitted_demand(pk), by_name(plan.settings.params), globals_
+        )
+        for pk, plan in load_plans(versions).items()
+    ]
 
 
 def _refuse_needed(name: str, verb: str, readers: Sequence[str], advice: str) -> None:
@@ -140,39 +170,47 @@ def _global(project: Project, name: str) -> GlobalParameter:
 
 
 def _refuse_needed_global(project: Project, name: str, verb: str) -> None:
-    globals_ = global_scope(project.pk)
     readers = [
-        full_name(workflow, plan, task_id)
-        for workflow, plan in submitted_plans(project)
-        for task_id in usage_in(plan, globals_, Source.GLOBAL, name).readers
+        production.full_name(task_id)
+        for production in in_production(project)
+        for task_id in production.usage(Source.GLOBAL, name).readers
     ]
     _refuse_needed(name, verb, readers, _("Change and submit them first."))
 
 
-def refuse_broken_globals(project: Project, before: Globals) -> None:
+def refuse_broken_globals(project: Project, before: Scope) -> None:
     """Refuse if a global, or a value of a submitted task, resolved before and no longer does."""
     after, now = global_scope(project.pk), timezone.now()
     context = Context(now, project.timezone, 0, "task", "owner")
     for resolved in resolve_scope(Source.GLOBAL, {Source.GLOBAL: after}, context):
         refuse_errors(resolved.problems)
-    changed = [name for name in before if before[name] != after.get(name)]
-    problems = []
-    for workflow, plan in submitted_plans(project) if changed else ():
-        readers = {t for n in changed for t in usage_in(plan, after, Source.GLOBAL, n).readers}
-        for task_id in sorted(readers):
-            name = plan.nodes[task_id].name
-            context = Context(now, plan.settings.timezone, task_id, name, "owner")
-            old, new = (resolve_node(plan, task_id, scope, context) for scope in (before, after))
-            problems += [
-                Problem(
-                    _("This would break {task}: {cause}").format(
-                        task=f"{workflow.name}.{name}", cause=now_.problems[0].message
-                    )
-                )
-                for was, now_ in zip(old, new, strict=True)
-                if was.value is not None and now_.value is None
-            ]
-    refuse_errors(problems[:20])
+    if changed := [name for name in before if before[name] != after.get(name)]:
+        broken = (_broken(new, before, changed, now) for new in in_production(project))
+        refuse_errors(list(islice(chain.from_iterable(broken), NAMED_TASKS)))
+
+
+def _broken(
+    new: Production, before: Scope, changed: Sequence[str], now: datetime
+) -> Iterator[Problem]:
+    touched: dict[int, set[str]] = defaultdict(set)
+    for name in changed:
+        for task_id in new.usage(Source.GLOBAL, name).readers:
+            touched[task_id] |= new.rows_touching(task_id, name)
+    for task_id, names in touched.items():
+        # A global that is not ignored has just resolved, and so does a row that takes it as it is.
+        names -= {
+            row.name
+            for row in new.plan.nodes[task_id].rows
+            if row.name in names and row.inherited and row.type is ValueType.VARCHAR
+            if row.name not in new.params and not new.globals_[row.name].ignore
+        }
+        values = new.values(task_id, names, now) if names else []
+        if failing := {value.name: value.problems[0] for value in values if value.value is None}:
+            for was in new.having(Source.GLOBAL, before).values(task_id, failing, now):
+                if was.value is not None:
+                    message = _("This would break {task}: {cause}")
+                    cause = failing[was.name].message
+                    yield Problem(message.format(task=new.full_name(task_id), cause=cause))
 
 
 @writes

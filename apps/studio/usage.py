@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
+from uuid import UUID
 
 from django.utils.translation import gettext as _
 
@@ -11,8 +13,10 @@ from apps.params.built_ins import BUILT_INS
 from apps.params.parameter import Parameter, Source
 from apps.params.values import check_parameter, references
 from apps.projects.parameters import by_name
-from apps.studio.plans import Node, Plan
+from apps.studio.plans import Node, Plan, load_plan
 from apps.studio.scoping import outer_names
+
+Scope = Mapping[str, Parameter]
 
 
 @dataclass
@@ -22,28 +26,68 @@ class Usage:
     shadowers: dict[int, Source] = field(default_factory=dict)
 
 
-def usage_in(plan: Plan, globals_: Mapping[str, Parameter], source: Source, name: str) -> Usage:
-    """How the plan's tasks treat `name` of the workflow or global scope."""
-    workflow = by_name(plan.settings.params)
-    usage = Usage()
-    for task_id, node in plan.nodes.items():
-        reads = _static_reads(node, workflow, globals_)
-        if (source, name) in reads:
-            usage.readers.append(task_id)
-        elif any(row.name == name and not row.inherited and not row.ignore for row in node.rows):
-            usage.shadowers[task_id] = Source.TASK
-        elif name in node.producers:
-            usage.shadowers[task_id] = Source.VARIABLE
-        elif (Source.WORKFLOW, name) in reads:
-            usage.shadowers[task_id] = Source.WORKFLOW
-    return usage
+class Demand:
+    """Which of a plan's tasks look beyond themselves for each name, and which have it nearer."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.order = list(plan.nodes)
+        self.asking: dict[str, list[int]] = {}
+        self.holding: dict[str, dict[int, Source]] = {}
+        for task_id, node in plan.nodes.items():
+            for name in outer_names(node.rows) - node.producers.keys():
+                self.asking.setdefault(name, []).append(task_id)
+            own = [row.name for row in node.rows if not row.inherited and not row.ignore]
+            held = dict.fromkeys(node.producers, Source.VARIABLE) | dict.fromkeys(own, Source.TASK)
+            for name, source in held.items():
+                self.holding.setdefault(name, {})[task_id] = source
+
+    def usage(self, workflow: Scope, globals_: Scope, source: Source, name: str) -> Usage:
+        """How the tasks treat `name` of the workflow or global scope."""
+        readers: set[int] = set()
+        shadowers: dict[int, Source] = {}
+        for asked, task_ids in self.asking.items():
+            if _may_lead_to(name, workflow.get(asked) or globals_.get(asked)):
+                reads = _reads(asked, workflow, globals_)
+                if (source, name) in reads:
+                    readers.update(task_ids)
+                elif (Source.WORKFLOW, name) in reads:
+                    shadowers |= dict.fromkeys(task_ids, Source.WORKFLOW)
+        shadowers |= self.holding.get(name, {})
+        return Usage(
+            [task_id for task_id in self.order if task_id in readers],
+            {t: shadowers[t] for t in self.order if t in shadowers and t not in readers},
+        )
 
 
-def _static_reads(
-    node: Node, workflow: Mapping[str, Parameter], globals_: Mapping[str, Parameter]
-) -> set[tuple[Source, str]]:
+@lru_cache(maxsize=4096)
+def submitted_demand(version_id: UUID) -> Demand:
+    return Demand(load_plan(version_id))
+
+
+def usage_in(plan: Plan, globals_: Scope, source: Source, name: str) -> Usage:
+    return Demand(plan).usage(by_name(plan.settings.params), globals_, source, name)
+
+
+def rows_touching(node: Node, workflow: Scope, globals_: Scope, name: str) -> set[str]:
+    """The task's rows whose values may depend on the shared parameter `name`."""
+    return {
+        row.name
+        for row in node.rows
+        if not row.ignore
+        and _may_lead_to(
+            name, workflow.get(row.name) or globals_.get(row.name) if row.inherited else row
+        )
+    }
+
+
+def _may_lead_to(name: str, parameter: Parameter | None) -> bool:
+    return parameter is not None and (parameter.name == name or bool(references(parameter)))
+
+
+def _reads(asked: str, workflow: Scope, globals_: Scope) -> set[tuple[Source, str]]:
+    """The shared parameters that a task reads by asking for one name."""
     reads: set[tuple[Source, str]] = set()
-    wanted = [(Source.WORKFLOW, name) for name in outer_names(node.rows) - node.producers.keys()]
+    wanted = [(Source.WORKFLOW, asked)]
     while wanted:
         source, name = wanted.pop()
         if source is Source.WORKFLOW and name not in workflow:
@@ -55,23 +99,19 @@ def _static_reads(
     return reads
 
 
-def settable(plan: Plan, globals_: Mapping[str, Parameter]) -> dict[str, tuple[Parameter, Usage]]:
+def settable(plan: Plan, globals_: Scope) -> dict[str, tuple[Parameter, Usage]]:
     """The parameters that a trigger may give values for: the workflow's, and globals it reads."""
-    workflow = by_name(plan.settings.params)
-    read = {
-        name for node in plan.nodes.values() for _, name in _static_reads(node, workflow, globals_)
-    }
+    workflow, demand = by_name(plan.settings.params), Demand(plan)
+    read = {name for asked in demand.asking for _source, name in _reads(asked, workflow, globals_)}
     found = {n: (Source.GLOBAL, globals_[n]) for n in sorted(read - workflow.keys())}
     found = {name: (Source.WORKFLOW, p) for name, p in workflow.items()} | found
     return {
-        name: (parameter, usage_in(plan, globals_, source, name))
+        name: (parameter, demand.usage(workflow, globals_, source, name))
         for name, (source, parameter) in found.items()
     }
 
 
-def given_name_problems(
-    plan: Plan, globals_: Mapping[str, Parameter], names: Collection[str]
-) -> list[Problem]:
+def given_name_problems(plan: Plan, globals_: Scope, names: Collection[str]) -> list[Problem]:
     """Why a trigger, schedule or sub-workflow task may not give values for these names."""
     known = settable(plan, globals_) if names else {}
     problems = []
@@ -103,7 +143,7 @@ def given_name_problems(
 
 def given_parameters(
     plan: Plan,
-    globals_: Mapping[str, Parameter],
+    globals_: Scope,
     values: Mapping[str, str],
     *,
     set_by: str,

@@ -4,9 +4,10 @@ from django.urls import reverse
 from apps.errors import Refused
 from apps.projects.models import AuditEvent, Secret
 from apps.projects.parameters import global_scope, reveal_for
-from apps.studio import drafts
+from apps.studio import drafts, plans
 from apps.studio.changes import list_changes
 from apps.studio.submit import submit
+from apps.studio.views.parameters import pages
 from tests.engine import flow, log, record, shell
 from tests.pages.parameter_table import Table, words
 
@@ -82,6 +83,37 @@ def test_a_global_that_would_break_a_task_is_not_saved(globals_, engine):
     assert "not of type INTEGER" in globals_.usage("spare", value="one")
     assert "This would break typed.n" in globals_.save("spare", value="one")
     assert stored(engine)["spare"].value == "1"
+
+
+def test_ignoring_a_global_that_a_task_inherits_is_refused(globals_):
+    assert "This would break orders.reads" in globals_.save("region", value=None, ignore=True)
+
+
+def test_usage_follows_values_through_both_scopes(globals_, engine):
+    engine.apply(
+        flow("through", shell("a", "echo ${region}"), params=[param("region", "${region}!")]),
+        flow("hides", shell("b", "echo ${region}"), params=[param("region", "own")]),
+        flow("far", shell("c", "echo ${bucket}")),
+        params=[param("region", "east"), param("bucket", "s3/$<region>")],
+    )
+    review = globals_.usage("region", value="west")
+    assert "through.a east! west!" in review
+    assert "far.c in bucket s3/east s3/west" in review
+    assert "hides.b takes its workflow's value" in review
+
+
+def test_usage_takes_a_fixed_number_of_queries(globals_, engine, django_assert_max_num_queries):
+    engine.apply(*(flow(f"w{n}", shell("t", "echo ${region}")) for n in range(12)))
+    plans._cached.cache_clear()
+    with django_assert_max_num_queries(10):
+        assert "Used by 14 submitted tasks" in globals_.usage("region")
+
+
+def test_a_long_table_sends_its_top_first(globals_, monkeypatch):
+    monkeypatch.setattr(pages, "FIRST_ROWS", 1)
+    globals_.load()
+    assert list(globals_.rows) == ["region"] and "data-partial" in globals_.page
+    assert list(globals_.send()["rows"]) == ["spare"]
 
 
 def test_a_new_global_needs_a_value(globals_, engine):

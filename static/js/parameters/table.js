@@ -37,6 +37,8 @@ export class ParameterTable extends HTMLElement {
   }
 
   connectedCallback() {
+    // A long table comes with its first rows, and asks for the others once it is seen.
+    this.#stale ||= "partial" in this.dataset;
     this.#seen.observe(this);
   }
 
@@ -111,7 +113,7 @@ export class ParameterTable extends HTMLElement {
   }
 
   submitted(form) {
-    if (form.matches("[data-add]")) this.#add(form.elements.name.value);
+    if (form.matches("[data-add]")) this.#add(form.elements.name.value, form.elements.encrypt?.checked);
     else this.flush().catch(() => {});
   }
 
@@ -234,10 +236,14 @@ export class ParameterTable extends HTMLElement {
     (shown ? form.elements.name : this.querySelector("[data-new]")).focus();
   }
 
-  async #add(name) {
+  async #add(name, secret) {
     this.querySelector("[data-filter]").value = "";
     const answer = await this.act({ do: "add", name });
     if (!answer) return;
+    if (secret) {
+      this.change(this.row(answer.name), { secret });
+      await this.sync().catch(() => {});
+    }
     this.#showAdd(false);
     focusIn(this.row(answer.name), "value");
   }

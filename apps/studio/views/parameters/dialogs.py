@@ -9,7 +9,6 @@ from django_htmx.http import trigger_client_event
 from apps.params.parameter import Source
 from apps.projects.access import load_project, signed_in
 from apps.projects.models import GlobalParameter, Role
-from apps.projects.parameters import global_scope
 from apps.projects.views.responses import (
     close_modal,
     posted,
@@ -19,7 +18,6 @@ from apps.projects.views.responses import (
     toast,
 )
 from apps.studio import shared
-from apps.studio.usage import usage_in
 
 
 class AudienceForm(forms.Form):
@@ -65,11 +63,10 @@ def secret_audience(request: HttpRequest, project: str) -> HttpResponse:
                 workflow_ids=None if form.cleaned_data["audience"] == "all" else chosen,
             )
             return _done(_("Saved who may use {name}.").format(name=row.name))
-    globals_ = global_scope(row.project_id)
     using = {
-        workflow.pk
-        for workflow, plan in shared.submitted_plans(row.project)
-        if usage_in(plan, globals_, Source.GLOBAL, row.name).readers
+        production.workflow.pk
+        for production in shared.in_production(row.project)
+        if production.usage(Source.GLOBAL, row.name).readers
     }
     return render_form(
         request,

@@ -1,7 +1,6 @@
 """Who uses a shared parameter, what an edit would change for them, and its history."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -9,42 +8,21 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from apps.errors import Refused
-from apps.params.context import Context
-from apps.params.parameter import MASK, Parameter, Source
+from apps.params.parameter import MASK, Parameter
 from apps.params.resolver import Resolved
 from apps.projects.access import require_role
 from apps.projects.models import AuditEvent
-from apps.projects.parameters import by_name, global_scope
-from apps.studio.models import Workflow
-from apps.studio.plans import Plan
-from apps.studio.shared import full_name, resolve_node
-from apps.studio.usage import usage_in
+from apps.projects.parameters import by_name
+from apps.studio.shared import Production
 from apps.studio.views.parameters.history import describe_event
 from apps.studio.views.parameters.messages import UsageQuery, received
 from apps.studio.views.parameters.pages import global_table, workflow_table
 from apps.studio.views.parameters.reading import plain_message, shortened
-from apps.studio.views.parameters.shared_tables import SharedTable, shared_context
-from apps.studio.views.parameters.table import unsaved_row
+from apps.studio.views.parameters.shared_tables import SharedTable
+from apps.studio.views.parameters.table import this_minute, unsaved_row
 
-SHOWN_TASKS = 200
+SHOWN_TASKS = 100
 SHOWN_EVENTS = 50
-
-
-@dataclass(frozen=True, slots=True)
-class Production:
-    plan: Plan
-    globals_: Mapping[str, Parameter]
-    context: Context
-
-    def having(self, source: Source, rows: Mapping[str, Parameter]) -> "Production":
-        if source is Source.GLOBAL:
-            return replace(self, globals_=rows)
-        settings = self.plan.settings.model_copy(update={"params": tuple(rows.values())})
-        return replace(self, plan=self.plan.model_copy(update={"settings": settings}))
-
-    def values(self, task_id: int) -> list[Resolved]:
-        context = replace(self.context, task_id=task_id, task_name=self.plan.nodes[task_id].name)
-        return resolve_node(self.plan, task_id, self.globals_, context)
 
 
 @require_POST
@@ -83,32 +61,29 @@ def _panel(request: HttpRequest, table: SharedTable) -> HttpResponse:
 
 
 def _tasks(table: SharedTable, name: str, rows: Mapping[str, Parameter]) -> dict[str, object]:
-    globals_ = global_scope(table.project.pk)
     readers, shadowers = [], []
-    for workflow, plan in table.plans():
-        before = Production(plan, globals_, shared_context(plan.settings.timezone))
+    for before in table.in_production():
         after = before.having(table.source, rows)
-        usage = usage_in(after.plan, after.globals_, table.source, name)
-        readers += [(workflow, task_id, before, after) for task_id in usage.readers]
-        shadowers += [
-            {"id": task_id, "name": full_name(workflow, plan, task_id), "source": source.value}
-            for task_id, source in usage.shadowers.items()
-        ]
+        usage = after.usage(table.source, name)
+        readers += [(task_id, before, after) for task_id in usage.readers]
+        shadowers += [(task_id, before, source) for task_id, source in usage.shadowers.items()]
     shown = [_reader(name, *reader) for reader in readers[:SHOWN_TASKS]]
     return {
         "readers": shown,
         "reader_count": len(readers),
-        "shadowers": shadowers[:SHOWN_TASKS],
+        "shadowers": [
+            {"id": task_id, "name": production.full_name(task_id), "source": source.value}
+            for task_id, production, source in shadowers[:SHOWN_TASKS]
+        ],
         "shadower_count": len(shadowers),
         "differs": any(reader["differs"] for reader in shown),
     }
 
 
-def _reader(
-    name: str, workflow: Workflow, task_id: int, before: Production, after: Production
-) -> dict[str, object]:
-    plan = before.plan
-    pairs = zip(before.values(task_id), after.values(task_id), strict=True)
+def _reader(name: str, task_id: int, before: Production, after: Production) -> dict[str, object]:
+    names = before.rows_touching(task_id, name) | after.rows_touching(task_id, name)
+    now = this_minute()
+    pairs = zip(before.values(task_id, names, now), after.values(task_id, names, now), strict=True)
     values = [
         {
             "name": new.name,
@@ -120,10 +95,10 @@ def _reader(
         for old, new in pairs
         if name in (new.name, *new.built_from, *old.built_from)
     ]
-    schedule = plan.settings.schedule
+    schedule = before.plan.settings.schedule
     return {
         "id": task_id,
-        "name": full_name(workflow, plan, task_id),
+        "name": before.full_name(task_id),
         "values": values,
         "differs": any(value["differs"] for value in values),
         "scheduled_apart": schedule is not None and name in schedule.values,

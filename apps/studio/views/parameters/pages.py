@@ -1,4 +1,6 @@
-"""A GET draws a table. A POST applies edits to it, and answers with the rows that changed."""
+"""A GET draws a table's top. A POST applies edits to it, and answers with the rows that changed."""
+
+from itertools import islice
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -14,6 +16,8 @@ from apps.studio.views.parameters.rows import Rows
 from apps.studio.views.parameters.shared_tables import GlobalTable, WorkflowTable
 from apps.studio.views.parameters.table import Table
 from apps.studio.views.parameters.task_table import TaskTable
+
+FIRST_ROWS = 40
 
 get_or_post = require_http_methods(["GET", "POST"])
 
@@ -59,7 +63,7 @@ def _respond(
     outcome = _apply(table, sync)
     sheet = table.sheet()
     rows = Rows(table, sheet, editable=editable)
-    drawn = dict(rows.changed(sync.known))
+    drawn = dict(islice(rows.changed(sync.known), None if request.method == "POST" else FIRST_ROWS))
     context = {"project": table.project, "scope": table.source.value, "editable": editable}
     below = render_to_string("parameters/_below.html", context | sheet.below)
     names = " ".join(sorted(rows.outer))
@@ -67,6 +71,7 @@ def _respond(
         answer = {"order": list(rows.rows), "rows": drawn, "below": below, "names": names}
         return JsonResponse(outcome | answer)
     page = {"table": table, "rows": drawn.values(), "below": below, "names": names}
+    page["is_partial"] = len(drawn) < len(rows.rows)
     page |= {"kind": sheet.below.get("kind"), "zone": sheet.context.timezone}
     return render(request, template, context | page)
 

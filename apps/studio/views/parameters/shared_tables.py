@@ -1,7 +1,6 @@
 """The tables of a workflow's and a project's parameters."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
 
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -14,7 +13,6 @@ from apps.projects.parameters import ParameterEntry, by_name, global_scope
 from apps.studio import drafts, shared
 from apps.studio.changes import submitted_settings
 from apps.studio.models import Workflow
-from apps.studio.plans import Plan, load_plan
 from apps.studio.scoping import Scoping
 from apps.studio.views.parameters.messages import Action
 from apps.studio.views.parameters.table import Sheet, Table, this_minute
@@ -33,7 +31,7 @@ class SharedTable(Table):
         """Of the parameter's audit events."""
 
     @abstractmethod
-    def plans(self) -> Iterable[tuple[Workflow, Plan]]:
+    def in_production(self) -> list[shared.Production]:
         """The submitted workflows that can see this table."""
 
 
@@ -90,9 +88,8 @@ class WorkflowTable(SharedTable):
     def subject(self, name: str) -> str:
         return f"workflow:{self.workflow.pk}:{name}"
 
-    def plans(self) -> Iterable[tuple[Workflow, Plan]]:
-        version_id = self.workflow.version_id
-        return [(self.workflow, load_plan(version_id))] if version_id else []
+    def in_production(self) -> list[shared.Production]:
+        return shared.in_production(self.project, pk=self.workflow.pk)
 
 
 class GlobalTable(SharedTable):
@@ -136,8 +133,8 @@ class GlobalTable(SharedTable):
     def subject(self, name: str) -> str:
         return f"global:{name}"
 
-    def plans(self) -> Iterable[tuple[Workflow, Plan]]:
-        return shared.submitted_plans(self.project)
+    def in_production(self) -> list[shared.Production]:
+        return shared.in_production(self.project)
 
 
 def _audience(secret: GlobalParameter) -> str:
