@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
+from apps import statements
 from apps.projects.models import Member, Project, Role, Scope, User
 
 M = TypeVar("M", bound=Model)
@@ -19,8 +20,8 @@ def role_in(user: User | AnonymousUser, project_id: int) -> Role | None:
         return None
     if user.is_superuser:
         return _within_token(user, project_id, Role.ADMIN)
-    member = Member.objects.filter(project=project_id, user=user).first()
-    return _within_token(user, project_id, member.role) if member else None
+    held = statements.values(Member, ("role",), {"project": project_id, "user": user.pk})
+    return _within_token(user, project_id, held[0][0]) if held else None
 
 
 def roles_of(user: User) -> dict[int, Role]:
@@ -57,9 +58,10 @@ def require_role(user: User | AnonymousUser, project_id: int, needed: Role) -> R
 
 
 def load_project(user: User | AnonymousUser, name: str, needed: Role = Role.VIEWER) -> Project:
-    project = get_object_or_404(Project, name=name)
-    require_role(user, project.pk, needed)
-    return project
+    for project in statements.select(Project, {"name": name}):
+        require_role(user, project.pk, needed)
+        return project
+    raise Http404
 
 
 def load(

@@ -168,7 +168,6 @@ class ProjectForm(forms.Form):
     )
     timezone = forms.CharField(
         label=gettext_lazy("Time zone"),
-        initial="UTC",
         max_length=100,
         widget=TimezoneInput,
         help_text=gettext_lazy(

@@ -1,5 +1,6 @@
 """Projects and their members. An actor of None is the command line, which may do anything."""
 
+from django.conf import settings
 from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
@@ -11,6 +12,14 @@ from apps.projects.models import Member, Project, Role, User
 from apps.projects.names import clean_name
 from apps.projects.signals import member_removed
 from apps.transactions import writes
+
+
+def host_timezone() -> str:
+    """A new project's zone, unless another is chosen."""
+    try:
+        return check_timezone(settings.HOST_TIME_ZONE)
+    except Refused:
+        return "UTC"
 
 
 @writes

@@ -68,3 +68,9 @@ def test_removal_is_undone_if_a_listener_refuses(visit, people, project):
         member_removed.disconnect(refuse)
     assert "admin cannot take viewer out of shop." in response.text
     assert project.members.contains(member)
+
+
+@pytest.mark.parametrize(("host", "offered"), [("Asia/Tokyo", "Asia/Tokyo"), ("local", "UTC")])
+def test_a_new_project_starts_in_the_hosts_zone(visit, settings, host, offered):
+    settings.HOST_TIME_ZONE = host
+    assert visit("root").get("/site/projects/new/").context["form"]["timezone"].value() == offered

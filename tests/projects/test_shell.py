@@ -1,3 +1,4 @@
+import gzip
 import re
 from datetime import UTC, datetime, timedelta
 
@@ -7,7 +8,7 @@ from django.template.loader import render_to_string
 from django.test import Client
 
 from apps.projects.templatetags import ui
-from apps.projects.templatetags.modules import preload_modules
+from apps.studio.templatetags import bundles
 from config.static import fingerprint
 
 
@@ -20,7 +21,7 @@ def test_a_page_allows_only_its_own_scripts_and_its_files_are_cached(client):
     response = client.get("/sign-in/")
     assert "script-src 'self';" in response["Content-Security-Policy"]
     urls = re.findall(r'"(/static/[^"#]+)', response.text)
-    assert len(urls) > 10
+    assert len(urls) > 5
     for url in urls:
         served = client.head(url)
         assert "immutable" in served["Cache-Control"], url
@@ -74,7 +75,21 @@ def test_an_icon_only_badge_keeps_its_word():
     assert 'aria-label="Succeeded · dry"' in ui.state_badge("succeeded", dry=True, icon_only=True)
 
 
-def test_modules_are_preloaded_with_all_that_they_import():
-    links = preload_modules("js/ide/main.js")
-    for module in ("js/ide/draft.js", "js/dom.js", "vendor/codemirror.js"):
-        assert links.count(f'/{module}"') == 1
+@pytest.mark.parametrize("entry", ["css/page.css", "css/studio.css", "js/studio.js"])
+def test_the_bundles_are_up_to_date(entry):
+    assert not bundles.changed_sources(settings.BASE_DIR / "static", entry), "Run `make assets`."
+    assert "/vendor/" in bundles.bundled(entry)
+
+
+def test_a_stale_bundle_gives_way_to_its_sources(settings, tmp_path):
+    (tmp_path / "static/vendor").mkdir(parents=True)
+    (tmp_path / "static/vendor/sources.json").write_text('{"a.js": {"a.js": "0", "gone.js": "0"}}')
+    (tmp_path / "static/a.js").write_text("edited")
+    settings.BASE_DIR = tmp_path
+    assert bundles.bundled("a.js") == f"{settings.STATIC_URL}a.js"
+
+
+def test_libraries_are_sent_compressed(client):
+    address = f"{settings.STATIC_URL}vendor/codemirror.js"
+    packed = client.get(address, headers={"Accept-Encoding": "gzip"}).getvalue()
+    assert gzip.decompress(packed) == client.get(address).getvalue()

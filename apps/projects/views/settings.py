@@ -10,6 +10,7 @@ from apps.projects import services
 from apps.projects.access import load_project, role_in, signed_in
 from apps.projects.forms import ROLE_MEANINGS, MemberForm, ProjectForm, RoleForm
 from apps.projects.models import Member, Project, Role
+from apps.projects.views.paging import people_page
 from apps.projects.views.responses import go_to, posted, refusals_in, render_form, render_modal
 
 
@@ -27,7 +28,9 @@ def general(request: HttpRequest, project: str) -> HttpResponse:
 def members(request: HttpRequest, project: str) -> HttpResponse:
     found = load_project(request.user, project)
     listed = found.members.select_related("user").order_by("user__username")
-    context = {"project": found, "members": listed, "roles": ROLE_MEANINGS}
+    context = {"project": found, "roles": ROLE_MEANINGS} | people_page(
+        request, listed, "user__username"
+    )
     return render(request, "projects/members.html", context)
 
 

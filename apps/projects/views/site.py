@@ -14,15 +14,16 @@ from apps.projects.accounts import change_user, create_user, set_password
 from apps.projects.forms import NewPasswordForm, NewUserForm, ProjectForm, UserForm
 from apps.projects.models import Project, User
 from apps.projects.resets import issue_reset
-from apps.projects.services import create_project
+from apps.projects.services import create_project, host_timezone
 from apps.projects.views.entering import public_url
+from apps.projects.views.paging import people_page
 from apps.projects.views.responses import go_to, posted, refusals_in, render_modal
 
 
 def users(request: HttpRequest) -> HttpResponse:
     require_site_admin(request.user)
     people = User.objects.annotate(projects=Count("memberships")).order_by("-is_active", "username")
-    return render(request, "projects/users.html", {"people": people})
+    return render(request, "projects/users.html", people_page(request, people, "username"))
 
 
 def new_user(request: HttpRequest) -> HttpResponse:
@@ -102,7 +103,7 @@ def projects(request: HttpRequest) -> HttpResponse:
 
 def new_project(request: HttpRequest) -> HttpResponse:
     actor = require_site_admin(request.user)
-    form = ProjectForm(posted(request))
+    form = ProjectForm(posted(request), initial={"timezone": host_timezone()})
     if form.is_valid():
         with refusals_in(form):
             project = create_project(actor=actor, **form.cleaned_data)
