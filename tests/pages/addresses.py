@@ -204,6 +204,7 @@ mark_slots               operator  operator   task ?waiter={instance}
 repair                   operator  operator   ?action=rerun&run={run}
 lineage                  viewer    -
 lineage_search           viewer    -          ?q=img
+lineage_rest             viewer    -
 
 new_backfill             operator  operator   ?workflow={workflow}
 preview_backfill         -         operator   ?workflow={workflow}
