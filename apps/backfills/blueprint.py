@@ -1,20 +1,20 @@
 """All that a backfill fixes when it is created. Its slots are worked out from this, not stored."""
 
-from collections.abc import Iterator
-from datetime import date, datetime
+from collections.abc import Collection, Iterator
+from datetime import date, datetime, time
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from apps.backfills.calendars import Calendar, Due
+from apps.backfills.calendars import Calendar, Due, by_days
 from apps.backfills.request import Request
 from apps.documents import Document
 from apps.params.parameter import Parameter
 from apps.runs.models import Snapshot
 from apps.studio.plans import Node, Plan, load_plan
 from apps.studio.schedules.timeline import Tick, Timeline
-from apps.studio.specs import Mode
+from apps.studio.specs import Edge, Mode
 
 
 class Part(Document):
@@ -102,6 +102,15 @@ class Blueprint(Document):
         return {task_id: pk for pk, part in self.parts.items() for task_id in part.plan.order}
 
     @cached_property
+    def nodes(self) -> dict[int, Node]:
+        return {pk: node for part in self.parts.values() for pk, node in part.plan.nodes.items()}
+
+    @cached_property
+    def is_all_day(self) -> bool:
+        """Whether the time window leaves nothing out."""
+        return self.request.time_from == time.min and self.request.time_to >= time(23, 59)
+
+    @cached_property
     def follower_ids(self) -> frozenset[int]:
         return frozenset(self.followers)
 
@@ -129,20 +138,33 @@ class Blueprint(Document):
         return self.parts[self.homes[task_id]]
 
     def node(self, task_id: int) -> Node:
-        return self.part_of(task_id).plan.nodes[task_id]
+        return self.nodes[task_id]
 
     def in_window(self, calendar: Calendar, tick: Tick) -> bool:
         request = self.request
-        if tick.day and not request.window_for_all:
+        if self.is_all_day or (tick.day and not request.window_for_all):
             return True
         at = tick.plan_time.astimezone(ZoneInfo(calendar.zone_at(tick.plan_time))).time()
         return request.time_from <= at <= request.time_to
 
     def by_days(self, calendar: Calendar) -> Due:
         """The simplest calendar that has the same periods due and inside the time window."""
-        return (
-            Due(calendar, self.now) if self.request.window_for_all else calendar.by_days(self.now)
-        )
+        if self.request.window_for_all and not self.is_all_day:
+            return Due(calendar, self.now)
+        return by_days(calendar, self.now)
+
+    def simplest(self, own: Calendar, edge: Edge, upstream: Calendar) -> tuple[Due, Due]:
+        """The simplest calendars between which the edge joins the same periods."""
+        if own.zones == upstream.zones and edge.window.kind in ("default", "same_day"):
+            # These windows go by days, whatever the time of a daily slot.
+            return self.by_days(own), self.by_days(upstream)
+        return Due(own, self.now), Due(upstream, self.now)
+
+    def taken(self, due: Due, days: Collection[date]) -> Iterator[tuple[date, Tick]]:
+        """The slots of these business dates that are due and in the time window, oldest first."""
+        for day, tick in due.calendar.on(days):
+            if tick.plan_time <= due.through and self.in_window(due.calendar, tick):
+                yield day, tick
 
     def takes(self, calendar: Calendar, tick: Tick) -> bool:
         """Whether a slot of one of the dates runs."""
@@ -151,20 +173,15 @@ class Blueprint(Document):
     def runs_on(self, day: date) -> Iterator[Planned]:
         """The runs of one of the dates, before "only missing or failed" leaves anything out."""
         for calendar, workflow_ids in self.calendars.items():
-            for _, tick in calendar.between(day, day):
-                if self.takes(calendar, tick):
-                    for workflow_id in workflow_ids:
-                        yield Planned(workflow_id, day, tick, self.parts[workflow_id].task_ids)
+            for _, tick in self.taken(Due(calendar, self.now), [day]):
+                for workflow_id in workflow_ids:
+                    yield Planned(workflow_id, day, tick, self.parts[workflow_id].task_ids)
 
     def slots_of(self, task_id: int) -> list[Planned]:
         """One task's slots on all the dates, oldest first, likewise."""
         workflow_id = self.selected[task_id]
-        calendar = self.parts[workflow_id].calendar
-        return [
-            Planned(workflow_id, day, tick, (task_id,))
-            for day, tick in calendar.on(self.dates)
-            if self.takes(calendar, tick)
-        ]
+        taken = self.taken(Due(self.parts[workflow_id].calendar, self.now), self.dates)
+        return [Planned(workflow_id, day, tick, (task_id,)) for day, tick in taken]
 
     def fields_of(self, task_id: int) -> tuple[str, ...]:
         return self.fields if task_id == self.request.selection.task_id else ()

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from apps.backfills.dates import consecutive
 from apps.errors import Refused
 from apps.studio.schedules.clock import DAY, INSTANT, START_OF_TIME, day_start, local_day
 from apps.studio.schedules.timeline import UNSCHEDULED, Tick, Timeline, at_midnight
@@ -33,19 +34,16 @@ class Calendar:
         always = {"since": START_OF_TIME, "schedule": era.schedule or UNSCHEDULED}
         return cls(Timeline(eras=(era.model_copy(update=always),)))
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.timeline)
+
     @cached_property
     def zones(self) -> set[str]:
         return {era.timezone for era in self.timeline.eras} or {"UTC"}
-
-    def by_days(self, now: datetime) -> "Due":
-        """If it is daily or slower, its days at midnight, which calendars at any time share."""
-        [era, *later] = self.timeline.eras or [None]
-        if later or not (era and era.schedule and era.schedule.rate == "daily"):
-            return Due(self, now)
-        midnights = era.model_copy(update={"schedule": at_midnight(era.schedule)})
-        last = self.timeline.previous_before(now + INSTANT)
-        through = day_start(last.day, era.timezone) if last and last.day else START_OF_TIME
-        return Due(Calendar(Timeline(eras=(midnights,))), through)
 
     def counterparts(self, ticks: Iterable[Tick]) -> frozenset[Tick]:
         """Its own slots for those of a calendar with the same days."""
@@ -71,11 +69,8 @@ class Calendar:
                 yield day, tick
 
     def on(self, days: Collection[date]) -> Iterator[tuple[date, Tick]]:
-        chosen = set(days)
-        firsts = sorted(day for day in chosen if day - DAY not in chosen)
-        lasts = sorted(day for day in chosen if day + DAY not in chosen)
-        for first, last in zip(firsts, lasts, strict=True):
-            yield from self.between(first, last)
+        for row in consecutive(days):
+            yield from self.between(row[0], row[-1])
 
     def window(self, task_id: int, edge: Edge, upstream: "Calendar", tick: Tick) -> list[Tick]:
         """The upstream slots that the edge stands for, those before the first Submit too."""
@@ -94,3 +89,15 @@ class Calendar:
         except Refused:
             # The attempt reads the same window, and fails with the reason.
             return []
+
+
+@lru_cache(maxsize=2048)
+def by_days(calendar: Calendar, now: datetime) -> Due:
+    """If it is daily or slower, its days at midnight, which calendars at any time share."""
+    [era, *later] = calendar.timeline.eras or [None]
+    if later or not (era and era.schedule and era.schedule.rate == "daily"):
+        return Due(calendar, now)
+    last = calendar.timeline.previous_before(now + INSTANT)
+    through = day_start(last.day, era.timezone) if last and last.day else START_OF_TIME
+    midnights = era.model_copy(update={"schedule": at_midnight(era.schedule)})
+    return Due(Calendar(Timeline(eras=(midnights,))), through)

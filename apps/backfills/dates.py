@@ -1,17 +1,18 @@
 """The business dates that a backfill is asked for."""
 
 import calendar
-from collections.abc import Callable
-from datetime import date, timedelta
+from collections.abc import Callable, Iterable
+from datetime import date
+from itertools import groupby
 
 from django.utils.translation import gettext as _
 
 from apps.backfills.dates_pasted import pasted_dates, typed_date
 from apps.backfills.request import Dates
 from apps.errors import Problem, Refused
+from apps.studio.schedules.clock import DAY
 
 MAX_DATES = 10_000
-ONE_DAY = timedelta(days=1)
 
 
 def business_dates(dates: Dates) -> list[date]:
@@ -24,7 +25,13 @@ def business_dates(dates: Dates) -> list[date]:
         )
         advice = _("Split the list.") if is_list else _("Check the years, or split the range.")
         raise Refused(Problem(f"{message} {advice}", name="text" if is_list else "first"))
-    return [day - ONE_DAY for day in chosen] if dates.basis == "plan" else chosen
+    return [day - DAY for day in chosen] if dates.basis == "plan" else chosen
+
+
+def consecutive(days: Iterable[date]) -> list[list[date]]:
+    """Oldest first, cut wherever a day is missing."""
+    rows = groupby(enumerate(sorted(days)), lambda pair: pair[1].toordinal() - pair[0])
+    return [[day for _number, day in row] for _offset, row in rows]
 
 
 def _within_range(dates: Dates) -> list[date]:

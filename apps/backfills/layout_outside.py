@@ -71,7 +71,6 @@ class Outside:
         self._taken = cache(self._taken_of)
         self._stale = cache(self._stale_over)
         self._feeding = cache(self._feeding_over)
-        self._by_days = cache(blueprint.by_days)
         self._counterparts = cache(Calendar.counterparts)
 
     def stale(self) -> list[OutsideSlot]:
@@ -107,6 +106,8 @@ class Outside:
     def _list(
         self, listed: list[OutsideSlot], task_id: int, ticks: set[Tick], added: frozenset[Tick]
     ) -> None:
+        if not ticks:
+            return
         calendar = self._calendar(task_id)
         listed += (OutsideSlot(task_id, calendar.date_of(t), t, t in added) for t in sorted(ticks))
         if len(listed) > MAX_ADDED_SLOTS:
@@ -140,11 +141,8 @@ class Outside:
 
         def crossing(task_id: int, edge: Edge) -> Crossing:
             own, other = self._calendar(task_id), self._calendar(edge.task_id)
-            edge = edge.model_copy(update={"task_id": 0})
-            if own.zones == other.zones and edge.window.kind in ("default", "same_day"):
-                # These windows go by days, whatever the time of a daily slot.
-                return Crossing(self._by_days(own), edge, self._by_days(other))
-            return Crossing(Due(own, blueprint.now), edge, Due(other, blueprint.now))
+            downstream, upstream = blueprint.simplest(own, edge, other)
+            return Crossing(downstream, edge.model_copy(update={"task_id": 0}), upstream)
 
         return {
             t: [(e.task_id, crossing(t, e)) for e in edges[t] if not feeds_back(t, e)]
@@ -157,11 +155,12 @@ class Outside:
             task_id: [*self._parents(task_id), *(upstream for upstream, _ in crossings)]
             for task_id, crossings in self._crossings.items()
         }
-        return list(TopologicalSorter(above).static_order())
+        # Where no edge joins two runs, nothing lies outside the dates.
+        crosses = any(self._crossings.values())
+        return list(TopologicalSorter(above).static_order()) if crosses else []
 
     def _taken_of(self, due: Due) -> list[Tick]:
-        ticks = (t for _, t in due.calendar.on(self.blueprint.dates) if t.plan_time <= due.through)
-        return [tick for tick in ticks if self.blueprint.in_window(due.calendar, tick)]
+        return [tick for _, tick in self.blueprint.taken(due, self.blueprint.dates)]
 
     def _others(self, due: Due, first: date, last: date) -> list[Tick]:
         """The slots that are due, on dates that were not chosen."""

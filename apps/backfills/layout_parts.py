@@ -40,7 +40,7 @@ def modes_of(request: Request, selected: Selected) -> dict[int, Mode]:
 
 def parts_of(selected: Selected, task_ids: set[int], followers: set[int]) -> dict[int, Part]:
     """The workflows of these tasks, and those through which they reach their upstream."""
-    graph = selected.graph
+    graph = selected.reach.graph
     between = followers & reachable(task_ids, graph.parents)
     tasks = {task_id: graph.tasks[task_id] for task_id in [*selected.tasks, *sorted(between)]}
     upstream = {edge.task_id for task in tasks.values() for edge in task.node.slot_edges}

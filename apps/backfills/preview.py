@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, time
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
@@ -12,9 +12,10 @@ from django.utils.translation import gettext as _
 from apps.backfills.layout import Layout, lay_out
 from apps.backfills.preview_estimate import Estimate, estimate
 from apps.backfills.preview_script import unchanging_tasks
-from apps.backfills.preview_slots import Taken, count_states, slots_by_task, taken_slots
+from apps.backfills.preview_slots import Taken, count_states, slots_by_task
 from apps.backfills.preview_upstream import OutsideUpstream, outside_upstream
 from apps.backfills.request import Request
+from apps.backfills.selection import Selected
 from apps.languages import listed
 from apps.projects.models import User
 from apps.studio.specs import Mode
@@ -55,7 +56,7 @@ class Preview:
 
     @cached_property
     def taken(self) -> Taken:
-        return taken_slots(self.layout.blueprint)
+        return Taken(self.layout.blueprint)
 
     @cached_property
     def periods(self) -> dict[int, frozenset[str]]:
@@ -89,9 +90,10 @@ class Preview:
     def hours(self) -> Hours | None:
         walls = [
             tick.plan_time.astimezone(ZoneInfo(calendar.zone_at(tick.plan_time)))
-            for calendar, days in self.taken.items()
-            for ticks in (list(days.values())[:1] + list(days.values())[-1:])
-            for tick in ticks
+            for calendar in self.layout.blueprint.calendars
+            if (days := self.taken.roughly(calendar))
+            for day in (next(iter(days)), next(reversed(days)))
+            for tick in days[day]
             if not tick.day
         ]
         if not walls:
@@ -100,5 +102,5 @@ class Preview:
         return Hours(min(days), max(days), sorted({wall.time() for wall in walls}))
 
 
-def preview(user: User, request: Request, now: datetime | None = None) -> Preview:
-    return Preview(user, lay_out(user, request, now or timezone.now()))
+def preview(user: User, request: Request, selected: Selected | None = None) -> Preview:
+    return Preview(user, lay_out(user, request, timezone.now(), selected))

@@ -15,6 +15,8 @@ from apps.studio.models import Task
 from apps.studio.specs import Kind, Mode
 
 RUNS_CONSULTED = 3
+# Among more tasks than this, one run of each evens out as well.
+MANY_TASKS = 300
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def _usual_seconds(task_ids: Collection[int]) -> dict[int, float]:
     real = own.filter(dry_run=False, marked=False).exclude(state__in=set(State) - {State.SUCCEEDED})
     newest = real.order_by("-task_id", "-pk").values("pk")
     lengths = defaultdict(list)
-    for back in range(RUNS_CONSULTED):
+    for back in range(1 if len(task_ids) > MANY_TASKS else RUNS_CONSULTED):
         ids = Task.objects.filter(pk__in=task_ids).values(n=Subquery(newest[back : back + 1]))
         rows = Instance.objects.filter(pk__in=ids).values_list(
             "task", "started_at", "finished_at", "periods"

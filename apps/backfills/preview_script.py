@@ -1,7 +1,7 @@
 """Scripts as a backfill would render them. No secret is read."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from apps.backfills.blueprint import Part
 from apps.backfills.layout import Layout
@@ -57,27 +57,28 @@ def unchanging_tasks(layout: Layout, taken: Taken) -> list[int]:
     projects = {part.project_id for part in blueprint.parts.values() if part.task_ids}
     globals_ = {project_id: global_scope(project_id) for project_id in projects}
     for calendar, workflow_ids in blueprint.calendars.items():
-        times = [ticks[0].plan_time for ticks in taken[calendar].values()]
-        if len(times) < 2:
+        days = list(taken.roughly(calendar))
+        if len(days) < 2:
             continue
-        samples = [times[at] for at in (0, -1, 1, len(times) // 2, len(times) // 3)]
-        contexts = [Context(at, calendar.zone_at(at)) for at in dict.fromkeys(samples)]
+        samples = dict.fromkeys(days[at] for at in (0, -1, 1, len(days) // 2, len(days) // 3))
         alike = defaultdict(list)
         for part in map(blueprint.parts.__getitem__, workflow_ids):
+            params = part.plan.settings.params
             for task_id in part.task_ids:
-                node = part.plan.nodes[task_id]
+                node = blueprint.node(task_id)
                 executes = node.kind.executes and layout.mode_of(task_id) is Mode.NORMAL
                 if executes and not (node.producers and outer_names(node.rows) & {*node.producers}):
-                    key = (node.rows, part.project_id, part.given, part.plan.settings.params)
-                    alike[key].append(task_id)
+                    alike[node.rows, part.project_id, part.given, params].append(task_id)
         for (rows, project_id, *_), task_ids in alike.items():
             scopes = _scopes(blueprint.part_of(task_ids[0]), globals_[project_id])
-            if _never_changes(rows, scopes, contexts):
+            times = (taken.first_on(calendar, day).plan_time for day in samples)
+            contexts = (Context(at, calendar.zone_at(at)) for at in times)
+            if not rows or _never_changes(rows, scopes, contexts):
                 unchanging += task_ids
     return unchanging
 
 
-def _never_changes(rows: Sequence[Parameter], scopes: Scopes, contexts: list[Context]) -> bool:
+def _never_changes(rows: Sequence[Parameter], scopes: Scopes, contexts: Iterable[Context]) -> bool:
     values = ([each.value for each in resolve(rows, scopes, context)] for context in contexts)
     first = next(values)
     return all(later == first for later in values)

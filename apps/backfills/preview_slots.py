@@ -3,14 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import date
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, QuerySet, TextField
+from django.db.models.functions import Cast
+from django.db.models.lookups import In
 from django.utils.translation import gettext_noop
 
 from apps.backfills.blueprint import Blueprint, Planned
-from apps.backfills.calendars import Calendar
+from apps.backfills.calendars import Calendar, Due
 from apps.backfills.layout import Layout
 from apps.backfills.wanted import still_wanted
 from apps.runs.models import Slot
@@ -20,9 +23,7 @@ NEVER_RAN = "never ran"
 # As its badge spells it.
 gettext_noop("Never ran")
 PERIODS_A_QUERY = 10_000
-
-# For each calendar, the slots that it runs on each date that has any, oldest first.
-Taken = dict[Calendar, dict[date, list[Tick]]]
+FEW_PERIODS = 40
 
 
 class SlotRow(NamedTuple):
@@ -33,13 +34,28 @@ class SlotRow(NamedTuple):
     instance_id: int | None
 
 
-def taken_slots(blueprint: Blueprint) -> Taken:
-    taken: Taken = {calendar: {} for calendar in blueprint.calendars}
-    for calendar, days in taken.items():
-        for day, tick in calendar.on(blueprint.dates):
-            if blueprint.takes(calendar, tick):
-                days.setdefault(day, []).append(tick)
-    return taken
+class Taken:
+    """The slots that a calendar runs on each date that has any, oldest first."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.blueprint = blueprint
+        self.by_date = cache(self._by_date)
+
+    def _by_date(self, due: Due) -> dict[date, list[Tick]]:
+        days: dict[date, list[Tick]] = {}
+        for day, tick in self.blueprint.taken(due, self.blueprint.dates):
+            days.setdefault(day, []).append(tick)
+        return days
+
+    def exactly(self, calendar: Calendar) -> dict[date, list[Tick]]:
+        return self.by_date(Due(calendar, self.blueprint.now))
+
+    def roughly(self, calendar: Calendar) -> dict[date, list[Tick]]:
+        """Daily slots may stand at midnight, so that calendars at any time share the work."""
+        return self.by_date(self.blueprint.by_days(calendar))
+
+    def first_on(self, calendar: Calendar, day: date) -> Tick:
+        return next(self.blueprint.taken(Due(calendar, self.blueprint.now), [day]))[1]
 
 
 def slots_by_task(blueprint: Blueprint, taken: Taken) -> dict[int, frozenset[str]]:
@@ -48,15 +64,19 @@ def slots_by_task(blueprint: Blueprint, taken: Taken) -> dict[int, frozenset[str
     for run in blueprint.added:
         for task_id in run.task_ids:
             added[task_id].append(run.tick.period)
+
+    @cache
+    def periods_of(due: Due, more: tuple[str, ...]) -> frozenset[str]:
+        if more:
+            return periods_of(due, ()).union(more)
+        return frozenset(tick.period for ticks in taken.by_date(due).values() for tick in ticks)
+
     periods = {}
     for calendar, workflow_ids in blueprint.calendars.items():
-        own = frozenset(tick.period for ticks in taken[calendar].values() for tick in ticks)
-        shared: dict[tuple[str, ...], frozenset[str]] = {(): own}
+        due = blueprint.by_days(calendar)
+        own = periods_of(due, ())
         for task_id in (t for pk in workflow_ids for t in blueprint.parts[pk].task_ids):
-            more = tuple(added.get(task_id, ()))
-            if more not in shared:
-                shared[more] = own.union(more)
-            periods[task_id] = shared[more]
+            periods[task_id] = periods_of(due, tuple(added[task_id])) if task_id in added else own
     return periods
 
 
@@ -66,10 +86,15 @@ def stored_slots(periods: Mapping[int, frozenset[str]]) -> Iterator[QuerySet[Slo
     for task_id, own in periods.items():
         alike[own].append(task_id)
     for own, task_ids in alike.items():
-        ordered = sorted(own)
+        ordered, slots = sorted(own), Slot.objects.filter(task__in=task_ids)
         for start in range(0, len(ordered), PERIODS_A_QUERY):
             batch = ordered[start : start + PERIODS_A_QUERY]
-            yield Slot.objects.filter(task__in=task_ids, period__in=batch)
+            if len(batch) <= FEW_PERIODS:
+                yield slots.filter(period__in=batch)
+            else:
+                # The cast keeps SQLite from seeking every period of every task, stored or not.
+                stored = slots.filter(period__range=(batch[0], batch[-1]))
+                yield stored.filter(In(Cast("period", TextField()), batch))
 
 
 def count_states(periods: Mapping[int, frozenset[str]]) -> Counter[str]:

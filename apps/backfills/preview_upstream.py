@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from functools import cache
 from typing import NamedTuple
 
@@ -11,19 +10,21 @@ from django.db.models import Count, Q
 from django.utils.translation import gettext as _
 
 from apps.backfills.blueprint import Blueprint
-from apps.backfills.calendars import Calendar
+from apps.backfills.calendars import Calendar, Due
+from apps.backfills.dates import consecutive
 from apps.backfills.layout import Layout
 from apps.backfills.needs import UNFINISHED
 from apps.backfills.preview_slots import SlotRow, Taken, stored_slots
-from apps.backfills.selection import HIDDEN_NAME
+from apps.backfills.selection_reach import HIDDEN_NAME
 from apps.projects.models import Project, User
 from apps.runs.models import State
 from apps.studio.models import Workflow
-from apps.studio.schedules.clock import DAY
 from apps.studio.schedules.timeline import Tick
 from apps.studio.specs import Edge
 
 MOST_LISTED = 100
+# The kinds of window that follow each other without a gap.
+GAPLESS = ("default", "same_day", "periods")
 
 
 @dataclass
@@ -70,7 +71,7 @@ def outside_upstream(user: User, layout: Layout, taken: Taken) -> OutsideUpstrea
 class _Reading(NamedTuple):
     """One way of reading upstream slots. Many edges are alike, and are then worked out once."""
 
-    calendar: Calendar
+    reader: Due
     upstream: Calendar
     # None for a parent in the same run. Its task is 0 if that is the reader itself, else 1.
     edge: Edge | None
@@ -93,7 +94,7 @@ def _read_periods(layout: Layout, taken: Taken) -> dict[int, frozenset[str]]:
     for task_id in blueprint.selected:
         for upstream_id, reading in _readings(blueprint, task_id, tuple(added.get(task_id, ()))):
             by_upstream[upstream_id].add(numbers.setdefault(reading, len(numbers)))
-    read = [frozenset(_periods_of(blueprint, taken, reading)) for reading in numbers]
+    read = [frozenset(_periods_of(taken, reading)) for reading in numbers]
 
     @cache
     def union(ways: frozenset[int]) -> frozenset[str]:
@@ -110,51 +111,54 @@ def _readings(
     blueprint: Blueprint, task_id: int, added: tuple[Tick, ...]
 ) -> Iterator[tuple[int, _Reading]]:
     calendar, node = blueprint.part_of(task_id).calendar, blueprint.node(task_id)
+    exact = Due(calendar, blueprint.now)
     for parent in node.parents:
-        is_selected = parent in blueprint.selected
-        if added or not is_selected:
-            yield parent, _Reading(calendar, calendar, None, is_selected, added)
+        if added or parent not in blueprint.selected:
+            yield parent, _Reading(exact, calendar, None, parent in blueprint.selected, added)
     for edge in node.slot_edges:
         if (other := edge.task_id) in blueprint.homes:
+            reader, upstream = exact, blueprint.part_of(other).calendar
+            if not (added or other in blueprint.selected):
+                reader, (upstream, _through) = blueprint.simplest(calendar, edge, upstream)
             alike = edge.model_copy(update={"task_id": int(other != task_id)})
-            upstream = blueprint.part_of(other).calendar
-            yield other, _Reading(calendar, upstream, alike, other in blueprint.selected, added)
+            yield other, _Reading(reader, upstream, alike, other in blueprint.selected, added)
 
 
-def _periods_of(blueprint: Blueprint, taken: Taken, reading: _Reading) -> Iterator[str]:
-    days, upstream = taken[reading.calendar], reading.upstream
-    stretches = [*_telling(blueprint, days, reading), *([tick] for tick in reading.added)]
+def _periods_of(taken: Taken, reading: _Reading) -> Iterator[str]:
+    blueprint, upstream = taken.blueprint, reading.upstream
+    stretches = [*_telling(taken, reading), *([tick] for tick in reading.added)]
     for tick in {tick for ticks in stretches for tick in _windows(reading, ticks)}:
         is_chosen = reading.is_selected and upstream.date_of(tick) in blueprint.places
         if not (is_chosen and blueprint.takes(upstream, tick)):
             yield tick.period
 
 
-def _telling(
-    blueprint: Blueprint, days: dict[date, list[Tick]], reading: _Reading
-) -> list[list[Tick]]:
-    """The reader's slots, by date, whose windows may hold something that is not run."""
-    request = blueprint.request
-    is_narrowed = f"{request.time_from:%H%M}{request.time_to:%H%M}" != "00002359"
-    if not reading.is_selected or (is_narrowed and reading.edge):
-        return list(days.values())
+def _telling(taken: Taken, reading: _Reading) -> list[list[Tick]]:
+    """The reader's slots, some in a row, whose windows may hold something that is not run."""
+    is_all_day, calendar, edge = taken.blueprint.is_all_day, reading.reader.calendar, reading.edge
+    if edge is None and not reading.is_selected:
+        return list(taken.roughly(calendar).values())
+    if edge and not (is_all_day and (reading.is_selected or edge.window.kind in GAPLESS)):
+        return list(taken.by_date(reading.reader).values())
+    if not reading.is_selected:
+        days = taken.by_date(reading.reader)
+        return [[tick for day in row for tick in days[day]] for row in consecutive(days)]
     # The layout has found the rest, but for the edges that look back past the first date.
-    if reading.edge and reading.edge.previous:
-        return [ticks[:1] for day, ticks in days.items() if day - DAY not in days]
+    if edge and edge.previous:
+        return [[taken.first_on(calendar, row[0])] for row in consecutive(taken.roughly(calendar))]
     return []
 
 
 def _windows(reading: _Reading, ticks: Sequence[Tick]) -> list[Tick]:
     """All that some slots in a row wait for. Windows only move forward, so the ends tell most."""
-    calendar, upstream, edge = reading[:3]
+    calendar, upstream, edge = reading.reader.calendar, reading.upstream, reading.edge
     if edge is None:
         return list(ticks)
     first = calendar.window(0, edge, upstream, ticks[0])
     last = calendar.window(0, edge, upstream, ticks[-1]) if len(ticks) > 1 else first
     if first == last or len(ticks) == 2:
         return [*first, *last]
-    if first and last and edge.window.kind == "default":
-        # Default windows follow each other without a gap.
+    if first and last and edge.window.kind in GAPLESS:
         between = upstream.between(upstream.date_of(first[0]), upstream.date_of(last[-1]))
         return [tick for _, tick in between if first[0] <= tick <= last[-1]]
     middle = len(ticks) // 2

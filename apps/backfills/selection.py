@@ -1,8 +1,8 @@
 """Which submitted tasks a backfill runs."""
 
-from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
@@ -10,21 +10,19 @@ from django.utils.translation import gettext_noop
 from apps.backfills.request import MAX_TASKS, Selection
 from apps.backfills.selection_graph import (
     SubmittedTask,
-    TaskGraph,
     Upstream,
     homes_of,
     submitted_tasks,
 )
-from apps.backfills.selection_names import tasks_named
+from apps.backfills.selection_reach import HIDDEN_NAME, Reach
 from apps.errors import Problem, Refused
-from apps.projects.access import load, roles_of
+from apps.projects.access import load
 from apps.projects.models import Project, Role, User
 from apps.studio.graphs import reachable
 from apps.studio.models import KEPT, Workflow
 from apps.studio.scoping import outer_names
 
 MAX_BULK_TASKS = 20_000
-HIDDEN_NAME = gettext_noop("a task in another project")
 
 
 class Reason(StrEnum):
@@ -56,8 +54,6 @@ class Candidate:
     full_name: str
     project_name: str
     level: int
-    # The task that it hangs under in the tree.
-    parent_id: int
     ticked: bool
     reason: Reason | None
 
@@ -85,38 +81,54 @@ class Selected:
     start_id: int | None
     # The start first, then by level.
     tasks: dict[int, SelectedTask]
-    # Downstream tasks in the tree's order, each after its parent: a list's levels, or else all.
-    candidates: list[Candidate]
-    children: list[Candidate]
-    # Those with downstream tasks that the user may operate.
-    projects: list[Project]
     missing_producers: list[MissingProducer]
     # Also holds the tasks that were left out, which the user may have no right to see.
-    graph: TaskGraph
+    reach: Reach
+    # The downstream tasks to choose from: a list's levels, or else all.
+    offered: set[int]
+    reasons: dict[int, Reason]
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        """In the tree's order, each after its parent."""
+        return [self._candidate(task_id) for task_id in self.reach.as_tree(self.offered)]
+
+    @property
+    def children(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.level == 1]
+
+    @property
+    def projects(self) -> list[Project]:
+        """Those with downstream tasks that the user may operate."""
+        tasks = (self.reach.tasks[task_id] for task_id in self.reach.downstream)
+        projects = {task.project for task in tasks if self.reach.may(task)}
+        return sorted(projects, key=lambda project: project.name)
+
+    def _candidate(self, task_id: int) -> Candidate:
+        task, ticked = self.reach.tasks[task_id], task_id in self.tasks
+        names = (task.name, task.full_name, task.project.name)
+        if not self.reach.may(task, Role.VIEWER):
+            names = (_(HIDDEN_NAME), _(HIDDEN_NAME), "")
+        reason = None if ticked else self.reasons.get(task_id)
+        return Candidate(task_id, *names, self.reach.tree[task_id][0], ticked, reason)
 
 
 def select_tasks(user: User, selection: Selection) -> Selected:
     workflows = Workflow.objects.filter(KEPT).select_related("project")
     workflow = load(user, workflows, Role.OPERATOR, pk=selection.workflow_id)
-    return _Selector(user, workflow, selection).selected()
+    return _Selector(Reach(user, workflow, selection), selection).selected()
 
 
 class _Selector:
-    def __init__(self, user: User, workflow: Workflow, selection: Selection) -> None:
-        self.user, self.workflow, self.selection = user, workflow, selection
-        self.roles = roles_of(user)
-        self.end_ids = selection.chosen_ids if selection.downstream == "ends" else ()
-        self.graph = TaskGraph({workflow.pk, *homes_of([*self.end_ids, *selection.added_ids])})
-        self.tasks = self.graph.tasks
-        self.starts = self._starts()
-        self.tree = self.graph.levels(self.starts)
-        self.downstream = self.tree.keys() - self.starts
+    def __init__(self, reach: Reach, selection: Selection) -> None:
+        self.reach, self.selection = reach, selection
+        self.graph, self.tasks, self.tree = reach.graph, reach.tasks, reach.tree
 
     def selected(self) -> Selected:
         offered = self._offered()
         reasons = self._reasons()
-        ids = {*self.starts, *self._wanted(offered)} - reasons.keys()
-        ids |= self._operable(self.selection.added_ids, "added_ids")
+        ids = {*self.reach.starts, *self._wanted(offered)} - reasons.keys()
+        ids |= self.reach.operable(self.selection.added_ids, "added_ids")
         if len(ids) > MAX_BULK_TASKS:
             message = _(
                 "These are {count:,} tasks, and a backfill takes {most:,}. Choose fewer."
@@ -124,57 +136,21 @@ class _Selector:
             raise Refused(Problem(message, name="downstream"))
         if not ids:
             raise Refused(Problem(_("Every task is excluded. Keep one."), name="excluded_outputs"))
-        candidates = [self._candidate(i, i in ids, reasons.get(i)) for i in self._as_tree(offered)]
-        projects = {self.tasks[i].project for i in self.downstream if self._may(self.tasks[i])}
         return Selected(
-            workflow=self.workflow,
+            workflow=self.reach.workflow,
             start_id=self.selection.task_id,
             tasks=self._describe(ids),
-            candidates=candidates,
-            children=[candidate for candidate in candidates if candidate.level == 1],
-            projects=sorted(projects, key=lambda project: project.name),
             missing_producers=self._missing_producers(ids),
-            graph=self.graph,
+            reach=self.reach,
+            offered=offered,
+            reasons=reasons,
         )
-
-    def _starts(self) -> list[int]:
-        own = [task.id for task in self.tasks.values() if task.workflow.pk == self.workflow.pk]
-        task_id = self.selection.task_id
-        if own and task_id is None:
-            return own
-        if task_id is not None and task_id in own:
-            return [task_id]
-        message = _("This task is not in production, and a backfill runs what is. Submit it first.")
-        if task_id is None:
-            message = _(
-                "{name} is not in production, and a backfill runs what is. Submit it first."
-            ).format(name=self.workflow.name)
-        raise Refused(Problem(message, name="task_id"))
-
-    def _may(self, task: SubmittedTask, role: Role = Role.OPERATOR) -> bool:
-        return self.roles.get(task.workflow.project_id, -1) >= role
-
-    def _operable(self, task_ids: Collection[int], field: str) -> set[int]:
-        for task in map(self.tasks.get, task_ids):
-            if task is None or not self._may(task, Role.VIEWER):
-                cause = _(
-                    "A chosen task is not in production in a project that you operate. "
-                    "Leave it out."
-                )
-            elif not self._may(task):
-                cause = _(
-                    "{full_name} is in {project}, not a project that you operate. Leave it out."
-                ).format(full_name=task.full_name, project=task.project)
-            else:
-                continue
-            raise Refused(Problem(cause, name=field))
-        return set(task_ids)
 
     def _offered(self) -> set[int]:
         if self.selection.downstream != "list":
-            return self.downstream
+            return self.reach.downstream
         levels = self.selection.levels
-        offered = {i for i in self.downstream if levels is None or self.tree[i][0] <= levels}
+        offered = {i for i in self.reach.downstream if levels is None or self.tree[i][0] <= levels}
         if len(offered) > MAX_TASKS:
             message = _(
                 "{count:,} tasks are downstream, and the list holds {most:,}. Show fewer "
@@ -194,34 +170,22 @@ class _Selector:
                 projects = set(selection.project_ids)
                 return {i for i in offered if self.tasks[i].workflow.project_id in projects}
             case "outputs":
-                named = self._named(selection.outputs, "outputs")
-                return self._operable(named, "outputs")
+                named = self.reach.named(selection.outputs, "outputs")
+                return self.reach.operable(named, "outputs")
             case "children":
                 children = set(selection.chosen_ids)
                 if any(i not in offered or self.tree[i][0] != 1 for i in children):
                     message = _("A chosen task is not a direct child of the start. Choose again.")
                     raise Refused(Problem(message, name="chosen_ids"))
-                return children | self._onward(children)
+                return children | self.reach.onward(children)
             case "ends":
-                ends = self._operable(self.end_ids, "chosen_ids")
+                ends = self.reach.operable(self.reach.end_ids, "chosen_ids")
                 inside = {i: self.graph.parents[i] for i in offered}
                 return ends | (reachable(ends, inside) & offered)
 
-    def _onward(self, task_ids: Collection[int]) -> set[int]:
-        """Their downstream. An edge to a previous period may lead back to the start: stop there."""
-        children = {i: self.graph.children[i] for i in self.downstream}
-        return reachable(task_ids, children) & self.downstream
-
-    def _named(self, text: str, field: str) -> set[int]:
-        known = (self.tasks[i] for i in {*self.tree, *self.end_ids} & self.tasks.keys())
-        start_id = self.selection.task_id
-        start = self.tasks[start_id].full_name if start_id else self.workflow.name
-        visible = (task for task in known if self._may(task, Role.VIEWER))
-        return tasks_named(text, visible, field=field, start=start)
-
     def _excluded(self) -> set[int]:
         start_id, field = self.selection.task_id, "excluded_outputs"
-        excluded = self._named(self.selection.excluded_outputs, field)
+        excluded = self.reach.named(self.selection.excluded_outputs, field)
         if start_id in excluded:
             message = _("{full_name} is the start, so it cannot be excluded.").format(
                 full_name=self.tasks[start_id].full_name
@@ -236,36 +200,21 @@ class _Selector:
         """Later reasons replace earlier ones."""
         selection, reasons = self.selection, dict[int, Reason]()
         if selection.downstream == "list":
-            reasons |= dict.fromkeys(self.downstream & {*selection.unticked_ids}, Reason.UNTICKED)
+            reasons |= dict.fromkeys(
+                self.reach.downstream & {*selection.unticked_ids}, Reason.UNTICKED
+            )
         reasons |= dict.fromkeys(self._excluded(), Reason.EXCLUDED)
         if selection.leave_out_paused:
-            others = {*self.downstream, *self.end_ids}.difference(self.starts) & self.tasks.keys()
+            others = {*self.reach.downstream, *self.reach.end_ids}.difference(
+                self.reach.starts
+            ) & self.tasks.keys()
             paused = {i for i in others if self.tasks[i].paused}
             in_part = {i for i in others if self.tasks[i].has_paused_field}
-            reasons |= dict.fromkeys(self._onward(paused | in_part), Reason.AFTER_PAUSED)
+            reasons |= dict.fromkeys(self.reach.onward(paused | in_part), Reason.AFTER_PAUSED)
             reasons |= dict.fromkeys(in_part, Reason.PAUSED_FIELD)
             reasons |= dict.fromkeys(paused, Reason.PAUSED)
-        foreign = (i for i in self.downstream if not self._may(self.tasks[i]))
+        foreign = (i for i in self.reach.downstream if not self.reach.may(self.tasks[i]))
         return reasons | dict.fromkeys(foreign, Reason.NOT_YOURS)
-
-    def _as_tree(self, offered: set[int]) -> Iterator[int]:
-        stack = self.starts[::-1]
-        while stack:
-            parent = stack.pop()
-            if parent in offered:
-                yield parent
-            below = [i for i in self.graph.children[parent] if self.tree[i][1] == parent]
-            stack += sorted(
-                offered.intersection(below), key=lambda i: (self.tasks[i].name, i), reverse=True
-            )
-
-    def _candidate(self, task_id: int, ticked: bool, reason: Reason | None) -> Candidate:
-        task, (level, parent_id) = self.tasks[task_id], self.tree[task_id]
-        assert parent_id is not None
-        names = (task.name, task.full_name, task.project.name)
-        if not self._may(task, Role.VIEWER):
-            names = (_(HIDDEN_NAME), _(HIDDEN_NAME), "")
-        return Candidate(task_id, *names, level, parent_id, ticked, None if ticked else reason)
 
     def _describe(self, ids: set[int]) -> dict[int, SelectedTask]:
         upstream = self.graph.nearest_upstream(ids)
@@ -275,7 +224,7 @@ class _Selector:
             level, parent_id = self.tree.get(task_id, (0, None))
             is_start = task_id in self.tree and parent_id is None
             neighbours = (*self.graph.parents[task_id], *self.graph.children[task_id])
-            is_stray_end = task_id not in self.tree and task_id in self.end_ids
+            is_stray_end = task_id not in self.tree and task_id in self.reach.end_ids
             described[task_id] = SelectedTask(
                 *(task_id, task.workflow, task.version_id, task.node, task.paused),
                 level=level,
@@ -297,9 +246,11 @@ class _Selector:
             MissingProducer(
                 variable=name,
                 producer_id=producer_id,
-                producer_name=task.full_name if self._may(task, Role.VIEWER) else _(HIDDEN_NAME),
+                producer_name=task.full_name
+                if self.reach.may(task, Role.VIEWER)
+                else _(HIDDEN_NAME),
                 reader_ids=tuple(reader_ids),
-                can_add=self._may(task),
+                can_add=self.reach.may(task),
             )
             for (producer_id, name), reader_ids in readers.items()
             if (task := tasks.get(producer_id))

@@ -57,15 +57,17 @@ class Upstream:
 
 
 class TaskGraph:
-    """These workflows and every one that depends on them."""
+    """These workflows and those between them; with `onward`, every one that depends on them."""
 
-    def __init__(self, workflow_ids: Collection[int]) -> None:
+    def __init__(self, workflow_ids: Collection[int], *, onward: bool) -> None:
         dependants = defaultdict(list)
         links = Link.objects.exclude(target_task=None).values_list("target", "workflow")
         for target, dependant in links.distinct():
             dependants[target].append(dependant)
-        wanted = {*workflow_ids, *reachable(workflow_ids, dependants)}
-        self.tasks = submitted_tasks(wanted)
+        others = reachable(workflow_ids, dependants)
+        if not onward:
+            others &= reachable(workflow_ids, reverse(dependants))
+        self.tasks = submitted_tasks({*workflow_ids, *others})
 
     @cached_property
     def parents(self) -> dict[int, list[int]]:
@@ -138,7 +140,7 @@ def submitted_tasks(workflow_ids: Collection[int]) -> dict[int, SubmittedTask]:
     """Workflow by workflow, upstream tasks first."""
     workflows = Workflow.objects.filter(KEPT, pk__in=workflow_ids).select_related("project")
     paused = set(Task.objects.filter(paused=True).values_list("pk", flat=True))
-    workflows = workflows.order_by("pk")
+    workflows = workflows.defer("draft").order_by("pk")
     plans = load_plans(workflow.version_id for workflow in workflows if workflow.version_id)
     tasks = {}
     for workflow in workflows:

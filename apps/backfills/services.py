@@ -72,7 +72,7 @@ def _refuse_unconfirmed(layout: Layout) -> None:
 
 def default_name(layout: Layout, now: datetime) -> str:
     selected, workflow = layout.selected, layout.selected.workflow
-    start = selected.graph.tasks[selected.start_id].name if selected.start_id else workflow.name
+    start = selected.reach.tasks[selected.start_id].name if selected.start_id else workflow.name
     stem = f"{start}_{local_day(now, workflow.project.timezone):%Y%m%d}_"
     taken = Backfill.objects.filter(project=workflow.project_id, name__startswith=stem)
     return f"{stem}{taken.count() + 1}"

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable
 from datetime import date
-from itertools import groupby
 
 from django.utils.translation import gettext as _
 
+from apps.backfills.dates import consecutive
 from apps.languages import listed
 
 MOST_NAMED = 5
 
 
 def some_of(names: Iterable[object]) -> str:
-    distinct = list(dict.fromkeys(map(str, names)))
-    rest = len(distinct) - MOST_NAMED
-    named = listed(distinct[:MOST_NAMED])
-    return _("{names} and {count:,} more").format(names=named, count=rest) if rest > 0 else named
+    return listed(dict.fromkeys(names), MOST_NAMED)
 
 
 def span(first: date, last: date) -> str:
@@ -24,6 +21,4 @@ def span(first: date, last: date) -> str:
 
 def stretches(days: Iterable[date]) -> str:
     """Consecutive dates are named by their ends."""
-    runs = groupby(enumerate(sorted(days)), lambda pair: pair[1].toordinal() - pair[0])
-    consecutive = ([day for _number, day in run] for _offset, run in runs)
-    return some_of(span(each[0], each[-1]) for each in consecutive)
+    return some_of(span(row[0], row[-1]) for row in consecutive(days))

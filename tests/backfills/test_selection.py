@@ -6,8 +6,9 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404
 
 from apps.backfills.request import Selection
-from apps.backfills.selection import HIDDEN_NAME, Reason, select_tasks
+from apps.backfills.selection import Reason, select_tasks
 from apps.backfills.selection_csv import selection_csv
+from apps.backfills.selection_reach import HIDDEN_NAME
 from apps.errors import Refused
 from apps.projects.models import Project, Role
 from apps.studio import plans
@@ -79,7 +80,7 @@ def reasons(selected):
 
 def upstream(selected, name):
     def name_of(task_id):
-        return selected.graph.tasks[task_id].name
+        return selected.reach.tasks[task_id].name
 
     return {
         (name_of(up.task_id), "".join(map(name_of, up.via)), up.same_run, up.previous)

@@ -85,13 +85,13 @@ class Filled:
         found = None
         if not self.is_refused and all(self.form.data.get(name, "").strip() for name in needed):
             with self.refusals():
-                found = preview(self.user, self.request())
+                found = preview(self.user, self.request(), self.selected)
         self.check_name()
         return found
 
     def to_confirm(self) -> Preview | None:
         """The preview, if a start was refused only for want of the tick that it holds."""
-        return preview(self.user, self.request()) if self._is_unconfirmed else None
+        return preview(self.user, self.request(), self.selected) if self._is_unconfirmed else None
 
     def context(self, found: Preview | None) -> dict[str, Any]:
         form, selected = self.form, self.selected or self._roughly_selected()

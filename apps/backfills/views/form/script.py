@@ -58,7 +58,7 @@ def _pick(items: Sequence[T], wanted: str | None, key: Callable[[T], str]) -> tu
 
 def _slots_of(preview: Preview, task_id: int) -> dict[date, list[Tick]]:
     blueprint = preview.layout.blueprint
-    days = dict(preview.taken[blueprint.part_of(task_id).calendar])
+    days = dict(preview.taken.exactly(blueprint.part_of(task_id).calendar))
     for run in blueprint.added:
         if task_id in run.task_ids:
             days[run.business_date] = [*days.get(run.business_date, ()), run.tick]
