@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from apps.documents import as_json, digest_of
 from apps.projects.models import User
 from apps.studio.models import Code, Task, Workflow
-from apps.studio.plans import Node, load_plan
+from apps.studio.plans import Node, load_plan, submitted_nodes
 from apps.studio.specs import TaskSpec, WorkflowSettings
 from apps.studio.world import Outline
 
@@ -78,7 +78,7 @@ class Proposal(Outline):
 
 def propose(workflow: Workflow, keys: Collection[str]) -> Proposal:
     """Production, with only these changes taken from the draft."""
-    nodes = load_plan(workflow.version_id).nodes if workflow.version_id else {}
+    nodes = submitted_nodes(workflow)
     tasks = specs_of({task_id: node for task_id, node in nodes.items() if str(task_id) not in keys})
     ticked = [int(key) for key in keys if key != SETTINGS]
     drafts = workflow.tasks.filter(deleted_at=None).in_bulk(ticked)

@@ -9,6 +9,7 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
+from apps import statements
 from apps.documents import as_json, digest_of
 from apps.environments import services as environments
 from apps.errors import Problem, Refused
@@ -17,16 +18,16 @@ from apps.params.context import Context
 from apps.params.parameter import Parameter, Scopes, Source
 from apps.params.resolver import resolve
 from apps.params.rows import check_script, dialog_rows
-from apps.params.template import Template, compile_script
+from apps.params.template import Template
 from apps.params.values import check_parameter, references
 from apps.projects.models import User
 from apps.projects.parameters import check_shared, reveal_for
 from apps.sources.models import DataSource
 from apps.studio.models import Code, Version
-from apps.studio.plans import Node, Plan, load_plan
+from apps.studio.plans import Node, Plan
+from apps.studio.readings import Reading, Readings, dialect_of, known_tables
 from apps.studio.scoping import Scoping, outer_names
 from apps.studio.specs import MAX_TASKS, Kind, TaskSpec
-from apps.studio.tables import tables_written
 from apps.tables.definition import Definition, Setting
 from apps.tables.names import table_key
 
@@ -35,22 +36,16 @@ from apps.tables.names import table_key
 class Compiled:
     """One task, as the editor shows it and as a version holds it."""
 
-    template: Template
-    code: str
+    reading: Reading
     rows: list[Parameter]
     scopes: Scopes
     problems: list[Problem]
     # Variables that it reads without an edge from their producer, which the pages offer to add.
     missing_edges: dict[str, int]
 
-
-@cached_by_language(64)
-def _template(script: str, kind: Kind, dialect: str) -> tuple[Template, str]:
-    template = compile_script(script, kind.value if kind.has_script else "sql", dialect)  # type: ignore[arg-type]
-    # Messages are in the reader's language, which a digest must not depend on.
-    content = template.model_dump(mode="json", exclude={"problems": {"__all__": {"message"}}})
-    # A definition's Code has no script, so it must differ from that of the same SQL typed by hand.
-    return template, digest_of([kind, content] if kind.is_defined else content)
+    @property
+    def template(self) -> Template:
+        return self.reading.template
 
 
 @cached_by_language(1024)
@@ -69,11 +64,16 @@ class Compiler:
     prompts: Mapping[str, Parameter] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     codes: dict[str, Code] = field(default_factory=dict)
+    readings: Readings = field(default_factory=Readings)
+    # Left empty, they are looked up.
+    sources: Mapping[int | None, DataSource] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.outline = self.scoping.outline
         self.workflow = self.outline.workflow
-        self.sources = DataSource.objects.usable_in(self.workflow.project_id).in_bulk()
+        self.sources = (
+            self.sources or DataSource.objects.usable_in(self.workflow.project_id).in_bulk()
+        )
 
     def context(self, task_id: int, name: str, owner: str = "owner") -> Context:
         return Context(self.plan_time, self.outline.settings.timezone, task_id, name, owner)
@@ -86,14 +86,14 @@ class Compiler:
         if task_id not in self.outline.tasks:
             raise Http404("The task was moved or deleted a moment ago.")
         source = self.sources.get(spec.settings.source_id)
-        dialect = source.dialect if source else "duckdb"
+        dialect = dialect_of(source)
         script, faults = (
             _defined_script(spec.settings.definition, spec.settings.setting(dialect))
             if spec.kind.is_defined
             else (spec.script, [])
         )
-        template, code = _template(script, spec.kind, dialect)
-        saved = [*self.scoping.ignored_rows(task_id), *spec.params]
+        reading = self.readings[script, spec.kind, dialect]
+        template, saved = reading.template, [*self.scoping.ignored_rows(task_id), *spec.params]
         rows = dialog_rows(template, saved, self.scoping.names(task_id))
         scopes = {**self.scoping.scopes(task_id), Source.PROMPT: self.prompts}
         context = self.context(task_id, spec.name)
@@ -118,7 +118,7 @@ class Compiler:
         if (chosen := spec.settings.environment) and chosen not in self._environments:
             problems.append(Problem(environments.no_such_environment(chosen), name="environment"))
         problems = [replace(problem, task_id=task_id) for problem in problems]
-        return Compiled(template, code, rows, scopes, problems, missing)
+        return Compiled(reading, rows, scopes, problems, missing)
 
     def plan(self, specs: Mapping[int, TaskSpec]) -> Plan:
         """Compile these tasks of the outline, adding to `problems`."""
@@ -136,17 +136,18 @@ class Compiler:
         return Plan(settings=self.outline.settings, order=order, nodes=nodes)
 
     def freeze(self, plan: Plan, *, user: User, number: int | None, note: str = "") -> Version:
-        Code.objects.bulk_create(self.codes.values(), ignore_conflicts=True)
-        return Version.objects.create(
+        statements.insert(*self.codes.values(), ignore_conflicts=True)
+        version = Version(
             workflow=self.workflow, number=number, plan=as_json(plan), note=note, created_by=user
         )
+        statements.insert(version)
+        return version
 
     def _node(self, task_id: int, spec: TaskSpec, included: Collection[int]) -> Node:
         compiled = self.task(task_id, spec)
         self.problems += [self._in_task(spec.name, problem) for problem in compiled.problems]
-        self.codes[compiled.code] = Code(
-            compiled.code, spec.script, compiled.template.model_dump(mode="json")
-        )
+        reading = compiled.reading
+        self.codes[reading.code] = Code(reading.code, spec.script, reading.stored)
         mentioned = outer_names(compiled.rows) | {row.name for row in compiled.rows}
         return Node(
             name=spec.name,
@@ -154,22 +155,22 @@ class Compiler:
             params=spec.params,
             settings=spec.settings,
             digest=digest_of(as_json(spec)),
-            code=compiled.code,
+            code=reading.code,
             rows=tuple(compiled.rows),
             parents=tuple(p for p in self.outline.parents[task_id] if p in included),
             slot_edges=tuple(self.outline.slot_edges(task_id)),
             producers={n: p for n, p in self.scoping.variables(task_id).items() if n in mentioned},
-            tables=self._tables(task_id, spec, compiled) if spec.kind.runs_sql else (),
+            tables=self._tables(spec, reading) if spec.kind.runs_sql else (),
         )
 
-    def _tables(self, task_id: int, spec: TaskSpec, compiled: Compiled) -> tuple[str, ...]:
+    def _tables(self, spec: TaskSpec, reading: Reading) -> tuple[str, ...]:
         if definition := spec.settings.definition:
             return tuple(map(table_key, definition.writes()))
-        version_id = self.workflow.version_id
-        old = load_plan(version_id).nodes.get(task_id) if version_id else None
-        if old and old.code == compiled.code and old.tables:
-            return old.tables
-        return tables_written(compiled.template)
+        return self._known_tables.get(reading.code) or reading.tables
+
+    @cached_property
+    def _known_tables(self) -> dict[str, tuple[str, ...]]:
+        return known_tables(self.workflow)
 
     def _in_task(self, name: str, problem: Problem) -> Problem:
         line = _("line {line}").format(line=problem.line)

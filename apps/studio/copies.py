@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from django.db.models import QuerySet
 
@@ -11,10 +12,13 @@ from apps.projects import audit
 from apps.projects.models import User
 from apps.projects.names import LONGEST_NAME
 from apps.projects.secrets import reveal_secret, store_secret
+from apps.sources.models import DataSource
 from apps.studio import tree
 from apps.studio.copied_tables import SUFFIX, give_own_tables
 from apps.studio.drafts import follow_definitions, fresh, write_settings
 from apps.studio.models import Task, Workflow
+from apps.studio.readings import dialect_of, read_script
+from apps.studio.specs import Kind
 from apps.studio.submit import lock_project
 from apps.transactions import writes
 
@@ -24,6 +28,19 @@ class Copy:
     made: Task | Workflow
     # Secret parameters that could not be read, so the copy has them without a value.
     lost_secrets: set[str] = field(default_factory=set)
+
+    @cached_property
+    def shared_tables(self) -> list[str]:
+        """Those that its SQL scripts write, just as the original's do."""
+        made = self.made
+        tasks = [made] if isinstance(made, Task) else list(made.tasks.filter(kind=Kind.SQL))
+        sources = DataSource.objects.usable_in(made.project_id).in_bulk()
+        readings = (
+            read_script(task.script, Kind.SQL, dialect_of(sources.get(task.settings.source_id)))
+            for task in tasks
+            if task.kind == Kind.SQL
+        )
+        return sorted({table for reading in readings for table in reading.tables})
 
 
 @writes

@@ -1,118 +1,38 @@
 """Writes a document's workflows into drafts."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused
 from apps.params.parameter import Parameter
 from apps.params.times import check_timezone
 from apps.projects.models import Project, User
-from apps.projects.names import clean_name
 from apps.projects.parameters import ParameterEntry, by_name, parameter_from
 from apps.sources.models import WAREHOUSE, DataSource
 from apps.studio.changes import submitted_settings
 from apps.studio.document_places import at
-from apps.studio.drafts import save_edit, write_settings, write_spec
+from apps.studio.document_tree import DocumentTree
+from apps.studio.drafts import write_settings, write_spec
 from apps.studio.export import spelled_entry, spelled_parameter
-from apps.studio.folders import create_folder, move_workflow
 from apps.studio.library import find_dataset
 from apps.studio.live import set_owner
-from apps.studio.models import Folder, Task, Workflow
-from apps.studio.plans import Node, load_plan
+from apps.studio.models import Task, Workflow
+from apps.studio.plans import submitted_nodes
 from apps.studio.project_document import HIDDEN, TaskDocument, Upstream, WorkflowDocument
 from apps.studio.schedules.schedule import parse_schedule
 from apps.studio.specs import Edge, Execution, TaskSettings, TaskSpec
-from apps.studio.tree import create_workflow
 from apps.tables.kinds import DEFINED_KINDS
 
 
-def _nodes(workflow: Workflow) -> dict[int, Node]:
-    return load_plan(workflow.version_id).nodes if workflow.version_id else {}
-
-
 class DocumentWriter:
-    """Adopt every workflow before writing any: then each task has its id, for edges to point at."""
-
-    def __init__(self, user: User, project: Project, *, overwrite_drafts: bool) -> None:
-        self.user, self.project, self.overwrite_drafts = user, project, overwrite_drafts
-        self.workflows = {w.name: w for w in project.workflows.filter(deleted_at=None)}
-        self.sources = dict(DataSource.objects.usable_in(project.pk).values_list("name", "pk"))
-        self.folders = {folder.path: folder for folder in project.folders.all()}
-        self.tasks: dict[str, dict[str, Task]] = {}
-        # Workflows that are left as they are, so that edges mean the tasks of their production.
-        self.untouched: set[str] = set()
-        # Workflows whose folder or owners changed, and secrets that got a new value.
-        self.rearranged: set[str] = set()
+    def __init__(self, tree: DocumentTree, *, overwrite_drafts: bool) -> None:
+        self.tree, self.user, self.project = tree, tree.user, tree.project
+        self.workflows, self.overwrite_drafts = tree.workflows, overwrite_drafts
+        self.sources = dict(DataSource.objects.usable_in(self.project.pk).values_list("name", "pk"))
+        # What it wrote, by task id.
+        self.specs: dict[int, TaskSpec] = {}
         self.new_secrets: list[str] = []
-        self._taken: set[int] = set()
-        self._user_named = cache(lambda name: User.objects.filter(username=name).first())
-
-    def folder(self, path: str) -> Folder | None:
-        """Made if it is missing, with those above it."""
-        folder = None
-        for part in filter(str.strip, path.split("/")):
-            name = clean_name(part, "folder")
-            here = f"{folder.path}/{name}" if folder else name
-            if here not in self.folders:
-                self.folders[here] = create_folder(
-                    user=self.user, project=self.project, name=name, parent=folder
-                )
-            folder = self.folders[here]
-        return folder
-
-    def adopt(self, described: WorkflowDocument) -> None:
-        workflow = self.workflows.get(described.name)
-        if workflow is None:
-            workflow = create_workflow(user=self.user, project=self.project, name=described.name)
-            self.workflows[workflow.name] = workflow
-        old = {task.name: task for task in workflow.tasks.filter(deleted_at=None)}
-        found = {task.name: old.pop(task.name) for task in described.tasks if task.name in old}
-        self._taken.update(task.pk for task in found.values())
-        # A task that the draft renamed, moved or deleted comes back with its id and its history.
-        strayed = {node.name: pk for pk, node in _nodes(workflow).items() if pk not in self._taken}
-        for task in described.tasks:
-            if task.name in found:
-                continue
-            back = Task.objects.get(pk=strayed[task.name]) if task.name in strayed else None
-            if back:
-                old = {name: other for name, other in old.items() if other != back}
-                back.workflow, back.name = workflow, task.name
-                back.deleted_at, back.detached_edges = None, {}
-                save_edit(self.user, back, follow=False)
-            found[task.name] = back or self._blank(workflow, task)
-        self.tasks[workflow.name] = found
-        Task.objects.bulk_create(task for task in found.values() if task.pk is None)
-        for left in old.values():
-            left.deleted_at = timezone.now()
-            save_edit(self.user, left, follow=False)
-
-    def _blank(self, workflow: Workflow, task: TaskDocument) -> Task:
-        return Task(
-            project=self.project, workflow=workflow, name=task.name, kind=task.kind, owner=self.user
-        )
-
-    def arrange(self, described: WorkflowDocument) -> None:
-        """Its place in the tree, which is no part of a version."""
-        workflow = self.workflows[described.name]
-        if described.folder is not None:
-            with at("folder"):
-                folder = self.folder(described.folder)
-            if workflow.folder_id != (folder.pk if folder else None):
-                move_workflow(user=self.user, workflow=workflow, folder=folder)
-                self.rearranged.add(workflow.name)
-        solo = workflow.solo if described.single is None else described.single
-        if workflow.name not in self.untouched:
-            solo = solo and list(self.tasks[workflow.name]) == [workflow.name]
-        elif solo and not workflow.solo:
-            names = workflow.tasks.filter(deleted_at=None).values_list("name", flat=True)
-            solo = list(names) == [workflow.name]
-        if solo != workflow.solo:
-            workflow.solo = solo
-            workflow.save(update_fields=["solo"])
-            self.rearranged.add(workflow.name)
 
     def write(self, described: WorkflowDocument) -> None:
         workflow = self.workflows[described.name]
@@ -131,16 +51,16 @@ class DocumentWriter:
         }
         write_settings(self.user, workflow, draft, follow=False)
         for index, each in enumerate(described.tasks):
-            task = self.tasks[workflow.name][each.name]
+            task = self.tree.tasks[workflow.name][each.name]
             with at(f"tasks[{index}]", each.name):
                 self._write_task(task, each, workflow)
                 owner = self._owner(each.owner) or usual_owner
                 if owner and owner.pk != task.owner_id:
                     set_owner(user=self.user, task=task, owner=owner)
-                    self.rearranged.add(workflow.name)
+                    self.tree.rearranged.add(workflow.name)
 
     def _owner(self, name: str | None) -> User | None:
-        owner = self._user_named(name) if name else None
+        owner = self.tree.user_named(name) if name else None
         if name and owner is None:
             message = _("The owner {name} is not a member of this project.")
             raise Refused(Problem(message.format(name=name), name="owner"))
@@ -156,7 +76,7 @@ class DocumentWriter:
             )
             raise Refused(Problem(message, name="workflow"))
         draft = task.outline
-        submitted = _nodes(workflow).get(task.pk, draft)
+        submitted = submitted_nodes(workflow).get(task.pk, draft)
         edges = []
         for index, upstream in enumerate(described.after):
             with at(f"after[{index}]"):
@@ -186,6 +106,7 @@ class DocumentWriter:
         )
         with at("script"):
             write_spec(self.user, task, spec, follow=False)
+        self.specs[task.pk] = spec
 
     def _check_source(self, source: str, described: TaskDocument) -> None:
         if source not in self.sources:
@@ -248,11 +169,11 @@ class DocumentWriter:
 
     def _find(self, project: str | None, workflow: str, name: str) -> int | None:
         if project in (None, self.project.name):
-            if workflow in self.tasks:
-                task = self.tasks[workflow].get(name)
+            if workflow in self.tree.tasks:
+                task = self.tree.tasks[workflow].get(name)
                 return task.pk if task else None
-            if workflow in self.untouched:
-                nodes = _nodes(self.workflows[workflow])
+            if workflow in self.tree.untouched:
+                nodes = submitted_nodes(self.workflows[workflow])
                 return next((pk for pk, node in nodes.items() if node.name == name), None)
         projects = Project.objects.open_to(self.user).filter(name=project or self.project.name)
         tasks = Task.objects.filter(

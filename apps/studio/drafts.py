@@ -6,6 +6,7 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from apps import statements
 from apps.documents import as_json
 from apps.errors import Problem, Refused, refuse_errors
 from apps.params.parameter import Parameter
@@ -27,6 +28,11 @@ from apps.tables.kinds import DEFINED_KINDS
 from apps.transactions import writes
 
 MAX_SCRIPT_CHARACTERS = 2_000_000
+# The fields of a task that an edit may change.
+DRAFTED = (
+    *("workflow_id", "name", "kind", "script", "script_revision", "script_saved_by_id", "params"),
+    *("options", "digest", "editor_ids", "updated_at", "deleted_at", "detached_edges"),
+)
 
 
 class Conflict(Exception):
@@ -66,7 +72,11 @@ def save_edit(user: User, task: Task, *, follow: bool = True) -> None:
     unchanged = task.is_submitted and not task.deleted_at
     task.editor_ids = [] if unchanged else sorted({*task.editor_ids, user.pk})
     task.updated_at = timezone.now()
-    task.save()
+    if task.pk:
+        # An apply saves thousands, and `save` takes five times as long.
+        statements.update(Task, {"id": task.pk}, **{name: getattr(task, name) for name in DRAFTED})
+    else:
+        task.save()
     if follow and task.kind in DEFINED_KINDS:
         follow_definitions(task.project_id)
         task.refresh_from_db()
@@ -227,7 +237,9 @@ def write_settings(
     if stored != workflow.draft:
         had_slots, workflow.draft = "schedule" in workflow.draft, stored
         workflow.editor_ids = sorted({*workflow.editor_ids, user.pk})
-        workflow.save(update_fields=["draft", "editor_ids"])
+        statements.update(
+            Workflow, {"id": workflow.pk}, draft=stored, editor_ids=workflow.editor_ids
+        )
         subject = f"workflow:{workflow.pk}"
         audit.record_edit(user, "workflow.edit", subject, project_id=workflow.project_id)
         if follow and had_slots != ("schedule" in stored):

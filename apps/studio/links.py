@@ -1,10 +1,13 @@
 """Submit's checks on what workflows need from each other."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
+from django.db.models import OuterRef, Subquery
 from django.utils.translation import gettext as _
 
+from apps import statements
 from apps.errors import Problem, Refused
 from apps.studio.models import Link, Task, Workflow
 from apps.studio.plans import Plan, load_plan
@@ -137,23 +140,21 @@ def refuse_cycles(proposals: Collection[Outline], world: World) -> None:
     refuse_slot_cycles(edges, world)
 
 
-def store_links(workflow: Workflow, plan: Plan, world: World) -> None:
-    workflow.links.all().delete()
-    links = []
+def store_links(plans: Mapping[int, Plan], world: World) -> None:
+    """`plans` are by workflow id, and their tasks are already marked as submitted."""
+    Link.objects.filter(workflow__in=plans).delete()
+    statements.insert(*(link for pk, plan in plans.items() for link in _links(pk, plan, world)))
+    # Tasks that moved here bring their dependants along.
+    home = Task.objects.filter(pk=OuterRef("target_task")).values("submitted_in")
+    Link.objects.filter(target_task__submitted_in__in=plans).update(target=Subquery(home))
+
+
+def _links(workflow_id: int, plan: Plan, world: World) -> Iterator[Link]:
     for task_id, node in plan.nodes.items():
+        link = partial(Link, workflow_id=workflow_id, task_id=task_id)
         if node.kind is Kind.SUBWORKFLOW and node.settings.child_id:
-            links.append(Link(workflow=workflow, task_id=task_id, target_id=node.settings.child_id))
-        for upstream in {edge.task_id for edge in node.slot_edges} - plan.nodes.keys():
+            yield link(target_id=node.settings.child_id)
+        for upstream in {e.task_id for e in node.slot_edges if e.task_id not in plan.nodes}:
             home = world.home(upstream)
             assert home is not None
-            links.append(
-                Link(
-                    workflow=workflow,
-                    task_id=task_id,
-                    target=home.workflow,
-                    target_task_id=upstream,
-                )
-            )
-    Link.objects.bulk_create(links)
-    # Tasks that moved here bring their dependants along.
-    Link.objects.filter(target_task__submitted_in=workflow).update(target=workflow)
+            yield link(target=home.workflow, target_task_id=upstream)

@@ -144,9 +144,9 @@ class Task(models.Model):
     @spec.setter
     def spec(self, spec: TaskSpec) -> None:
         self.name, self.kind, self.script = spec.name, spec.kind, spec.script
-        self.params = [as_json(parameter) for parameter in spec.params]
-        self.options = as_json(spec.settings)
-        self.digest = digest_of(as_json(spec))
+        stored = as_json(spec)
+        self.params, self.options = stored.get("params", []), stored.get("settings", {})
+        self.digest = digest_of(stored)
 
     @property
     def is_submitted(self) -> bool:

@@ -8,7 +8,7 @@ from apps.documents import Document
 from apps.params.parameter import Parameter
 from apps.params.template import Template
 from apps.studio.graphs import reachable, reverse
-from apps.studio.models import Code, Version
+from apps.studio.models import Code, Version, Workflow
 from apps.studio.specs import Edge, TaskOutline, WorkflowSettings
 
 
@@ -62,6 +62,10 @@ def load_plan(version_id: UUID) -> Plan:
         plan = Version.objects.values_list("plan", flat=True).get(pk=version_id)
         place[:] = [Plan.model_validate(plan)]
     return place[0]
+
+
+def submitted_nodes(workflow: Workflow) -> dict[int, Node]:
+    return load_plan(workflow.version_id).nodes if workflow.version_id else {}
 
 
 @lru_cache(maxsize=2048)

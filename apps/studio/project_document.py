@@ -1,7 +1,7 @@
 """The shape of a project as the API and files give it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext as _
@@ -36,12 +36,18 @@ def _once_each(what: str, names: Iterable[str]) -> None:
             raise ValueError(_("The {what} {name} is listed twice").format(what=_(what), name=name))
 
 
+def _renamed(former: Mapping[str, str | None]) -> dict[str, str]:
+    """New names by old ones. A name that is still listed was not given up."""
+    return {was: name for name, was in former.items() if was and was not in former}
+
+
 def _parameters(entries: Sequence[ParameterEntry]) -> Sequence[ParameterEntry]:
     _once_each("parameter", (entry.name for entry in entries))
     return entries
 
 
 Name = Annotated[str, AfterValidator(_name)]
+Former = Annotated[Name | None, Field(description="Its last name: renamed, it keeps its history.")]
 Parameters = Annotated[
     list[ParameterEntry], Field(max_length=MAX_PARAMETERS), AfterValidator(_parameters)
 ]
@@ -68,6 +74,7 @@ def _task_named(given: object) -> object:
 
 class TaskDocument(Execution, Definitions):
     name: Name
+    was: Former = None
     kind: Kind
     script: str = ""
     source: str | None = Field(None, description="Where its SQL runs. The default is `warehouse`.")
@@ -98,6 +105,7 @@ class TaskDocument(Execution, Definitions):
 
 class WorkflowDocument(Document):
     name: Name
+    was: Former = None
     folder: str | None = Field(None, description="Such as `sales/daily`. Left out, it stays put.")
     single: bool | None = Field(None, description="A script on its own, named like its one task.")
     owner: str | None = Field(None, description="Of the tasks that name no owner.")
@@ -110,7 +118,15 @@ class WorkflowDocument(Document):
     @model_validator(mode="after")
     def names_differ(self) -> Self:
         _once_each("task", (task.name for task in self.tasks))
+        _once_each("task", (task.was for task in self.tasks if task.was))
         return self
+
+    @property
+    def renamed_tasks(self) -> dict[str, str]:
+        # A script on its own is named like its workflow.
+        return _renamed(
+            {t.name: t.was or (self.was if t.name == self.name else None) for t in self.tasks}
+        )
 
 
 class ProjectDocument(Shelves):
@@ -125,8 +141,13 @@ class ProjectDocument(Shelves):
     @model_validator(mode="after")
     def names_differ(self) -> Self:
         _once_each("workflow", (workflow.name for workflow in self.workflows))
+        _once_each("workflow", (workflow.was for workflow in self.workflows if workflow.was))
         for shelf in Shelves.model_fields:
             _once_each(
                 shelf.removesuffix("s").replace("_", " "), (s.name for s in getattr(self, shelf))
             )
         return self
+
+    @property
+    def renamed_workflows(self) -> dict[str, str]:
+        return _renamed({workflow.name: workflow.was for workflow in self.workflows})

@@ -5,22 +5,23 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from django.db.models import Max
 from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.errors import Problem, Refused, prefixed, refuse_errors
 from apps.params.parameter import Parameter
-from apps.projects import audit
 from apps.projects.models import Project, User
-from apps.projects.parameters import by_name, global_scope, record_change
+from apps.projects.parameters import global_scope
+from apps.sources.models import DataSource
 from apps.studio.approval_requests import ask, close_overtaken, needs_approval
 from apps.studio.changes import SETTINGS, Proposal, list_changes, propose, submitted_settings
 from apps.studio.compiler import Compiler
 from apps.studio.links import dependant_problems, link_problems, refuse_cycles, store_links
-from apps.studio.models import SubmitRequest, Task, Version, Workflow
+from apps.studio.models import Link, SubmitRequest, Task, Version, Workflow
 from apps.studio.plans import Plan, load_plan
+from apps.studio.production import store_versions
+from apps.studio.readings import Readings
 from apps.studio.schedules.schedule import check_fires
 from apps.studio.scoping import Scoping
 from apps.studio.specs import Kind
@@ -46,11 +47,27 @@ def lock_project(project_id: int) -> None:
     Project.objects.select_for_update(no_key=True).only("pk").get(pk=project_id)
 
 
-@writes
 def submit(
     *, user: User, workflow: Workflow, ticked: Mapping[str, str], note: str = ""
 ) -> Version | SubmitRequest:
     """`ticked` maps the key of each chosen change to the digest that the user was shown."""
+    return _submit(user, workflow, ticked, note, _read_ahead(workflow))
+
+
+def _read_ahead(workflow: Workflow) -> Readings:
+    sources = DataSource.objects.usable_in(workflow.project_id).in_bulk()
+    drafts = workflow.tasks.filter(deleted_at=None).values_list(
+        "script", "kind", "options__source_id"
+    )
+    readings = Readings()
+    readings.read_ahead(((s, Kind(kind), sources.get(pk)) for s, kind, pk in drafts), workflow)
+    return readings
+
+
+@writes
+def _submit(
+    user: User, workflow: Workflow, ticked: Mapping[str, str], note: str, readings: Readings
+) -> Version | SubmitRequest:
     lock_project(workflow.project_id)
     workflow.refresh_from_db()
     if workflow.deleted_at:
@@ -66,7 +83,8 @@ def submit(
                     name=name
                 )
             )
-    return publish(user=user, proposals=with_moves([propose(workflow, ticked)]), note=note)
+    proposals = with_moves([propose(workflow, ticked)])
+    return publish(user=user, proposals=proposals, note=note, readings=readings)
 
 
 def with_moves(proposals: list[Proposal]) -> list[Proposal]:
@@ -82,7 +100,11 @@ def with_moves(proposals: list[Proposal]) -> list[Proposal]:
 
 
 def review(
-    user: User, proposals: list[Proposal], now: datetime, leaving: Collection[Workflow] = ()
+    user: User,
+    proposals: list[Proposal],
+    now: datetime,
+    leaving: Collection[Workflow] = (),
+    readings: Readings | None = None,
 ) -> Review:
     """The proposals are of one project. A cycle is raised; other problems are returned.
 
@@ -90,13 +112,17 @@ def review(
     """
     world = World(proposals, user)
     refuse_cycles(proposals, world)
-    globals_ = global_scope(proposals[0].workflow.project_id)
+    project_id, readings = proposals[0].workflow.project_id, readings or Readings()
+    globals_, sources = global_scope(project_id), DataSource.objects.usable_in(project_id).in_bulk()
     compiled = []
     for proposal in proposals:
-        compiler = Compiler(Scoping(proposal, world, globals_), now)
+        scoping = Scoping(proposal, world, globals_)
+        compiler = Compiler(scoping, now, readings=readings, sources=sources)
         compiled.append((compiler, compiler.plan(proposal.tasks)))
     plans = {compiler.workflow.pk: plan for compiler, plan in compiled}
     changing = {*plans, *(workflow.pk for workflow in leaving)}
+    outside_links = Link.objects.filter(target__in=plans).exclude(workflow__in=changing)
+    needed = set(outside_links.values_list("target", flat=True))
     problems = []
     for proposal, (compiler, plan) in zip(proposals, compiled, strict=True):
         workflow = proposal.workflow
@@ -105,7 +131,11 @@ def review(
             *_name_clashes(plan),
             *_schedule_problems(workflow, plan, globals_, now),
             *link_problems(proposal, world),
-            *dependant_problems(workflow, proposal, world, unless_in=changing),
+            *(
+                dependant_problems(workflow, proposal, world, unless_in=changing)
+                if workflow.pk in needed
+                else ()
+            ),
             *_mapping_problems(plan, plans, globals_, world),
         ]
         problems += prefixed(workflow.name, found) if len(proposals) > 1 else found
@@ -119,12 +149,13 @@ def publish(
     note: str = "",
     leaving: Collection[Workflow] = (),
     applied: bool = False,
+    readings: Readings | None = None,
 ) -> Version | SubmitRequest:
     """Call with the project locked. `leaving` workflows are about to be deleted.
 
     Returns the first proposal's version, or the request that holds all this for approval.
     """
-    reviewed = review(user, proposals, timezone.now(), leaving)
+    reviewed = review(user, proposals, timezone.now(), leaving, readings)
     refuse_errors(reviewed.problems)
     if needs_approval(proposals[0].workflow.project_id):
         return ask(user, reviewed.compiled, leaving=leaving, note=note, applied=applied)
@@ -133,58 +164,12 @@ def publish(
 
 def release(user: User, reviewed: Review, note: str) -> list[Version]:
     """Only for what needs no approval, or has it."""
-    versions = [_release(user, compiler, plan, note) for compiler, plan in reviewed.compiled]
-    for compiler, plan in reviewed.compiled:
-        store_links(compiler.workflow, plan, reviewed.world)
+    versions = store_versions(user, reviewed.compiled, note)
+    store_links({c.workflow.pk: plan for c, plan in reviewed.compiled}, reviewed.world)
+    for compiler, _plan in reviewed.compiled:
         submitted.send(Workflow, workflow=compiler.workflow)
     close_overtaken(user, versions[0].workflow.project_id)
     return versions
-
-
-def _release(user: User, compiler: Compiler, plan: Plan, note: str) -> Version:
-    # Locked and read again, because the scheduler moves `next_due` meanwhile.
-    workflow = Workflow.objects.select_for_update(no_key=True).get(pk=compiler.workflow.pk)
-    now = timezone.now()
-    _record_parameter_changes(user, workflow, plan)
-    number = (workflow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
-    workflow.version = version = compiler.freeze(plan, user=user, number=number, note=note)
-    timeline = workflow.timeline.changed(plan.settings.schedule, plan.settings.timezone, now)
-    workflow.eras = timeline.model_dump(mode="json")
-    if workflow.next_due is None or workflow.next_due > now:
-        tick = timeline.next_after(now)
-        workflow.next_due = tick.plan_time if tick else None
-    workflow.fault, workflow.fault_retry_at = "", None
-    if workflow.settings == plan.settings:
-        workflow.editor_ids = []
-    workflow.save()
-
-    _mark_submitted(workflow, plan, now)
-    subject = f"workflow:{workflow.pk}"
-    audit.record(user, "workflow.submit", subject, project_id=workflow.project_id, version=number)
-    return version
-
-
-def _mark_submitted(workflow: Workflow, plan: Plan, now: datetime) -> None:
-    removed = Task.objects.filter(submitted_in=workflow).exclude(pk__in=plan.order)
-    removed.update(submitted_in=None, submitted_digest="", submitted_since=None)
-    for task in Task.objects.defer("script", "params", "options").filter(pk__in=plan.order):
-        digest = plan.nodes[task.pk].digest
-        if (task.submitted_in_id, task.submitted_digest) == (workflow.pk, digest):
-            continue
-        if task.submitted_in_id != workflow.pk:
-            task.submitted_since = now
-        task.submitted_in, task.submitted_digest = workflow, digest
-        if task.is_submitted and not task.deleted_at:
-            task.editor_ids = []
-        task.save()
-
-
-def _record_parameter_changes(user: User, workflow: Workflow, plan: Plan) -> None:
-    old, new = by_name(submitted_settings(workflow).params), by_name(plan.settings.params)
-    for name in old | new:
-        if old.get(name) != new.get(name):
-            subject = f"workflow:{workflow.pk}:{name}"
-            record_change(user, workflow.project_id, subject, old.get(name), new.get(name))
 
 
 def _name_clashes(plan: Plan) -> Iterator[Problem]:

@@ -21,6 +21,7 @@ _USING_REACH = 50_000
 _VERBS = "into|overwrite|create|update|delete|truncate|copy"
 _WRITING = re.compile(rf"\b(?:{_VERBS})\b", re.I)
 _USING = re.compile(rf"\b(?:{_VERBS}|from|join|using|pivot|unpivot)\b", re.I)
+_QUERY = re.compile(r"\sselect\s", re.I)
 _STAND_IN = re.compile(r"__dl(\d+)__", re.I)
 
 _NAME = r"[^\W\d][\w$]*(?: \. [\w$]+){0,3}"
@@ -87,7 +88,13 @@ class _Script:
         self._quoted: set[str] = set()
         text = self._masked(template)
         last = deque(up_to.finditer(text), 1)
-        tokens = self._words(text[: last[0].end() + reach], template.dialect) if last else ()
+        verb_end = last[0].end() if last else 0
+        text, tokens = text[: verb_end + reach] if last else "", []
+        if up_to is _WRITING and (query := _QUERY.search(text, verb_end)):
+            tokens = list(self._words(text[: query.end()], template.dialect))
+        # Unless that word was in a comment or a string, the query after it names no more.
+        if text and not (tokens and tokens[-1].lower() == "select"):
+            tokens = list(self._words(text, template.dialect))
         joined = f"; {' '.join(tokens)} ;"
         self.words = joined.split()
         self.written: list[str] = []

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from apps import statements
 from apps.documents import as_json
 from apps.errors import Problem, Refused, refuse_errors
 from apps.projects import audit
@@ -62,8 +63,15 @@ def create_workflow(
 ) -> Workflow:
     lock_project(project.pk)
     name = _free_name(project.workflows.all(), name, "script" if solo else "workflow")
-    workflow = project.workflows.create(name=name, solo=solo, folder=current(folder))
-    audit.record(user, "workflow.create", f"workflow:{workflow.pk}", project_id=project.pk)
+    return add_workflow(
+        user, Workflow(project=project, name=name, solo=solo, folder=current(folder))
+    )
+
+
+def add_workflow(user: User, workflow: Workflow) -> Workflow:
+    """Call with the project locked, and a name that is free."""
+    statements.insert(workflow)
+    audit.record(user, "workflow.create", f"workflow:{workflow.pk}", project_id=workflow.project_id)
     return workflow
 
 

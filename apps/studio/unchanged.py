@@ -12,13 +12,12 @@ from apps.studio.project_document import ProjectDocument, TaskDocument, Upstream
 from apps.studio.schedules.schedule import parse_schedule
 
 # No part of a version.
-LIVE = ("folder", "single", "owner")
+LIVE = ("folder", "single", "owner", "was")
 
 
-def unchanged_versions(user: User, document: ProjectDocument) -> dict[str, UUID]:
+def unchanged_versions(user: User, project: Project, document: ProjectDocument) -> dict[str, UUID]:
     """By name, the version that was compared. One that it misses is only applied more slowly."""
-    project = Project.objects.open_to(user).filter(name=document.project).first()
-    if project is None or document.timezone not in (None, project.timezone):
+    if document.timezone not in (None, project.timezone):
         return {}
     exporter = Exporter(user, project)
     plans = load_plans(w.version_id for w in exporter.workflows.values() if w.version_id)
@@ -27,7 +26,8 @@ def unchanged_versions(user: User, document: ProjectDocument) -> dict[str, UUID]
             name: {node.name for node in plans[workflow.version_id].nodes.values()}
             for name, workflow in exporter.workflows.items()
             if workflow.version_id
-        }
+        },
+        document,
     )
     same = {}
     for described in document.workflows:
@@ -49,8 +49,10 @@ def _without(fields: Json, *keys: str) -> Json:
 class _Comparer:
     """Spells a document as an export would."""
 
-    def __init__(self, task_names: dict[str, set[str]]) -> None:
+    def __init__(self, task_names: dict[str, set[str]], document: ProjectDocument) -> None:
         self.task_names = task_names
+        self.former_workflows = document.renamed_workflows
+        self.former_tasks = {(w.name, was) for w in document.workflows for was in w.renamed_tasks}
 
     def matches(self, described: WorkflowDocument, exported: Json) -> bool:
         spelled = described.model_dump(mode="json", exclude_defaults=True, exclude={"tasks"})
@@ -75,7 +77,7 @@ class _Comparer:
             "after": [self._edge(upstream, workflow) for upstream in task.after],
         }
         is_usual = task.source == WAREHOUSE and not task.dataset
-        return _without(spelled, "owner", "source" if is_usual else "")
+        return _without(spelled, "owner", "was", "source" if is_usual else "")
 
     def _edge(self, upstream: Upstream, within: str) -> str | Json:
         if found := upstream.resolve(self._find, within=within):
@@ -84,4 +86,8 @@ class _Comparer:
 
     def _find(self, project: str | None, workflow: str, task: str) -> Json | None:
         is_there = project is None and task in self.task_names.get(workflow, ())
+        if is_there and (
+            workflow in self.former_workflows or (workflow, task) in self.former_tasks
+        ):
+            raise KeyError(task)
         return {"workflow": workflow, "task": task} if is_there else None

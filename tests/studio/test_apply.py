@@ -1,9 +1,10 @@
 import pytest
 from django.core.exceptions import PermissionDenied
+from django.db import connection
 
 from apps.errors import Refused
 from apps.projects.models import GlobalParameter, Project
-from apps.studio import drafts, live
+from apps.studio import drafts, live, readings
 from apps.studio.apply import apply_document
 from apps.studio.models import Version, Workflow
 from apps.studio.project_document import ProjectDocument
@@ -202,3 +203,41 @@ def test_an_edge_reaches_only_projects_that_the_author_can_read(engine, people):
         engine.apply(reader)
     Project.objects.get(name="lake").members.create(user=engine.user, role=1)
     assert engine.apply(reader).submitted == ["w"]
+
+
+def test_was_renames_and_keeps_the_history(engine):
+    reader = flow("reader", noop("r", after=["w.a"]), schedule=DAILY)
+    engine.apply(flow("w", noop("a"), noop("b", after=["a"]), schedule=DAILY), reader)
+    ids = engine.workflow("w").pk, engine.task("a").pk
+    tasks = noop("c", was="a"), noop("b", after=["c"])
+    renamed = flow("v", *tasks, was="w", schedule=DAILY)
+    with pytest.raises(Refused, match=r"It is after w\.a, but there is no such task"):
+        engine.apply(renamed, reader)
+    reader = flow("reader", noop("r", after=["v.c"]), schedule=DAILY)
+    document = {"project": "shop", "workflows": [renamed, reader]}
+    difference = apply_as(engine.user, document, dry_run=True).difference
+    assert {w["name"] for w in difference.before["workflows"]} == {"w", "reader"}
+    assert {w["name"] for w in difference.after["workflows"]} == {"v", "reader"}
+    applied = engine.apply(renamed, reader)
+    assert (applied.submitted, applied.left_out) == (["v"], [])
+    assert (engine.workflow("v").pk, engine.task("c").pk) == ids
+    assert engine.apply(renamed, reader).unchanged == ["v", "reader"]
+    # The old name is free for a new task, even while `was` stays in the files.
+    engine.apply(flow("v", *tasks, noop("a"), schedule=DAILY))
+    assert engine.task("a").pk != ids[1] == engine.task("c").pk
+
+
+def test_scripts_are_read_before_the_writer_is_taken(engine, monkeypatch):
+    held = []
+
+    def spy(function):
+        def call(*arguments):
+            held.append(connection.in_atomic_block)
+            return function(*arguments)
+
+        monkeypatch.setattr(readings, function.__name__, call)
+
+    spy(readings.compile_script)
+    spy(readings.tables_written)
+    engine.apply(flow("w", *(sql(f"t{n}", f"delete from ahead_{n}") for n in range(70))))
+    assert held == [False] * 140

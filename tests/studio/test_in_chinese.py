@@ -1,7 +1,7 @@
 import pytest
 from django.utils.translation import override
 
-from apps.studio.compiler import _template
+from apps.studio.readings import read_script
 from apps.studio.schedules.schedule import parse_schedule
 from apps.studio.specs import Kind
 from apps.studio.views.settings.durations import DurationField
@@ -38,11 +38,11 @@ def test_a_cron_that_no_form_matches_shows_itself(cron):
 
 def test_a_scripts_problems_follow_the_language_but_its_digest_does_not():
     script = "select " + "${a}," * 20_000
-    english, digest = _template(script, Kind.SQL, "duckdb")
+    english = read_script(script, Kind.SQL, "duckdb")
     with override("zh-hans"):
-        chinese, same = _template(script, Kind.SQL, "duckdb")
-    assert english.problems[0].message != chinese.problems[0].message
-    assert digest == same
+        chinese = read_script(script, Kind.SQL, "duckdb")
+    assert english.template.problems[0].message != chinese.template.problems[0].message
+    assert english.code == chinese.code
 
 
 def test_a_version_is_the_same_in_every_language(engine):

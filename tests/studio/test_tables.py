@@ -32,6 +32,8 @@ def written(script, dialect="duckdb"):
         ("copy a (x, y) from 'in.csv'; copy b to 'out.csv'; copy (from c) to 'o'", "a"),
         ('insert into "My Schema"."Set" select 1', "my schema.set"),
         ("insert into 订单 select 1", "订单"),
+        ("insert into /* no select yet */ a select 1", "a"),
+        ("insert into -- no select\n a select 1", "a"),
         ("-- insert into a\nselect 'delete from b' /* update c set */", ""),
         ("insert into ${schema}.sales_${dt} select 1", "${schema}.sales_${dt}"),
         ('create table "log_$[yyyyMM]" (n int)', "log_$[yyyymm]"),
