@@ -34,6 +34,8 @@ export class Palette {
     const shortcuts = hint("?", gettext("Shortcuts"), { "data-shortcuts": true, class: "button ghost small push" });
     this.#dialog.append(element("header", {}, icon("search"), this.#input), this.#list, this.#status, element("footer", {}, ...hints, shortcuts));
     document.body.append(this.#dialog);
+    // The server reads every script at its first search. Better now than at the first keystroke.
+    request(`${url}?q=/`, { quiet: true }).catch(() => {});
 
     this.#input.addEventListener("input", ({ isComposing }) => isComposing || this.#search());
     this.#input.addEventListener("compositionend", () => this.#search());

@@ -53,10 +53,9 @@ def find(request: HttpRequest, project: str) -> HttpResponse:
 def _search(
     user: User, project: Project, prefix: str, phrase: str, words: list[str], limit: int
 ) -> list[tuple[str, str, list[Hit]]]:
-    # Also for no text, so that the index is ready by the first keystroke.
-    contents = contents_of(project)
     if not prefix and not phrase:
         return [("", _("Pages"), find_pages(user, project, words, limit))]
+    contents = contents_of(project)
     sorts: list[tuple[str, str, Callable[[], list[Hit]]]] = [
         (TASKS, _("Tasks"), lambda: find_tasks(project, contents, words, limit)),
         (TASKS, _("Workflows"), lambda: find_workflows(project, contents, words, limit)),

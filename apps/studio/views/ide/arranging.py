@@ -1,5 +1,7 @@
 """Creating, renaming, moving, deleting and restoring from the tree."""
 
+from functools import partial
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
@@ -9,13 +11,7 @@ from django.views.decorators.http import require_POST
 
 from apps.projects.access import load_project, signed_in
 from apps.projects.models import Role
-from apps.projects.views.responses import (
-    posted,
-    refusals_in,
-    render_form,
-    render_modal,
-    toast,
-)
+from apps.projects.views.responses import posted, refusals_in, render_form, render_modal, toast
 from apps.studio import copies, tree
 from apps.studio.models import Task, Workflow
 from apps.studio.specs import Kind
@@ -23,7 +19,7 @@ from apps.studio.views.approvals.listing import deletion_waits
 from apps.studio.views.ide.filing import moved
 from apps.studio.views.ide.kinds import LOOKS
 from apps.studio.views.ide.loading import load_task, load_workflow, refusing
-from apps.studio.views.ide.places import NamedInFolderForm, NameForm, PlaceForm, changed
+from apps.studio.views.ide.places import NamedInFolderForm, NameForm, PlaceForm, changed, renaming
 
 KINDS = {kind.value: look.label for kind, look in LOOKS.items()}
 
@@ -63,26 +59,12 @@ def new_task(request: HttpRequest, project: str) -> HttpResponse:
 
 def rename_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     workflow = load_workflow(request, project, pk, Role.DEVELOPER)
-    title = _("Rename {name}").format(name=workflow.name)
-    form = NameForm(posted(request), initial={"name": workflow.name})
-    if form.is_valid():
-        with refusals_in(form):
-            name = form.cleaned_data["name"]
-            tree.rename_workflow(user=signed_in(request), workflow=workflow, name=name)
-            return changed()
-    return render_modal(request, form, title=title, submit=_("Rename"))
+    return renaming(request, workflow.name, partial(tree.rename_workflow, workflow=workflow))
 
 
 def rename_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     task = load_task(request, project, pk, Role.DEVELOPER)
-    form = NameForm(posted(request), initial={"name": task.name})
-    if form.is_valid():
-        with refusals_in(form):
-            tree.rename_task(user=signed_in(request), task=task, name=form.cleaned_data["name"])
-            return changed()
-    return render_modal(
-        request, form, title=_("Rename {name}").format(name=task.name), submit=_("Rename")
-    )
+    return renaming(request, task.name, partial(tree.rename_task, task=task))
 
 
 def move_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:

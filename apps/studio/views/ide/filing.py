@@ -1,5 +1,7 @@
 """Folders, and moving workflows between them. A drag posts to the same address as the dialog."""
 
+from functools import partial
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
@@ -10,7 +12,7 @@ from apps.projects.views.responses import posted, refusals_in, render_modal, toa
 from apps.studio import folders
 from apps.studio.models import Folder
 from apps.studio.views.ide.loading import load_workflow
-from apps.studio.views.ide.places import FolderForm, NamedInFolderForm, NameForm, changed
+from apps.studio.views.ide.places import FolderForm, NamedInFolderForm, changed, renaming
 
 
 def _load_folder(request: HttpRequest, project: str, pk: int) -> Folder:
@@ -37,14 +39,7 @@ def new_folder(request: HttpRequest, project: str) -> HttpResponse:
 
 def rename_folder(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     folder = _load_folder(request, project, pk)
-    title = _("Rename {name}").format(name=folder.name)
-    form = NameForm(posted(request), initial={"name": folder.name})
-    if form.is_valid():
-        with refusals_in(form):
-            name = form.cleaned_data["name"]
-            folders.rename_folder(user=signed_in(request), folder=folder, name=name)
-            return changed()
-    return render_modal(request, form, title=title, submit=_("Rename"))
+    return renaming(request, folder.name, partial(folders.rename_folder, folder=folder))
 
 
 def move_folder(request: HttpRequest, project: str, pk: int) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""A project's folders, workflows and tasks for the tree, in four queries whatever their number."""
+"""A project's folders, workflows and tasks for the tree, in five queries whatever their number."""
 
 from typing import Any
 
@@ -28,17 +28,19 @@ def _workflows(project: Project) -> list[dict[str, Any]]:
         for row in rows
     }
     changed = _changed_settings(project)
-    tasks = project.tasks.exclude(deleted_at__isnull=False, submitted_in=None).values_list(
-        "id", "name", "kind", "workflow", "digest", "submitted_in", "submitted_digest", "deleted_at"
+    deleted = project.tasks.filter(deleted_at__isnull=False, submitted_in__isnull=False)
+    changed.update(*deleted.values_list("workflow", "submitted_in"))
+    tasks = project.tasks.filter(deleted_at=None).values_list(
+        "id", "name", "kind", "workflow", "digest", "submitted_in", "submitted_digest"
     )
-    for pk, name, kind, home, digest, submitted_in, submitted_digest, deleted_at in tasks:
-        is_same = (submitted_in, submitted_digest, deleted_at) == (home, digest, None)
+    for pk, name, kind, home, digest, submitted_in, submitted_digest in tasks:
+        is_same = submitted_in == home and submitted_digest == digest
         if not is_same:
             changed |= {home, submitted_in}
-        if home in workflows and not deleted_at:
+        if home in workflows:
             production = "same" if is_same else "changed" if submitted_in else "new"
-            task = {"id": pk, "name": name, "kind": kind, "production": production}
-            workflows[home]["tasks"].append(task)
+            # Without keys, which would double the size of the page.
+            workflows[home]["tasks"].append((pk, name, kind, production))
     for pk, workflow in workflows.items():
         if pk in changed and workflow["production"] == "same":
             workflow["production"] = "changed"

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.csrf import ensure_csrf_cookie
+from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_GET
 
 from apps.projects.access import load_project, signed_in
@@ -19,6 +20,7 @@ from apps.studio.views.ide.saving import draft_of
 
 
 @require_GET
+@gzip_page
 @ensure_csrf_cookie
 def studio(request: HttpRequest, project: str) -> HttpResponse:
     found, user = load_project(request.user, project), signed_in(request)
@@ -34,6 +36,7 @@ def studio(request: HttpRequest, project: str) -> HttpResponse:
 
 
 @require_GET
+@gzip_page
 def tree(request: HttpRequest, project: str) -> HttpResponse:
     return JsonResponse(list_tree(load_project(request.user, project)))
 

@@ -1,16 +1,18 @@
 """What the tree's dialogs share: the fields that say where a thing goes, and their answer."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django_htmx.http import trigger_client_event
 
 from apps.errors import Problem, Refused
+from apps.projects.access import signed_in
 from apps.projects.models import Project
-from apps.projects.views.responses import close_modal
+from apps.projects.views.responses import close_modal, posted, refusals_in, render_modal
 from apps.studio.models import Folder, Task, Workflow
 from apps.studio.specs import Kind
 from apps.studio.views.ide.kinds import LOOKS
@@ -59,7 +61,7 @@ class PlaceForm(FolderForm):
         field = self.fields["workflow"]
         assert isinstance(field, forms.ModelChoiceField)
         kept = project.workflows.filter(deleted_at=None, solo=False)
-        field.queryset = kept.defer("draft", "eras").order_by("name")
+        field.queryset = kept.defer("draft", "eras", "editor_ids").order_by("name")
 
     def place_for(self, kind: Kind) -> Workflow | None:
         workflow: Workflow | None = self.cleaned_data["workflow"]
@@ -76,3 +78,14 @@ def changed(opening: Task | Workflow | Folder | None = None) -> HttpResponse:
     if opening:
         trigger_client_event(response, f"open-{type(opening).__name__.lower()}", {"id": opening.pk})
     return response
+
+
+def renaming(request: HttpRequest, old_name: str, rename: Callable[..., object]) -> HttpResponse:
+    """The dialog. `rename` is a service that lacks only `user` and `name`."""
+    form = NameForm(posted(request), initial={"name": old_name})
+    if form.is_valid():
+        with refusals_in(form):
+            rename(user=signed_in(request), name=form.cleaned_data["name"])
+            return changed()
+    title = _("Rename {name}").format(name=old_name)
+    return render_modal(request, form, title=title, submit=_("Rename"))

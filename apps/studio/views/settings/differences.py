@@ -15,6 +15,7 @@ from apps.projects.parameters import UNSTAMPED, by_name
 from apps.sources.models import DataSource
 from apps.studio.changes import SETTINGS
 from apps.studio.models import Workflow
+from apps.studio.plans import Node
 from apps.studio.specs import Edge, TaskOutline, TaskSettings, TaskSpec, WorkflowSettings
 from apps.studio.views.settings.durations import spell_duration
 from apps.studio.views.settings.line_difference import WIDEST, Cell, side_by_side
@@ -51,16 +52,18 @@ def difference(user: User, workflow: Workflow, key: str) -> Difference:
 def difference_between(user: User, before: Side, after: Side, key: str) -> Difference:
     workflow = before.workflow
     # A value that was made secret is still plain in older versions, and is masked there too.
-    sides = [before, after, production_side(workflow), draft_side(workflow)]
+    production = production_side(workflow)
     if key == SETTINGS:
         was, now = before.settings, after.settings
-        secrets = _secret_names(side.settings for side in sides)
+        secrets = _secret_names([was, now, production.settings, workflow.settings])
         settings = _rows(_workflow_facts(was, secrets), _workflow_facts(now, secrets))
         rows = _parameter_rows(was.params, now.params, secrets, before, after)
         return Difference(before.label, after.label, [], rows, settings)
-    old, new, *current = (side.spec(int(key)) for side in sides)
-    moved = workflow.project.tasks.filter(pk=key).exclude(workflow=workflow).defer("script")
-    secrets = _secret_names(filter(None, [old, new, *current, *(task.outline for task in moved)]))
+    old, new = before.spec(int(key)), after.spec(int(key))
+    submitted = production.plan.nodes.get(int(key)) if production.plan else None
+    # In whichever workflow it is now.
+    drafts = [task.outline for task in workflow.project.tasks.filter(pk=key).defer("script")]
+    secrets = _secret_names(filter(None, [old, new, submitted, *drafts]))
     facts = [_task_facts(user, workflow, spec) if spec else {} for spec in (old, new)]
     if old and new:
         facts = [{_("Name"): old.name} | facts[0], {_("Name"): new.name} | facts[1]]
@@ -87,7 +90,7 @@ def _text(spec: TaskSpec | None) -> str:
     return yaml.safe_dump(defined, allow_unicode=True, sort_keys=False, width=WIDEST).rstrip()
 
 
-def _secret_names(holders: Iterable[TaskOutline | WorkflowSettings]) -> set[str]:
+def _secret_names(holders: Iterable[TaskOutline | Node | WorkflowSettings]) -> set[str]:
     return {row.name for holder in holders for row in holder.params if row.secret_id}
 
 
