@@ -1,7 +1,6 @@
 """How smooth the canvas is at 500 tasks. Run: python -m benchmarks.canvas"""
 
 import random
-import shutil
 import statistics
 import tempfile
 import time
@@ -12,6 +11,7 @@ from typing import Any
 
 from playwright.sync_api import Page, sync_playwright
 
+from tests.browser.chromium import launch_chromium, sign_in
 from tests.server import Server
 
 TASKS = 500
@@ -91,12 +91,9 @@ def main() -> None:
         server = Server(Path(folder) / "home")
         try:
             server.start()
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser = launch_chromium(playwright)
             page = browser.new_page(base_url=server.url, viewport={"width": 1366, "height": 820})
-            page.goto("/sign-in/")
-            page.get_by_label("Username").fill("admin")
-            page.get_by_label("Password").fill(server.password)
-            page.get_by_role("button", name="Sign in").click()
+            sign_in(page, server.url, server.password)
             for shape, parents in SHAPES.items():
                 server.apply(shape, workflow(shape, TASKS, parents))
                 measure(page, shape)

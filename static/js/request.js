@@ -39,8 +39,11 @@ export function showFailure(error) {
   return toast(error.message, { kind: "warning", action, sticky: true });
 }
 
-/** Send and receive JSON. A failure throws a RequestError, and shows a toast unless `quiet`. */
-export async function request(url, { json, quiet = false, headers, ...options } = {}) {
+/**
+ * Send and receive JSON. A failure throws a RequestError, and shows a toast unless `quiet`.
+ * `heard` is called with the response's headers.
+ */
+export async function request(url, { json, quiet = false, headers, heard, ...options } = {}) {
   let error;
   try {
     const response = await fetch(url, {
@@ -54,6 +57,7 @@ export async function request(url, { json, quiet = false, headers, ...options } 
       },
       ...options,
     });
+    heard?.(response.headers);
     const type = response.headers.get("Content-Type");
     const text = await response.text();
     if (response.ok) return type?.includes("json") ? parseJson(text) : text;

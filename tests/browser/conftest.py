@@ -1,17 +1,14 @@
 """Chromium on a real `start`. Each test has a project of its own on the one server."""
 
 import itertools
-import os
-import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.chromium import launch_chromium, sign_in
 from tests.server import Server
 
 expect.set_options(timeout=20_000)
-# The first is the same engine without its windows, and much lighter.
-BROWSERS = ("chromium-headless-shell", "chromium", "google-chrome")
 _numbers = itertools.count(1)
 
 
@@ -26,10 +23,8 @@ def server(tmp_path_factory):
 # Not for the whole session: Django refuses queries while Playwright's event loop is running.
 @pytest.fixture(scope="package")
 def browser():
-    found = filter(None, map(shutil.which, BROWSERS))
-    path = os.environ.get("CHROMIUM") or next(found, None)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        yield launch_chromium(playwright)
 
 
 @pytest.fixture
@@ -53,10 +48,7 @@ def context(browser, server):
 @pytest.fixture(scope="package")
 def cookies(context, server):
     with context.new_page() as page:
-        page.goto("/sign-in/")
-        page.get_by_label("Username").fill("admin")
-        page.get_by_label("Password").fill(server.password)
-        page.get_by_role("button", name="Sign in").click()
+        sign_in(page, server.url, server.password)
         return context.cookies()
 
 

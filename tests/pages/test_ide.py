@@ -32,7 +32,7 @@ def marks(client):
         workflow["name"]: (
             workflow["production"],
             workflow["schedule"],
-            {task["name"]: task["production"] for task in workflow["tasks"]},
+            {name: production for _id, name, _kind, production in workflow["tasks"]},
         )
         for workflow in client.get(IDE + "tree/").json()["workflows"]
     }

@@ -12,8 +12,14 @@ import { marking, placeholders } from "./placeholders.js";
 import { countProblems } from "./problems.js";
 import { TimeTravel } from "./time-travel.js";
 
+const EDITORS = {
+  table: () => import("../tables/editor.js"),
+  dataset: () => import("../datasets/editor.js"),
+  dataflow: () => import("../dataflows/editor.js"),
+};
+
 /**
- * The kind's fragment names a module in `data-module`. Its default export is made with (root, this),
+ * The default export of a kind's editor is made with (the root of its fragment, this),
  * has show(definition), and may have follow(analysis), reveal(name), insert(text), focus() and close().
  * The draft's text is the definition as JSON.
  */
@@ -53,9 +59,9 @@ export class Defined extends Drafted {
   async open() {
     const holder = this.tab.find(".ide-definition");
     await fill(holder);
-    const root = holder.querySelector("[data-module]");
+    const root = holder.firstElementChild;
     if (!root) return;
-    const { default: Editor } = await import(root.dataset.module);
+    const { default: Editor } = await EDITORS[this.tab.item.kind]();
     if (this.editor || !root.isConnected) return;
     this.editor = new Editor(root, this);
     this.replace(this.draft.text);

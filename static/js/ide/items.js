@@ -52,10 +52,9 @@ class Items extends EventTarget {
     const scripts = [];
     for (const workflow of workflows) {
       const parent = this.get(`folder/${workflow.folder}`);
-      Object.assign(workflow, { key: `workflow/${workflow.id}`, kind: "workflow", parent, children: workflow.tasks });
-      for (const task of workflow.tasks.sort(byName)) {
-        this.#byKey.set(`task/${task.id}`, Object.assign(task, { key: `task/${task.id}`, workflow, parent: workflow }));
-      }
+      const tasks = workflow.tasks.map(([id, name, kind, production]) => ({ id, name, kind, production, key: `task/${id}`, workflow, parent: workflow }));
+      Object.assign(workflow, { key: `workflow/${workflow.id}`, kind: "workflow", parent, tasks, children: tasks.sort(byName) });
+      for (const task of tasks) this.#byKey.set(task.key, task);
       const script = workflow.solo && workflow.tasks[0];
       if (script) scripts.push(Object.assign(script, { production: workflow.production, schedule: workflow.schedule, parent }));
       else shown.push(workflow);
