@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import product
 
 from django.contrib.sessions.models import Session
 from django.db import connection
@@ -87,57 +88,72 @@ def forget_sign_ins() -> None:
 
 
 class Expirer:
-    """Passes over what is stored once an hour, and at once when the settings change."""
+    """Passes over what has aged once an hour, and at once when the settings change."""
 
     def __init__(self) -> None:
         self._settings: dict[str, object] = {}
-        # For each kind that this pass has not finished, the last attempt looked at.
-        self._cursors: dict[Kind, int] = {}
+        self._sweeps: list[_Sweep] = []
+        # Those that this pass has not finished.
+        self._left: list[_Sweep] = []
         self._next_pass = 0.0
 
     def expire_some(self) -> bool:
         """Returns whether the pass has more to do."""
         retention, began = current(), time.monotonic()
-        changed = model_to_dict(retention) != self._settings
-        if changed or (not self._cursors and began >= self._next_pass):
-            self._settings, self._next_pass = model_to_dict(retention), began + PASS_SECONDS
-            self._cursors = dict.fromkeys(KINDS, 0)
-        while self._cursors and time.monotonic() < began + WORK_SECONDS:
-            kind, after = next(iter(self._cursors.items()))
-            if cursor := _expire_batch(kind, retention, after):
-                self._cursors[kind] = cursor
+        if changed := model_to_dict(retention) != self._settings:
+            self._settings = model_to_dict(retention)
+            self._sweeps = [
+                _Sweep(kind, temporary, timedelta(days=days))
+                for kind, temporary in product(KINDS, (False, True))
+                if (days := retention.days(kind.name, temporary=temporary))
+            ]
+        if changed or (not self._left and began >= self._next_pass):
+            self._left, self._next_pass = list(self._sweeps), began + PASS_SECONDS
+        while self._left and time.monotonic() < began + WORK_SECONDS:
+            if not self._left[0].advance():
+                del self._left[0]
+        return bool(self._left)
+
+
+@dataclass
+class _Sweep:
+    """Of one setting. A pass goes on where the last ended, so what is kept is not read again."""
+
+    kind: Kind
+    temporary: bool
+    kept_for: timedelta
+    # The last attempt looked at, and the first of this pass that must be looked at again.
+    after: int = 0
+    waiting: int | None = None
+
+    def advance(self) -> bool:
+        """Returns whether anything later can be due."""
+        now = timezone.now()
+        cutoff = now - self.kept_for
+        holders = self.kind.rows.filter(attempt__gt=self.after).order_by("attempt_id")
+        ids = list(holders.values_list("attempt_id", flat=True).distinct()[:BATCH_ATTEMPTS])
+        attempts = Attempt.objects.filter(pk__in=ids).order_by("pk")
+        due, has_old = [], False
+        columns = "pk", "instance__run__origin", "started_at", "finished_at"
+        for pk, origin, started, ended in attempts.values_list(*columns):
+            has_old = has_old or started < cutoff
+            if (origin == Trigger.TEMPORARY) != self.temporary:
+                continue
+            if ended and ended < cutoff:
+                due.append(pk)
             else:
-                del self._cursors[kind]
-        return bool(self._cursors)
-
-
-def _expire_batch(kind: Kind, retention: Retention, after: int) -> int | None:
-    """Returns where to go on from, if anything later can be due."""
-    now = timezone.now()
-    cutoffs = {
-        temporary: now - timedelta(days=days)
-        for temporary in (False, True)
-        if (days := retention.days(kind.name, temporary=temporary))
-    }
-    if not cutoffs:
-        return None
-    holders = kind.rows.filter(attempt__gt=after).order_by("attempt_id")
-    ids = list(holders.values_list("attempt_id", flat=True).distinct()[:BATCH_ATTEMPTS])
-    attempts = Attempt.objects.filter(pk__in=ids).order_by("pk")
-    facts = list(attempts.values_list("pk", "instance__run__origin", "started_at", "finished_at"))
-    due = [
-        pk
-        for pk, origin, _, ended in facts
-        if ended and (cutoff := cutoffs.get(origin == Trigger.TEMPORARY)) and ended < cutoff
-    ]
-    batch = _within_budget(kind, due)
-    if batch:
-        _remove(kind, batch, now)
-    if len(batch) < len(due):
-        return batch[-1]
-    # Ids follow start times, so once a whole batch is too young, so are all after it.
-    newest_due = max(cutoffs.values())
-    return ids[-1] if any(started < newest_due for _, _, started, _ in facts) else None
+                self.waiting = min(self.waiting or pk, pk)
+        if batch := _within_budget(self.kind, due):
+            _remove(self.kind, batch, now)
+        # Ids follow start times, so once a whole batch is too young, so are all after it.
+        if has_old:
+            self.after = batch[-1] if len(batch) < len(due) else ids[-1]
+            return True
+        # One that still runs may have stored nothing yet.
+        running = Attempt.objects.filter(worker__isnull=False).values_list("pk", flat=True)
+        self.after = min(self.after + 1, self.waiting or self.after + 1, *running) - 1
+        self.waiting = None
+        return False
 
 
 def _within_budget(kind: Kind, attempt_ids: list[int]) -> list[int]:

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
@@ -87,3 +89,19 @@ def test_pages_and_the_api_say_so_and_a_rerun_still_works(engine, visit, people,
     assert detail["log_expired_at"] and detail["results_expired_at"]
     gone = client.get(f"{address}/log", headers=token)
     assert (gone.status_code, "log has expired" in gone.text) == (410, True)
+
+
+def test_a_later_pass_reads_only_what_has_aged_since(engine, people, monkeypatch):
+    monkeypatch.setattr(retention, "BATCH_ATTEMPTS", 1)
+    monkeypatch.setattr(retention, "PASS_SECONDS", 0)
+    engine.apply(flow("w", shell("a")))
+    kept = {attempt_of(engine, 50).pk for _ in range(5)}
+    ageing, young = (attempt_of(engine, days, "temporary").pk for days in (0.9, 0.1))
+    retention.set_retention(people["root"], temporary_logs=1)
+    expirer = retention.Expirer()
+    assert expire(expirer)[0] == {*kept, ageing, young}
+    long_ago = timezone.now() - timedelta(days=2)
+    Attempt.objects.filter(pk=ageing).update(started_at=long_ago, finished_at=long_ago)
+    with CaptureQueriesContext(connection) as queries:
+        assert expire(expirer)[0] == {*kept, young}
+    assert sum("DISTINCT" in query["sql"] for query in queries) == 2
