@@ -74,7 +74,6 @@ def main() -> None:
         command("shell", "-c", MAKE_ADMIN)
         write_files(Path(scratch, "typed"), files_of(project_of(tasks)), force=False)
         print(f"{tasks:,} SQL tasks, {TASKS_A_WORKFLOW} a workflow, with start-up")
-        timed("apply --help", "apply", "--help")
         timed("apply, all new", "apply", "typed")
         timed("export, all new", "export", "big")
         timed("export, nothing changed", "export", "big")

@@ -1,7 +1,7 @@
-"""Times backup, restore, metrics and retention: `python -m benchmarks.upkeep [--instances N]`.
+"""Times backup, restore, doctor, metrics and retention: `python -m benchmarks.upkeep`.
 
-State is on SQLite, unless DATABASE_URL names an empty PostgreSQL database. The restore is into
-SQLite, unless --restore-to names another.
+State is on SQLite, unless DATABASE_URL names a PostgreSQL database. The restore is into SQLite,
+unless --restore-to names another. Retention removes the old logs and results of the install.
 """
 
 import argparse
@@ -11,62 +11,18 @@ import sys
 import tempfile
 import threading
 import time
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-import django
-
-from benchmarks.finding import fill
+from benchmarks.install.opening import add_home_option, opened
 from tests.server import MANAGE
-
-TASKS = 1_000
-LONG_AGO = datetime(2024, 1, 1, 2, 0, 0, 123456, tzinfo=UTC)
-LOG = "".join(f"Loaded batch {n} of 10, 4,096 rows\n" for n in range(10))
-
-
-def insert_for_each(model: Any, source: str, columns: dict[str, str], **values: Any) -> None:
-    from django.db import connection
-
-    rest = [
-        field
-        for field in model._meta.local_concrete_fields
-        if field.column not in ("id", *columns) and (not field.null or field.name in values)
-    ]
-    names = ", ".join(f'"{name}"' for name in [*columns, *(field.column for field in rest)])
-    selected = ", ".join([*columns.values(), *["%s"] * len(rest)])
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"insert into {model._meta.db_table} ({names}) select {selected} from {source}",
-            [f.get_db_prep_save(values.get(f.name, f.get_default()), connection) for f in rest],
-        )
-
-
-def fill_history(instances: int) -> Any:
-    """Every instance has an attempt and a log, and every tenth a result. Returns the admin."""
-    from apps.runs.models import Attempt, LogChunk, Result, Run
-
-    admin = fill(TASKS, instances)
-    Run.objects.update(origin="scheduled")
-    insert_for_each(
-        Attempt,
-        "runs_instance i join runs_run r on r.id = i.run_id",
-        {"instance_id": "i.id", "version_id": "r.version_id", "state": "i.state", "number": "1"},
-        started_at=LONG_AGO,
-        finished_at=LONG_AGO,
-        script="insert into sales select * from orders where day = '2024-01-01'",
-    )
-    insert_for_each(LogChunk, "runs_attempt", {"attempt_id": "id"}, text=LOG)
-    data = {"columns": ["city", "n"], "types": ["VARCHAR", "INTEGER"], "rows": [["华东", 1]] * 100}
-    insert_for_each(Result, "runs_attempt where id %% 10 = 0", {"attempt_id": "id"}, data=data)
-    return admin
 
 
 def time_command(*arguments: str, **environment: str) -> None:
     began = time.perf_counter()
     process = subprocess.Popen([*MANAGE, *arguments], env=os.environ | environment)
     _, status, used = os.wait4(process.pid, 0)
-    assert status == 0
+    # With no server running, `doctor` rightly fails.
+    assert status == 0 or arguments[0] == "doctor"
     megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     cpu = used.ru_utime + used.ru_stime
     clock = time.perf_counter() - began
@@ -85,12 +41,14 @@ def time_metrics() -> None:
     print(f"metrics: {(time.perf_counter() - began) * 1000:.0f} ms")
 
 
-def time_retention(admin: Any) -> None:
+def time_retention() -> None:
     """Without its pauses, while another thread writes as a task would."""
-    from apps.projects.models import Project
-    from apps.runs.models import LogChunk
+    from django.db.models import F
+
+    from apps.projects.models import Project, User
     from apps.transactions import writes
     from apps.upkeep import retention
+    from apps.upkeep.models import Expiry
 
     began = time.perf_counter()
     for kind in retention.KINDS:
@@ -102,10 +60,10 @@ def time_retention(admin: Any) -> None:
     def write() -> None:
         while not done.wait(0.01):
             asked = time.perf_counter()
-            writes(Project.objects.update)(timezone="UTC")
+            writes(Project.objects.update)(timezone=F("timezone"))
             waits.append(time.perf_counter() - asked)
 
-    retention.set_retention(admin, logs=30, results=30)
+    retention.set_retention(User.objects.get(username="admin"), logs=1, results=1)
     writer, expirer = threading.Thread(target=write), retention.Expirer()
     writer.start()
     began, cpu = time.perf_counter(), time.thread_time()
@@ -113,9 +71,15 @@ def time_retention(admin: Any) -> None:
         pass
     done.set()
     writer.join()
-    assert not LogChunk.objects.exists()
+    clock, cpu, count = (
+        time.perf_counter() - began,
+        time.thread_time() - cpu,
+        Expiry.objects.count(),
+    )
+    share = retention.WORK_SECONDS / (retention.WORK_SECONDS + retention.STEP_SECONDS)
     print(
-        f"retention: {time.perf_counter() - began:.1f} s, {time.thread_time() - cpu:.1f} s of CPU; "
+        f"retention: {count:,} attempts in {clock:.1f} s, {cpu:.1f} s of CPU, which with its "
+        f"pauses is {count / clock * share * 86_400 / 1e6:.0f} million a day; "
         f"a write beside it took {max(waits, default=0) * 1000:.0f} ms at most"
     )
 
@@ -124,18 +88,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--instances", type=int, default=1_000_000)
     parser.add_argument("--restore-to", default="", metavar="URL")
+    add_home_option(parser)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"DATELOOM_HOME": f"{folder}/a", "DJANGO_SETTINGS_MODULE": "config.settings"}
-        subprocess.run([*MANAGE, "migrate", "--verbosity=0", "--skip-checks"], check=True)
-        django.setup()
-        admin, archive = fill_history(options.instances), str(Path(folder, "backup.zip"))
+    with (
+        opened(options.home, f"--instances={options.instances}"),
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        archive = str(Path(folder, "backup.zip"))
         time_command("backup", archive)
         time_command(
             "restore", archive, DATELOOM_HOME=f"{folder}/b", DATABASE_URL=options.restore_to
         )
+        time_command("doctor")
         time_metrics()
-        time_retention(admin)
+        time_retention()
 
 
 if __name__ == "__main__":

@@ -4,8 +4,7 @@ import gc
 import os
 import sys
 
-# These load Django, and so make a data folder, only to work on the local install.
-CLIENT_COMMANDS = ("export", "apply", "run", "logs", "eval")
+HELP = {"-h", "--help"}
 
 
 def require_python() -> None:
@@ -15,28 +14,54 @@ def require_python() -> None:
 
 
 def is_client(command: str, arguments: "list[str]") -> bool:
+    """These load Django, and so make a data folder, only to work on the local install."""
+    from apps.api.terminal.options import CLIENT
+
     if command != "backfill":
-        return command in CLIENT_COMMANDS
+        return command in CLIENT
     # On the local install it can show more than the API gives.
     named = any(given.partition("=")[0] == "--server" for given in arguments)
     return named or bool(os.environ.get("DATELOOM_SERVER"))
 
 
+def explanation(command: str, arguments: "list[str]") -> str:
+    """The answer to a call for help, which loads no Django. Empty for any other call."""
+    from apps.api.terminal.options import DESCRIPTIONS, parser_of
+    from apps.api.terminal.overview import overview, version
+
+    if command in HELP:
+        return overview(os.path.basename(sys.argv[0]))
+    if command in ("version", "--version"):
+        return version()
+    if command == "help" and arguments:
+        command, arguments = arguments[0], ["--help"]
+    is_asked = command in DESCRIPTIONS and HELP.intersection(arguments)
+    return parser_of(command).format_help() if is_asked else ""
+
+
 def main() -> None:
     require_python()
+    from apps.api.terminal.options import DESCRIPTIONS, parser_of
+
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     # At the default of 700, compiling a long script spends a sixth of its time collecting.
     gc.set_threshold(50_000)
-    if sys.argv[1:] in ([], ["-h"], ["--help"]):
-        from apps.api.terminal.overview import overview
-
-        sys.stdout.write(overview(os.path.basename(sys.argv[0])))
+    command, *arguments = sys.argv[1:] or ["--help"]
+    text = explanation(command, arguments)
+    if text:
+        sys.stdout.write(text)
         return
-    if is_client(sys.argv[1], sys.argv[2:]):
+    if is_client(command, arguments):
         from apps.api.terminal.main import main as run_client
 
-        sys.exit(run_client(sys.argv[1], sys.argv[2:]))
+        sys.exit(run_client(command, arguments))
+    if command in DESCRIPTIONS:
+        # A mistake is told at once, and without Django's own options in the usage.
+        parser_of(command).parse_known_args(arguments)
     os.umask(0o077)
     from django.core.management import execute_from_command_line
 
+    from config.loading import load_settings
+
+    load_settings()
     execute_from_command_line()

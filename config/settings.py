@@ -10,6 +10,14 @@ from config.static import fingerprint
 
 env = environ.Env()
 
+
+def number(name: str, default: int) -> int:
+    text = env.str(name, "").strip() or str(default)
+    if not text.isdecimal():
+        raise ImproperlyConfigured(f"{name} is {text}. It must be a whole number.")
+    return int(text)
+
+
 BASE_DIR = Path(__file__).resolve().parent.parent
 DATELOOM_HOME = private_folder(Path(env.str("DATELOOM_HOME", "~/.dateloom")).expanduser().resolve())
 # The address that people open, for links in alerts and for a site behind a proxy.
@@ -20,10 +28,10 @@ DATELOOM_TASK_READ = [path.strip() for path in env.list("DATELOOM_TASK_READ", de
 DATELOOM_TASK_WRITE = [path.strip() for path in env.list("DATELOOM_TASK_WRITE", default=[])]
 # Where a worker of another queue has the default queue's DATELOOM_HOME/files mounted.
 DATELOOM_MOUNTED_FILES = env.str("DATELOOM_MOUNTED_FILES", "")
-DATELOOM_WAREHOUSE_MEMORY_MB = env.int("DATELOOM_WAREHOUSE_MEMORY_MB", 2048)
+DATELOOM_WAREHOUSE_MEMORY_MB = number("DATELOOM_WAREHOUSE_MEMORY_MB", 2048)
 # For all the processes of one Shell or Python task. 0 is three quarters of the machine's memory.
-DATELOOM_TASK_MEMORY_MB = env.int("DATELOOM_TASK_MEMORY_MB", 0)
-DATELOOM_TASK_PROCESSES = env.int("DATELOOM_TASK_PROCESSES", 2000)
+DATELOOM_TASK_MEMORY_MB = number("DATELOOM_TASK_MEMORY_MB", 0)
+DATELOOM_TASK_PROCESSES = number("DATELOOM_TASK_PROCESSES", 2000)
 # Where tasks cannot be confined, whether developers who are not site admins may have scripts run.
 DATELOOM_ALLOW_UNCONFINED = env.bool("DATELOOM_ALLOW_UNCONFINED", False)
 
@@ -36,6 +44,10 @@ if not ENCRYPTION_KEYS:
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if DATELOOM_URL:
+    if not DATELOOM_URL.startswith(("http://", "https://")):
+        raise ImproperlyConfigured(
+            f"DATELOOM_URL is {DATELOOM_URL}. Begin it with https:// or http://."
+        )
     ALLOWED_HOSTS.append(env.url("DATELOOM_URL").hostname)
     CSRF_TRUSTED_ORIGINS = [DATELOOM_URL]
 HTTPS = DATELOOM_URL.startswith("https://")
@@ -44,7 +56,7 @@ SECURE_HSTS_SECONDS = 365 * 86_400 if HTTPS else 0
 # These two ask for HSTS on every subdomain, which may be other people's sites.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # How many proxies add to X-Forwarded-For. Dateloom speaks no TLS itself, so https means one.
-DATELOOM_PROXIES = int(env.str("DATELOOM_PROXIES", "") or HTTPS)
+DATELOOM_PROXIES = number("DATELOOM_PROXIES", int(HTTPS))
 # Cookies ignore the port, so Django's default names would clash with other sites on localhost.
 SESSION_COOKIE_NAME = "dateloom_session"
 CSRF_COOKIE_NAME = "dateloom_csrf"
@@ -54,6 +66,7 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 1_100
 
 INSTALLED_APPS = [
     # First, so that its `changepassword` replaces Django's.
+    "apps.api",
     "apps.projects",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -73,11 +86,11 @@ INSTALLED_APPS = [
     "apps.backfills",
     "apps.alerts",
     "apps.upkeep",
-    "apps.api",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "apps.api.middleware.calls_first",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "apps.projects.middleware.page_headers",
     "apps.projects.middleware.refuse_nul",
@@ -114,6 +127,8 @@ TEMPLATES = [
 FORM_RENDERER = "apps.projects.rendering.FormRenderer"
 
 if env.str("DATABASE_URL", ""):
+    if not env.str("DATABASE_URL").startswith(("postg", "psql", "pgsql", "sqlite")):
+        raise ImproperlyConfigured("DATABASE_URL must be like postgres://USER:PASSWORD@HOST/NAME.")
     DATABASES = {"default": env.db("DATABASE_URL")}
 else:
     DATABASES = {
@@ -137,7 +152,7 @@ REDIS_URL = env.str("REDIS_URL", "")
 # The web role may be on another host than the sources, so a worker runs its errands.
 RELAY_ERRANDS = bool(REDIS_URL)
 # How long a silent worker keeps its attempts.
-DATELOOM_LEASE_SECONDS = env.int("DATELOOM_LEASE_SECONDS", 20)
+DATELOOM_LEASE_SECONDS = number("DATELOOM_LEASE_SECONDS", 20)
 if not 4 <= DATELOOM_LEASE_SECONDS <= 3_600:
     raise ImproperlyConfigured("DATELOOM_LEASE_SECONDS must be from 4 to 3600.")
 
@@ -174,8 +189,10 @@ with suppress(LookupError, ValueError):
 TIME_ZONE = "UTC"
 USE_TZ = True
 # For alerts and for what workers record. Pages follow each person's choice or browser.
-LANGUAGE_CODE = env.str("DATELOOM_LANGUAGE", "en")
+LANGUAGE_CODE = env.str("DATELOOM_LANGUAGE", "").strip().lower() or "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+if LANGUAGE_CODE.partition("-")[0] != "en" and LANGUAGE_CODE not in dict(LANGUAGES):
+    raise ImproperlyConfigured(f"DATELOOM_LANGUAGE is {LANGUAGE_CODE}. Use en or zh-hans.")
 LOCALE_PATHS = [BASE_DIR / "config" / "locale"]
 LANGUAGE_COOKIE_NAME = "dateloom_language"
 LANGUAGE_COOKIE_AGE = 365 * 86_400

@@ -51,15 +51,14 @@ def list_backfill_instances(
 ) -> Listing[InstanceOut]:
     """Those made so far in projects that you may see, in the order in which they were made."""
     backfill = load(request.user, Backfill.objects.all(), pk=backfill_id)
-    instances = Instance.objects.filter(
-        run__step__backfill=backfill,
-        project__in=Project.objects.open_to(request.user),
-        **({"state": query.state} if query.state else {}),
-    )
-    ids = instances.order_by("pk").values_list("pk", flat=True)[query.offset :][: query.limit]
-    page = Instance.objects.filter(pk__in=list(ids)).select_related("run__workflow").order_by("pk")
-    page = page.defer("run__workflow__draft", "run__workflow__eras")
-    items = [InstanceOut.of(instance, instance.run) for instance in page]
+    steps = backfill.steps.all()
+    if hidden := list(backfill.projects.exclude(pk__in=Project.objects.open_to(request.user))):
+        steps = steps.exclude(workflow__project__in=hidden)
+    instances = Instance.objects.filter(run__in=steps.values("run"))
+    if query.state:
+        instances = instances.filter(state=query.state)
+    rows = query.rows(instances, InstanceOut.COLUMNS, "run_id", "pk")
+    items = [InstanceOut.of(row) for row in rows]
     return Listing[InstanceOut](items=items, count=instances.count())
 
 

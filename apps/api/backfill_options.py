@@ -21,15 +21,15 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--workflow", help="a whole workflow, instead of a task")
 
     add = parser.add_argument_group("dates").add_argument
-    add("--from", metavar="DATE")
-    add("--to", metavar="DATE", help="included")
+    add("--from", metavar="DATE", help="the first, like 2024-03-01")
+    add("--to", metavar="DATE", help="the last, which is included")
     add("--weekdays", help="within the range, like mon-fri or 1,5")
     add("--month-days", help="within the range, like 1,10-15,last")
     add("--dates", dest="list", metavar="TEXT", help="a list, instead of a range")
     add("--dates-file", metavar="FILE", help="a list in UTF-8; - is standard input")
     add("--basis", choices=("business", "plan"), help="what those dates are (business)")
     add("--time-from", metavar="HH:MM", help="for hourly and minutely tasks")
-    add("--time-to", metavar="HH:MM")
+    add("--time-to", metavar="HH:MM", help="where those times end")
     add("--window-for-all", action="store_true", help="hold slower tasks to those times too")
 
     tasks = parser.add_argument_group("tasks")
@@ -45,8 +45,8 @@ def add_options(parser: ArgumentParser) -> None:
     add("--add", **many, help="more tasks, such as the producer of a variable")
     add("--leave-out-paused", action=BooleanOptionalAction, help="with their downstream (yes)")
     add("--dry-run-start", action="store_true", help="run only the task's downstream")
-    add("--paused-tasks", type=_choice, choices=("stay", "dry_run", "run"))
-    add("--dry-run-tasks", type=_choice, choices=("dry_run", "run"))
+    add("--paused-tasks", type=_choice, choices=("stay", "dry_run", "run"), help="what they do")
+    add("--dry-run-tasks", type=_choice, choices=("dry_run", "run"), help="what they do")
     add("--repeat-all", action="store_true", help="also run tasks that are not repeatable")
 
     add = parser.add_argument_group("logical tables").add_argument
@@ -61,17 +61,32 @@ def add_options(parser: ArgumentParser) -> None:
     add("--overwrite-history", action="store_true", help="let past partitions get today's rows")
 
     add = parser.add_argument_group("running").add_argument
-    add("--name")
+    add("--name", help="how lists show it")
     add("--start-at", metavar="TIME", help="in the project's time zone (now)")
     add("--groups", metavar="N", help="1 to 12, which run side by side (1)")
-    add("--order", choices=("asc", "desc"))
-    add("--on-failure", type=_choice, choices=("hold", "go_on"))
-    add("--only-missing-or-failed", action="store_true")
+    add("--order", choices=("asc", "desc"), help="of the dates (asc)")
+    add(
+        "--on-failure",
+        type=_choice,
+        choices=("hold", "go_on"),
+        help="what the dates after a failed one do",
+    )
+    add("--only-missing-or-failed", action="store_true", help="leave out the slots that succeeded")
     add("--param", action="append", metavar="NAME=VALUE", help="a workflow parameter")
     add("--add-stale-slots", action=BooleanOptionalAction, help="outside the dates (yes)")
     add("--add-upstream-slots", action="store_true", help="outside the dates")
-    add("--ignore-unfinished-upstream", action="store_true")
+    add(
+        "--ignore-unfinished-upstream",
+        action="store_true",
+        help="do not wait for other upstream slots",
+    )
     add("--key", help="given again, it follows the same backfill and makes no second one")
+
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--preview", action="store_true", help="say what would run, and start nothing")
+    add("--scripts", action="store_true", help="preview, with each task's first script (local)")
+    add("--csv", action="store_true", help="print the chosen tasks, and start nothing (local)")
+    add("--no-wait", action="store_true", help="start it, and return at once")
 
 
 def fields_from(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:

@@ -1,14 +1,13 @@
 """What the calls about backfills take and give."""
 
-from datetime import date, datetime, time
+from datetime import date, time
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, Field, WrapValidator, create_model, model_validator
 from pydantic_core import ValidationError
 
 from apps.api.backfill_warnings import warnings_of
-from apps.api.schemas import Moment, Text
+from apps.api.schemas import Moment, Text, local
 from apps.backfills.models import Backfill
 from apps.backfills.preview import Preview
 from apps.backfills.progress import held_dates
@@ -170,11 +169,7 @@ class BackfillOut(BaseModel):
 
     @classmethod
     def of(cls, backfill: Backfill) -> "BackfillOut":
-        zone = ZoneInfo(backfill.project.timezone)
-
-        def local(moment: datetime | None) -> str | None:
-            return moment.astimezone(zone).isoformat() if moment else None
-
+        zone = backfill.project.timezone
         return cls(
             id=backfill.pk,
             name=backfill.name,
@@ -185,7 +180,7 @@ class BackfillOut(BaseModel):
             task_count=backfill.task_count,
             instance_count=backfill.instance_count,
             held_at=held_dates(backfill),
-            created_at=local(backfill.created_at),
-            start_at=local(backfill.start_at),
-            finished_at=local(backfill.finished_at),
+            created_at=local(backfill.created_at, zone),
+            start_at=local(backfill.start_at, zone),
+            finished_at=local(backfill.finished_at, zone),
         )

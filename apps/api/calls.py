@@ -1,9 +1,13 @@
 """The calls under /api/v1. Each checks the role, calls one service, and shapes the reply."""
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from ninja import Body, Query, Router
 
+from apps import statements
 from apps.api.authentication import TokenAuth
 from apps.api.schemas import (
     Created,
@@ -29,7 +33,7 @@ from apps.params.values import evaluate
 from apps.projects.access import load, load_project, require_role, signed_in
 from apps.projects.models import Role
 from apps.runs import repair
-from apps.runs.models import Instance, LogChunk, Run, Trigger
+from apps.runs.models import Attempt, Instance, LogChunk, Run, Trigger
 from apps.runs.reruns import RerunChoice
 from apps.runs.triggers import trigger_run
 from apps.studio.apply import Applied, apply_document
@@ -50,7 +54,6 @@ def from_a_command(request: HttpRequest) -> bool:
 
 
 router = Router(auth=[from_a_command, TokenAuth()])
-RUNS = Run.objects.select_related("workflow").defer("workflow__draft", "workflow__eras")
 # What a call with no body means.
 PLAIN_TRIGGER, PLAIN_RERUN = TriggerIn(), RerunIn()
 
@@ -109,8 +112,10 @@ def trigger(
     request: HttpRequest, project: str, workflow: str, body: Body[TriggerIn] = PLAIN_TRIGGER
 ) -> Created:
     """Start a manual run of the submitted version."""
-    workflows = Workflow.objects.filter(project__name=project, deleted_at=None)
-    found = load(request.user, workflows, Role.OPERATOR, name=workflow)
+    project_id = load_project(request.user, project, Role.OPERATOR).pk
+    named = statements.select(Workflow, {"project": project_id, "name": workflow})
+    if (found := next((each for each in named if not each.deleted_at), None)) is None:
+        raise Http404
     zone = load_plan(found.version_id).settings.timezone if found.version_id else "UTC"
     plan_time = parse_plan_time(body.plan_time, zone) if body.plan_time else None
     user = signed_in(request)
@@ -122,26 +127,35 @@ def trigger(
 @router.get("/projects/{project}/runs", response=or_errors(Listing[RunOut]), tags=["Runs"])
 def list_runs(request: HttpRequest, project: str, query: Query[RunFilter]) -> Listing[RunOut]:
     """Newest first."""
-    wanted = {"workflow__name": query.workflow, "state": query.state, "trigger": query.trigger}
-    runs = Run.objects.filter(
-        project=load_project(request.user, project), **{k: v for k, v in wanted.items() if v}
-    )
-    # Ids alone come from the index, so a deep page skips no whole rows.
-    ids = list(runs.order_by("-pk").values_list("pk", flat=True)[query.offset :][: query.limit])
-    page = RUNS.filter(pk__in=ids).order_by("-pk")
-    return Listing[RunOut](items=[RunOut.of(r) for r in page], count=runs.count())
+    found = load_project(request.user, project)
+    runs = Run.objects.filter(project=found)
+    if query.workflow:
+        # Without the project, whose indexes would lead through all its runs.
+        named = found.workflows.filter(name=query.workflow).values_list("pk", flat=True)
+        runs = Run.objects.filter(workflow__in=list(named))
+    runs = runs.filter(**query.model_dump(include={"state", "trigger"}, exclude_none=True))
+    items = [RunOut.of(row) for row in query.rows(runs, RunOut.COLUMNS, "-pk")]
+    return Listing[RunOut](items=items, count=runs.count())
+
+
+@statements.built_once
+def _run_row(run_id: int) -> QuerySet[Run, Any]:
+    return Run.objects.filter(pk=run_id).values_list("project", *RunOut.COLUMNS)
 
 
 @router.get("/runs/{int:run_id}", response=or_errors(RunOut), tags=["Runs"])
 def get_run(request: HttpRequest, run_id: int) -> RunOut:
-    run = load(request.user, RUNS, pk=run_id)
-    return RunOut.of(run)
+    # Clients poll this while the worker beside it needs the processor.
+    for project_id, *row in _run_row(run_id) if run_id < 2**63 else ():
+        require_role(request.user, project_id, Role.VIEWER)
+        return RunOut.of(row)
+    raise Http404
 
 
 @router.post("/runs/{int:run_id}/stop", response=or_errors(RunOut), tags=["Runs"])
 def stop_run(request: HttpRequest, run_id: int) -> RunOut:
     """The run shows `stopped` once all its processes and queries have ended."""
-    run = load(request.user, RUNS, Role.OPERATOR, pk=run_id)
+    run = load(request.user, Run.objects.all(), Role.OPERATOR, pk=run_id)
     repair.act(user=signed_in(request), run=run, action=repair.Action.STOP)
     return get_run(request, run_id)
 
@@ -149,7 +163,7 @@ def stop_run(request: HttpRequest, run_id: int) -> RunOut:
 @router.post("/runs/{int:run_id}/rerun", response=or_errors(RunOut), tags=["Runs"])
 def rerun(request: HttpRequest, run_id: int, body: Body[RerunIn] = PLAIN_RERUN) -> RunOut:
     """The run keeps its id, and earlier attempts stay readable."""
-    run = load(request.user, RUNS, Role.OPERATOR, pk=run_id)
+    run = load(request.user, Run.objects.all(), Role.OPERATOR, pk=run_id)
     if run.origin == Trigger.TEMPORARY:
         require_role(request.user, run.project_id, Role.DEVELOPER)
     choice = RerunChoice(
@@ -164,18 +178,18 @@ def rerun(request: HttpRequest, run_id: int, body: Body[RerunIn] = PLAIN_RERUN) 
 )
 def list_instances(request: HttpRequest, run_id: int, query: Query[Page]) -> Listing[InstanceOut]:
     """Upstream tasks first."""
-    run = load(request.user, RUNS, pk=run_id)
-    page = run.instances.order_by("pk")[query.offset :][: query.limit]
-    items = [InstanceOut.of(instance, run) for instance in page]
-    return Listing[InstanceOut](items=items, count=run.instances.count())
+    instances = load(request.user, Run.objects.only("project"), pk=run_id).instances.all()
+    items = [InstanceOut.of(row) for row in query.rows(instances, InstanceOut.COLUMNS, "pk")]
+    return Listing[InstanceOut](items=items, count=instances.count())
 
 
 @router.get("/instances/{int:instance_id}", response=or_errors(InstanceDetail), tags=["Instances"])
 def get_instance(request: HttpRequest, instance_id: int) -> InstanceDetail:
-    instances = Instance.objects.select_related("run__workflow", "attempt")
-    instance = load(request.user, instances, pk=instance_id)
-    run, attempt = instance.run, instance.attempt
-    fields = dict(InstanceOut.of(instance, run))
+    instance = load(request.user, Instance.objects.only("project"), pk=instance_id)
+    *row, attempt_id = Instance.objects.values_list(*InstanceOut.COLUMNS, "attempt").get(
+        pk=instance_id
+    )
+    fields, attempt = dict(InstanceOut.of(row)), Attempt.objects.filter(pk=attempt_id or 0).first()
     if attempt is None:
         return InstanceDetail(**fields)
     expiry = expiry_of(attempt.pk)

@@ -1,11 +1,8 @@
 """A small project to look round on a first start."""
 
-from django.conf import settings
-
 from apps.api.demo_warehouse import SHARED, WAREHOUSE, fill_warehouse
-from apps.errors import Refused
-from apps.params.times import check_timezone
 from apps.projects.models import User
+from apps.projects.services import host_timezone
 from apps.runs.triggers import trigger_run
 from apps.studio.apply import apply_document
 from apps.studio.models import Workflow
@@ -107,13 +104,9 @@ SCRIPT = {
 
 
 def make_demo() -> None:
-    try:
-        zone = check_timezone(settings.HOST_TIME_ZONE)
-    except Refused:
-        zone = "UTC"
     document = {
         "project": "demo",
-        "timezone": zone,
+        "timezone": host_timezone(),
         "params": [{"name": "currency", "value": "CNY"}],
         "workflows": [DAILY_SALES, WAREHOUSE, {"name": SCRIPT["name"], "tasks": [SCRIPT]}],
         **SHARED,

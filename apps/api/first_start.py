@@ -2,8 +2,8 @@
 
 import secrets
 
-from django.core.management import call_command
-from django.db import connection
+from django.core.management import CommandError, call_command
+from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from apps.projects.accounts import create_user
@@ -15,6 +15,27 @@ ADMIN = "admin"
 def needs_migrating() -> bool:
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def require_database() -> None:
+    try:
+        connection.ensure_connection()
+    except OperationalError as error:
+        raise CommandError(
+            f"The database cannot be reached: {str(error).splitlines()[0]}"
+        ) from None
+
+
+def require_migrations() -> None:
+    require_database()
+    if not needs_migrating():
+        return
+    state = "not up to date" if connection.introspection.table_names() else "empty"
+    name = connection.settings_dict["NAME"]
+    raise CommandError(
+        f"The database {name} is {state}. Run `start` or `migrate` first, or set DATELOOM_HOME "
+        "and DATABASE_URL as the server does."
+    )
 
 
 def migrate() -> None:

@@ -1,14 +1,17 @@
 """What the API takes and gives."""
 
+from collections.abc import Sequence
 from datetime import date, datetime
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
+from django.db.models import QuerySet
 from pydantic import BaseModel, BeforeValidator, Field
 
 from apps.documents import Document
+from apps.params.context import business_date
 from apps.params.parameter import Source
-from apps.runs.models import Instance, Run, State, Trigger
+from apps.runs.models import State, Trigger
 
 T = TypeVar("T")
 
@@ -24,6 +27,12 @@ PlanTime = Annotated[
 class Page(BaseModel):
     limit: int = Field(100, ge=0, le=1_000)
     offset: int = Field(0, ge=0, lt=2**63)
+
+    def rows(self, objects: QuerySet[Any], columns: Sequence[str], *order: str) -> list[Any]:
+        """Ids alone come from an index, so a deep page skips no whole rows."""
+        ids = objects.order_by(*order).values_list("pk", flat=True)[self.offset :][: self.limit]
+        page = objects.model.objects.filter(pk__in=list(ids))
+        return list(page.order_by(*order).values_list(*columns))
 
 
 class Listing(BaseModel, Generic[T]):
@@ -87,14 +96,20 @@ class RunFilter(Page):
     trigger: Trigger | None = None
 
 
-def _local(moment: datetime | None, run: Run) -> str | None:
-    return moment.astimezone(ZoneInfo(run.timezone)).isoformat() if moment else None
+def local(moment: datetime | None, zone: str) -> str | None:
+    return moment.astimezone(ZoneInfo(zone)).isoformat() if moment else None
 
 
 Moment = Annotated[str | None, Field(json_schema_extra={"format": "date-time"})]
 
 
 class RunOut(BaseModel):
+    # What `of` takes. A model for each row would cost more than the rest of the call.
+    COLUMNS: ClassVar = (
+        *("pk", "workflow__name", "state", "trigger"),
+        *("timezone", "plan_time", "created_at", "finished_at"),
+    )
+
     id: int
     workflow: str
     state: State
@@ -105,20 +120,26 @@ class RunOut(BaseModel):
     finished_at: Moment
 
     @classmethod
-    def of(cls, run: Run) -> "RunOut":
+    def of(cls, row: Sequence[Any]) -> "RunOut":
+        pk, workflow, state, trigger, zone, plan_time, created_at, finished_at = row
         return cls(
-            id=run.pk,
-            workflow=run.workflow.name,
-            state=State(run.state),
-            trigger=Trigger(run.trigger),
-            plan_time=_local(run.plan_time, run),
-            business_date=run.business_date,
-            created_at=_local(run.created_at, run),
-            finished_at=_local(run.finished_at, run),
+            id=pk,
+            workflow=workflow,
+            state=state,
+            trigger=trigger,
+            plan_time=local(plan_time, zone),
+            business_date=business_date(plan_time, zone),
+            created_at=local(created_at, zone),
+            finished_at=local(finished_at, zone),
         )
 
 
 class InstanceOut(BaseModel):
+    COLUMNS: ClassVar = (
+        *("pk", "run", "run__workflow__name", "name", "state", "dry_run", "tries"),
+        *("run__timezone", "run__plan_time", "started_at", "finished_at"),
+    )
+
     id: int
     run: int
     workflow: str
@@ -132,19 +153,20 @@ class InstanceOut(BaseModel):
     finished_at: Moment
 
     @classmethod
-    def of(cls, instance: Instance, run: Run) -> "InstanceOut":
+    def of(cls, row: Sequence[Any]) -> "InstanceOut":
+        pk, run, workflow, task, state, dry_run, tries, zone, plan_time, started_at, ended_at = row
         return cls(
-            id=instance.pk,
-            run=run.pk,
-            workflow=run.workflow.name,
-            task=instance.name,
-            state=State(instance.state),
-            dry_run=instance.dry_run,
-            attempts=instance.tries,
-            plan_time=_local(run.plan_time, run),
-            business_date=run.business_date,
-            started_at=_local(instance.started_at, run),
-            finished_at=_local(instance.finished_at, run),
+            id=pk,
+            run=run,
+            workflow=workflow,
+            task=task,
+            state=state,
+            dry_run=dry_run,
+            attempts=tries,
+            plan_time=local(plan_time, zone),
+            business_date=business_date(plan_time, zone),
+            started_at=local(started_at, zone),
+            finished_at=local(ended_at, zone),
         )
 
 

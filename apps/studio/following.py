@@ -4,12 +4,16 @@ Each holds a copy of its shared objects, and edges to the logical tables that it
 to either shows as a change to the task, and a version freezes both.
 """
 
+import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 
+from django.db.models import TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
+from apps.documents import as_json
 from apps.params.template import compile_script
 from apps.sources.models import DataSource
 from apps.studio.models import Task, Workflow
@@ -38,6 +42,12 @@ def _queried(text: str, dialect: str) -> tuple[str, ...]:
     return tuple(written_name(part.text for part in name) for name in read)
 
 
+@lru_cache(maxsize=2048)
+def _parsed(options: str) -> TaskSettings:
+    """Every pause in typing a definition reads all the others, and parsing is most of that."""
+    return TaskSettings.model_validate(json.loads(options))
+
+
 class Defined:
     """A project's drafts of defined tasks, but for those of the workflows `without`."""
 
@@ -46,7 +56,8 @@ class Defined:
         tasks = Task.objects.filter(
             project=project_id, kind__in=DEFINED_KINDS, deleted_at=None, workflow__deleted_at=None
         ).exclude(workflow__in=without)
-        self.settings = {task: task.settings for task in tasks.order_by("pk")}
+        tasks = tasks.defer("options").annotate(stored=Cast("options", TextField()))
+        self.settings = {task: _parsed(task.stored) for task in tasks.order_by("pk")}
 
     @cached_property
     def shared(self) -> dict[tuple[str, str], Shared]:
@@ -154,6 +165,7 @@ def bring_in_step(project_id: int, without: Collection[int] = ()) -> list[tuple[
     for task, old in defined.settings.items():
         if (new := defined.in_step(task, old)) == old:
             continue
+        task.options = as_json(old)
         task.spec = task.spec.model_copy(update={"settings": new})
         task.editor_ids = [] if task.is_submitted else task.editor_ids
         task.updated_at = timezone.now()

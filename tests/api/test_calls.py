@@ -132,3 +132,8 @@ def test_health_and_docs_need_no_sign_in(client, db):
     assert client.get("/healthz").status_code == 200
     assert "/api/v1/eval" in client.get("/api/v1/openapi.json").json()["paths"]
     assert "https://" not in client.get("/api/v1/docs").text
+
+
+def test_a_mistyped_address_or_a_huge_id_gets_the_usual_error(call):
+    for path in ("/run/1", f"/runs/{2**70}", f"/runs/{2**40}"):
+        assert "There is nothing at" in call(path, expect=404)["errors"][0]["message"]

@@ -93,7 +93,7 @@ def test_a_preview_and_the_csv_start_nothing(backfill, tmp_path):
         (("shop", "sales.load", "--dates-file", "nowhere.csv"), 2, "No such file"),
         (("shop", "sales.load", *RANGE, "--param", "bad"), 2, "NAME=VALUE"),
         (("shop", "sales.load", *RANGE, "--user", "viewer"), 2, "needs the operator role"),
-        (("shop", "sales.load", *RANGE, "--user", "nobody"), 2, "no active user nobody"),
+        (("shop", "sales.load", *RANGE, "--user", "nobody"), 2, "no active user named nobody"),
         (("shpo", "sales.load", *RANGE), 2, "no project named shpo"),
         (("shop", "sales.load", *RANGE), 4, "No worker is running"),
     ],

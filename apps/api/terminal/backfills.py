@@ -9,18 +9,21 @@ from apps.api.terminal.client import Client, path_of
 from apps.api.terminal.exits import Exit
 from apps.api.terminal.runs import ENDINGS, LONGEST_PAUSE, SHORTEST_PAUSE
 from apps.api.terminal.screen import counted, remark, show, some
+from apps.errors import Refused
 
 MOST_FAILURES_LISTED = 10
 # The options that are not fields of the call as they stand.
 NOT_FIELDS = {
-    *("project", "server", "user", "no_wait", "param", *BULK),
+    *("project", "server", "user", "no_wait", "scripts", "csv", "param", *BULK),
     *("from", "to", "weekdays", "month_days", "list", "dates_file"),
 }
 
 
 def backfill(client: Client, options: Namespace) -> Exit:
+    if options.scripts or options.csv:
+        raise Refused("--scripts and --csv need the local install. On a server, use --preview.")
     given = vars(options)
-    body = fields_from(given | {"csv": False}, given.keys() - NOT_FIELDS)
+    body = fields_from(given, given.keys() - NOT_FIELDS)
     path, about = path_of("projects", options.project, "backfills"), f"project {options.project}"
     ahead = client.call(path, body | {"preview": True}, about=about)
     instances = counted(ahead["instance_count"], "instance")

@@ -8,10 +8,10 @@ from urllib.parse import unquote_to_bytes
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIRequest
 from django.core.management.base import CommandError
-from django.urls import Resolver404, resolve
 
 from apps.api.calls import FROM_A_COMMAND
-from apps.api.serving import ServerCommand
+from apps.api.first_start import ADMIN, require_migrations
+from apps.api.middleware import answer
 from apps.api.terminal.client import Client
 from apps.api.terminal.exits import NotRunning
 from apps.errors import Refused
@@ -20,8 +20,15 @@ from apps.projects.models import User
 from apps.runs import leases
 
 
+def acting_user(username: str | None) -> User:
+    try:
+        return active_user(username or ADMIN)
+    except Refused as refusal:
+        raise Refused(f"{refusal} Name one with --user.") from None
+
+
 class Local(Client):
-    def __init__(self, username: str) -> None:
+    def __init__(self, username: str | None) -> None:
         self.address, self._username = settings.DATELOOM_URL, username
 
     @cached_property
@@ -29,12 +36,10 @@ class Local(Client):
         # Connecting may make the database's files, and those are private.
         umask = os.umask(0o077)
         try:
-            ServerCommand().require_migrations()
-            return active_user(self._username)
+            require_migrations()
+            return acting_user(self._username)
         except CommandError as error:
             raise NotRunning(f"{error} To use a server, give --server.") from None
-        except Refused as refusal:
-            raise Refused(f"{refusal} Name one with --user.") from None
         finally:
             os.umask(umask)
 
@@ -53,11 +58,7 @@ class Local(Client):
         # A value is worked out from the calendar alone, so that needs no install.
         if path != "/eval":
             request.user = self._user
-        try:
-            view = resolve(request.path_info, "apps.api.urls")
-        except Resolver404:
-            raise Refused(f"There is nothing at {request.path}. Check the names.") from None
-        response = view.func(request, **view.kwargs)
+        response = answer(request)
         return response.status_code, response.content
 
     def require_worker(self) -> None:

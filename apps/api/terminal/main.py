@@ -2,12 +2,12 @@
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Sequence
 
 from apps.api.terminal.client import Client
 from apps.api.terminal.exits import Exit, NotRunning
-from apps.api.terminal.options import DESCRIPTIONS, add_options
+from apps.api.terminal.options import parser_of
 from apps.api.terminal.screen import remark
 from apps.errors import Refused
 
@@ -15,10 +15,7 @@ MOST_PROBLEMS = 50
 
 
 def main(command: str, arguments: Sequence[str]) -> Exit:
-    program = f"{os.path.basename(sys.argv[0])} {command}"
-    parser = ArgumentParser(program, description=DESCRIPTIONS[command], allow_abbrev=False)
-    add_options(command, parser)
-    return perform(command, parser.parse_intermixed_args(arguments))
+    return perform(command, parser_of(command).parse_intermixed_args(arguments))
 
 
 def perform(command: str, options: Namespace) -> Exit:
@@ -62,8 +59,11 @@ def _connect(options: Namespace) -> Client:
     import django
     from django.apps import apps
 
+    from config.loading import load_settings
+
     if not apps.ready:
+        load_settings()
         django.setup()
     from apps.api.terminal.local import Local
 
-    return Local(options.user or "admin")
+    return Local(options.user)

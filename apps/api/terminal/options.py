@@ -1,24 +1,35 @@
 """What each command takes. It imports little, so that --help answers at once."""
 
 import os
+import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
 from apps.api import backfill_options
+from apps.api.terminal import install_options
 
 ENDINGS = (
     "It exits with 0 if the run succeeded, 1 if it failed or is blocked, 2 if refused, 3 if the "
     "run was stopped, 4 if Dateloom is not running, 5 after --timeout and 130 on Ctrl-C. The run "
     "goes on after those two."
 )
-DESCRIPTIONS = {
+# These speak only the API, to a server or in their own process.
+CLIENT = {
     "export": "Write what is submitted in a project as YAML and script files, with no secret.",
     "apply": "Make a project match its files, and submit it: all or nothing.",
     "run": f"Start a run of a submitted workflow, and print its id. With --wait: {ENDINGS}",
     "logs": f"Print the logs of a run's tasks. With --follow: {ENDINGS}",
-    "backfill": "Run submitted tasks for past dates on a server. It exits as `run --wait` does.",
+    "backfill": "Run submitted tasks for past dates, and follow them. It exits as `run --wait` "
+    "does, and after Ctrl-C the backfill goes on.",
     "eval": "Print what a parameter's value would be at a plan time.",
 }
+GROUPS = {
+    "Running Dateloom": install_options.RUNNING,
+    "Working on projects, here or with --server": CLIENT,
+    "Accounts": install_options.ACCOUNTS,
+    "Upkeep": install_options.UPKEEP,
+}
+DESCRIPTIONS = {name: text for group in GROUPS.values() for name, text in group.items()}
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -34,7 +45,18 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
+def parser_of(command: str) -> ArgumentParser:
+    program = f"{os.path.basename(sys.argv[0])} {command}"
+    parser = ArgumentParser(program, description=DESCRIPTIONS[command], allow_abbrev=False)
+    add_options(command, parser)
+    return parser
+
+
 def add_options(command: str, parser: ArgumentParser) -> None:
+    (_add_client_options if command in CLIENT else install_options.add_options)(command, parser)
+
+
+def _add_client_options(command: str, parser: ArgumentParser) -> None:
     add = parser.add_argument
 
     def switch(*flags: str, does: str) -> None:
@@ -68,8 +90,6 @@ def add_options(command: str, parser: ArgumentParser) -> None:
             switch("--follow", "-f", does="go on until it ends")
         case "backfill":
             backfill_options.add_options(parser)
-            switch("--preview", does="say what would run, and start nothing")
-            switch("--no-wait", does="start it, and return at once")
         case "eval":
             add("value", help="such as '$[yyyy-MM-dd-1]' or sys_biz_day")
             add("--plan-time", metavar="TIME", help="ISO 8601 (now)")

@@ -1,26 +1,27 @@
-"""The list of commands, read from their source: importing them takes most of a second."""
+"""The list of commands, and the release that they belong to."""
 
-import ast
 from pathlib import Path
 
-from apps.api.terminal.options import DESCRIPTIONS
-
-APPS = Path(__file__).resolve().parents[2]
-
-
-def _description(command: Path) -> str:
-    for node in ast.walk(ast.parse(command.read_bytes())):
-        match node:
-            case ast.Assign(targets=[ast.Name(id="help")], value=ast.Constant(value=str(text))):
-                return text
-    return DESCRIPTIONS.get(command.stem, "")
+from apps.api.terminal.options import GROUPS
 
 
 def overview(program: str) -> str:
-    commands = sorted(APPS.glob("*/management/commands/[!_]*.py"), key=lambda path: path.stem)
-    lines = [
-        f"  {command.stem:16}{_description(command).partition('. ')[0].rstrip('.')}".rstrip()
-        for command in commands
-    ]
+    lines = [f"usage: {program} COMMAND [OPTIONS]"]
+    for heading, commands in GROUPS.items():
+        lines += ["", heading]
+        lines += [
+            f"  {name:16}{text.partition('. ')[0].rstrip('.')}" for name, text in commands.items()
+        ]
     ending = f"`{program} COMMAND --help` explains one, and `{program} help` lists Django's too."
-    return "\n".join([f"usage: {program} COMMAND [OPTIONS]", "", *lines, "", ending, ""])
+    return "\n".join([*lines, "", ending, ""])
+
+
+def version() -> str:
+    import tomllib
+    from importlib import metadata
+
+    # A checkout need not be installed.
+    checkout = Path(__file__).resolve().parents[3] / "pyproject.toml"
+    if checkout.exists():
+        return f"Dateloom {tomllib.loads(checkout.read_text())['project']['version']}\n"
+    return f"Dateloom {metadata.version('dateloom')}\n"

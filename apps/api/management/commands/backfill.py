@@ -1,5 +1,4 @@
 import sys
-from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
@@ -9,12 +8,14 @@ from django.http import Http404
 from django.urls import reverse
 
 from apps.api import backfill_terminal as terminal
-from apps.api import serving
-from apps.api.backfill_options import add_options, fields_from, flag
+from apps.api import first_start
+from apps.api.backfill_options import fields_from, flag
 from apps.api.backfill_requests import request_from
 from apps.api.backfill_schemas import BackfillIn
 from apps.api.backfill_warnings import warnings_of
+from apps.api.management.base import LocalCommand
 from apps.api.terminal.exits import Exit
+from apps.api.terminal.local import acting_user
 from apps.backfills.models import Backfill
 from apps.backfills.preview import preview
 from apps.backfills.selection import select_tasks
@@ -22,36 +23,17 @@ from apps.backfills.selection_csv import selection_csv
 from apps.backfills.services import create_backfill
 from apps.errors import Refused
 from apps.projects.access import load_project
-from apps.projects.accounts import find_user
 from apps.projects.models import Project, Role, User
 
 
-class Command(serving.ServerCommand):
-    help = (
-        "Run submitted tasks for past dates, and follow them. Exits with 0 if it succeeded, "
-        "1 if it failed or is blocked, 2 if it was refused, 3 if it was stopped, 4 if Dateloom is "
-        "not running, and 130 on Ctrl-C, after which the backfill goes on. With --server URL or "
-        "DATELOOM_SERVER it uses that server, and the token in DATELOOM_TOKEN."
-    )
-
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        add_options(parser)
-        parser.add_argument("--user", default="admin", help="whose roles and name it has (admin)")
-        add = parser.add_mutually_exclusive_group().add_argument
-        add("--preview", action="store_true", help="say what would run, and start nothing")
-        add("--scripts", action="store_true", help="preview, with each task's first script")
-        add("--csv", action="store_true", help="print the chosen tasks, and start nothing")
-        add("--no-wait", action="store_true", help="start it, and return at once")
-
+class Command(LocalCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            self.require_migrations()
+            first_start.require_migrations()
         except CommandError as error:
             raise CommandError(str(error), returncode=Exit.NOT_RUNNING) from None
         try:
-            user = find_user(options["user"])
-            if user is None or not user.is_active:
-                raise Refused(f"There is no active user {options['user']}. Name one with --user.")
+            user = acting_user(options["user"])
             backfill = self._start(user, options)
         except (Refused, PermissionDenied) as refusal:
             raise CommandError(str(refusal), returncode=Exit.REFUSED) from None

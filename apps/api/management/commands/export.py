@@ -1,5 +1,5 @@
-from apps.api.terminal.listed import ListedCommand
+from apps.api.management.base import ClientCommand
 
 
-class Command(ListedCommand):
+class Command(ClientCommand):
     pass

@@ -1,15 +1,14 @@
 from typing import Any
 
-from apps.api import serving
+from apps.api import first_start, serving
+from apps.api.management.base import RoleCommand
 from apps.upkeep.presence import announced
 
 
-class Command(serving.ServerCommand):
-    help = "Make due runs, start delayed work, sweep leases and send alerts. Several may run."
-
+class Command(RoleCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         self.require_redis()
-        self.require_migrations()
+        first_start.require_migrations()
         with (
             serving.until_signalled() as signalled,
             announced("scheduler"),

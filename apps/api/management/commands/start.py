@@ -1,33 +1,24 @@
 import gc
 import sys
-from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 
 from apps.api import first_start, serving
+from apps.api.management.base import RoleCommand
 from apps.upkeep.home_lock import sole_use_of_home
 from apps.upkeep.presence import announced
 
 
-class Command(serving.ServerCommand):
-    help = "Migrate, then serve web, scheduler and worker until Ctrl-C."
-
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        serving.add_web_options(parser)
-        serving.add_worker_options(parser)
-        parser.add_argument(
-            "--demo", action="store_true", help="make a demo project on first start"
-        )
-
+class Command(RoleCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         from apps.runs.worker import Worker
 
         listener = serving.listen(options["host"], options["port"])
         home = settings.DATELOOM_HOME
         with sole_use_of_home(), serving.until_signalled() as signalled:
-            self.require_database()
+            first_start.require_database()
             first_start.migrate()
             if welcome := first_start.make_admin():
                 self.say(welcome)

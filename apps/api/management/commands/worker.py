@@ -1,21 +1,16 @@
-from argparse import ArgumentParser
 from typing import Any
 
-from apps.api import serving
+from apps.api import first_start, serving
+from apps.api.management.base import RoleCommand
 from apps.upkeep.presence import announced
 
 
-class Command(serving.ServerCommand):
-    help = "Execute tasks. A signal lets those that are running end; a second one ends them."
-
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        serving.add_worker_options(parser)
-
+class Command(RoleCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         from apps.runs.worker import Worker
 
         self.require_redis()
-        self.require_migrations()
+        first_start.require_migrations()
         with serving.until_signalled() as signalled, announced("worker", options["queues"]):
             worker = Worker(options["workers"], options["queues"])
             worker.start()

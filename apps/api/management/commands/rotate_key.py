@@ -1,11 +1,11 @@
-from argparse import ArgumentParser
 from typing import Any
 
+from apps.api.management.base import UpkeepCommand
+from apps.api.terminal.screen import counted
 from apps.errors import Refused
 from apps.projects.secrets import encryption_keys, key_file
 from apps.upkeep import keys
 from apps.upkeep.archive import schema
-from apps.upkeep.management.base import UpkeepCommand, counted
 
 STEPS = """DATELOOM_ENCRYPTION_KEY holds one key, so there is none to move to. To rotate it:
 1. Make a key with `rotate_key --print-new`.
@@ -15,13 +15,6 @@ STEPS = """DATELOOM_ENCRYPTION_KEY holds one key, so there is none to move to. T
 
 
 class Command(UpkeepCommand):
-    help = "Encrypt every secret with a new key. It is safe while running, and to run again."
-
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
-            "--print-new", action="store_true", help="only print a key for DATELOOM_ENCRYPTION_KEY"
-        )
-
     def handle(self, *args: Any, **options: Any) -> None:
         if options["print_new"]:
             self.stdout.write(keys.new_key())

@@ -1,26 +1,14 @@
-from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
-from apps.upkeep.management.base import UpkeepCommand, contents, counted
+from apps.api.management.base import UpkeepCommand, contents
+from apps.api.terminal.screen import counted
 from apps.upkeep.restore import restore
 
 
 class Command(UpkeepCommand):
-    help = "Fill an empty install, on either database, from an archive that `backup` wrote."
-
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path)
-        parser.add_argument(
-            "--schedules-off", action="store_true", help="switch every schedule off, for a trial"
-        )
-        parser.add_argument(
-            "--lost-key", action="store_true", help="go ahead even if secrets cannot be read"
-        )
-
     def handle(self, *args: Any, **options: Any) -> None:
         done = restore(
-            options["file"].expanduser(),
+            options["file"],
             schedules_off=options["schedules_off"],
             lost_key=options["lost_key"],
         )

@@ -2,13 +2,12 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from apps.api.management.base import UpkeepCommand
+from apps.api.terminal.screen import counted
 from apps.upkeep.doctor import Verdict, examine
-from apps.upkeep.management.base import UpkeepCommand, counted
 
 
 class Command(UpkeepCommand):
-    help = "Check this install, and say how to mend what is wrong. Exits with 1 if a check fails."
-
     def handle(self, *args: Any, **options: Any) -> None:
         failed = 0
         for name, finding in examine():
