@@ -1,6 +1,6 @@
-"""What the long-running commands share: the port, the web server, the worker and signals."""
+"""What the long-running commands share: the port, the web server, the scheduler and signals."""
 
-import argparse
+import ctypes
 import errno
 import os
 import signal
@@ -8,92 +8,21 @@ import socket
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 from django.core.wsgi import get_wsgi_application
-from django.db import OperationalError, connection
 from django.urls import get_resolver
 from waitress.server import create_server
 
-from apps.api.first_start import needs_migrating
-from apps.errors import Refused
+from apps.api.terminal.install_options import DEFAULT_PORT
 
-DEFAULT_PORT = 8765
-DEFAULT_WORKERS = 8
 # An export or an upload holds one for as long as it lasts.
 WEB_THREADS = 16
-
-
-def whole_number(low: int, high: int) -> Any:
-    def parse(text: str) -> int:
-        if not text.isdecimal() or not low <= int(text) <= high:
-            raise argparse.ArgumentTypeError(f"{text} is not a whole number from {low} to {high}")
-        return int(text)
-
-    return parse
-
-
-def add_web_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=whole_number(0, 65535), default=DEFAULT_PORT)
-    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
-
-
-def add_worker_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--workers",
-        type=whole_number(1, 256),
-        default=DEFAULT_WORKERS,
-        help="how many tasks run at once; a few more places keep Run and schedules prompt",
-    )
-    parser.add_argument(
-        "--queues",
-        type=lambda text: text.replace(",", " ").split(),
-        default=["default"],
-        help="the queues to take tasks from, separated by commas",
-    )
-
-
-class ServerCommand(BaseCommand):
-    # Django's checks are for developers, and cost a tenth of the start.
-    requires_system_checks: list[str] = []
-
-    def execute(self, *args: Any, **options: Any) -> Any:
-        try:
-            return super().execute(*args, **options)
-        except Refused as refusal:
-            raise CommandError(str(refusal)) from None
-
-    def say(self, text: str) -> None:
-        self.stdout.write(text)
-        self.stdout.flush()
-
-    def require_redis(self) -> None:
-        if not settings.REDIS_URL:
-            raise CommandError("Set REDIS_URL to run one role alone, or use `start` to run all.")
-
-    def require_database(self) -> None:
-        try:
-            connection.ensure_connection()
-        except OperationalError as error:
-            cause = str(error).splitlines()[0]
-            raise CommandError(f"The database cannot be reached: {cause}") from None
-
-    def require_migrations(self) -> None:
-        self.require_database()
-        if needs_migrating():
-            raise CommandError("The database is not up to date. Run `start` or `migrate` first.")
-
-    def warn_if_unconfined(self) -> None:
-        from apps.executors.lifecycle import confined
-
-        if not confined():
-            self.say(
-                "This system cannot confine tasks (that needs Linux with Landlock), so any "
-                "developer's script can read all that Dateloom stores."
-            )
+# From glibc's malloc.h.
+M_ARENA_MAX = -8
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -170,9 +99,16 @@ class _Signalled(threading.Event):
         return super().wait(timeout)
 
 
+def _prepare_for_threads() -> None:
+    # glibc would give each thread a heap of its own, and each would stay at its largest.
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+
+
 @contextmanager
 def until_signalled() -> Iterator[threading.Event]:
     """Ctrl-C, SIGTERM and a closed terminal set the event. The process ends with the block."""
+    _prepare_for_threads()
     signalled = _Signalled()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
