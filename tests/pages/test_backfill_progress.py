@@ -53,7 +53,7 @@ def test_a_failure_holds_its_group_until_it_is_rerun(engine, sales, start, visit
         "pull": ["Succeeded", "Not begun", "Succeeded"],
         "load": ["Failed", "Not begun", "Failed"],
     }
-    assert page.context["groups"][0].words == "Held at 2024-01-11"
+    assert page.context["groups"][0][0].words == "Held at 2024-01-11"
     assert "2 instances failed</a>, which holds" in page.text
     assert "2 of 6 succeeded" in page.text and "It broke." in page.text
     assert cells(client.get(address(backfill, "?troubled=1"))) == {"load": ["Failed", "Failed"]}

@@ -65,6 +65,34 @@ def test_hours_count_towards_their_local_day(engine, sales, visit):
     assert shown["2024-03-11"].words == "24 not due"
 
 
+@pytest.mark.parametrize(
+    ("zone", "plan_times", "counts"),
+    [
+        ("Asia/Kathmandu", ["03-04T18:00", "03-04T18:15", "03-05T00:00"], {"03-04": 1, "03-05": 2}),
+        # Its clocks go forward on 10 March.
+        (
+            "America/New_York",
+            ["03-09T04:45", "03-09T05:00", "03-10T04:45"],
+            {"03-08": 1, "03-09": 2},
+        ),
+    ],
+)
+def test_minutes_count_towards_their_local_day(engine, sales, visit, zone, plan_times, counts):
+    engine.apply(flow("hits", shell("count"), schedule="*/15 * * * *", timezone=zone))
+    for at in plan_times:
+        engine.trigger("hits", datetime.fromisoformat(f"2024-{at}Z"))
+    engine.pretend()
+    shown = days(visit("viewer"), f"task={engine.task('count').pk}&basis=plan")
+    assert {date[5:]: day.states.total() for date, day in shown.items() if day.states} == counts
+
+
+def test_a_crowded_calendar_shows_fewer_months(engine, sales, visit):
+    engine.apply(flow("hits", shell("count"), schedule="*/5 * * * *"))
+    page = visit("viewer").get(f"/p/shop/workflows/calendar/?task={engine.task('count').pk}")
+    assert [month.month for month, _ in page.context["months"]] == [1, 2, 3]
+    assert page.context["older"] == "2023-12"
+
+
 def test_a_day_opens_its_instance_its_run_or_a_list(engine, sales, visit):
     run, client, pull = ran(engine, "sales", 2), visit("operator"), engine.task("pull")
 

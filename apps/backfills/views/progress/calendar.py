@@ -5,7 +5,6 @@ from datetime import date
 from itertools import groupby
 from typing import Any
 from uuid import uuid4
-from zoneinfo import ZoneInfo
 
 from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
@@ -22,13 +21,16 @@ from apps.backfills.views.progress.standing import MOST_TELLING_FIRST, TELLING
 from apps.projects.access import load
 from apps.projects.templatetags.ui import STATE_ICONS, STATE_WORDS
 from apps.projects.views.responses import go_to
+from apps.runs.views.history.live import is_unchanged, paced, site_revision, unchanged
 from apps.runs.views.operations.pages import render_live, whole_number
 from apps.runs.views.operations.production import current_era
 from apps.studio.models import Task, Workflow
 from apps.studio.plans import load_plan
-from apps.studio.schedules.clock import DAY
+from apps.studio.schedules.clock import DAY, local_day
 
 MONTHS = 6
+# With more slots a day than this, half as many months are counted.
+CROWDED = 200
 YEARS = range(1972, 2200)
 LISTED = 300
 OUTDATED_LISTED = 6
@@ -103,10 +105,11 @@ def _months_after(month: date, count: int) -> date:
 def _months(request: HttpRequest, book: SlotBook, outdated: list[Outdated]) -> dict[str, Any]:
     now, by_plan = timezone.now(), request.GET.get("basis") == "plan"
     shift = DAY * (not by_plan)
-    latest = now.astimezone(ZoneInfo(book.zone)).date() - shift
+    latest = local_day(now, book.zone) - shift
     until = request.GET.get("until")
     last = date_in(f"{until}-01") if until else latest.replace(day=1)
-    first = _months_after(last, 1 - MONTHS)
+    count = MONTHS // 2 if book.slots_a_day > CROWDED else MONTHS
+    first = _months_after(last, 1 - count)
     days = book.days(first + shift, _months_after(last, 1) - DAY + shift, now)
     stale = {day: each for each in outdated if each.key != EVERY for day in each.dates}
     cells: list[tuple[date, Day, str, Outdated | None]] = [
@@ -116,7 +119,7 @@ def _months(request: HttpRequest, book: SlotBook, outdated: list[Outdated]) -> d
     by_month = groupby(cells, lambda cell: cell[0].replace(day=1))
     states = (cell[1].state for cell in cells)
     others = {state: _(STATE_WORDS[state]) for state in states if state in TELLING}
-    older, newer = _months_after(last, -MONTHS), _months_after(last, MONTHS)
+    older, newer = _months_after(last, -count), _months_after(last, count)
     return {
         "months": [(month, list(inside)) for month, inside in by_month],
         "legend": [(key, word, ICONS.get(key)) for key, word in (LEGEND | others).items()],
@@ -133,8 +136,11 @@ def _months(request: HttpRequest, book: SlotBook, outdated: list[Outdated]) -> d
 
 
 @require_GET
+@paced
 def slot_calendar(request: HttpRequest, project: str) -> HttpResponse:
     subject = _subject(request, project)
+    if is_unchanged(request, revision := site_revision()):
+        return unchanged()
     context = {
         "project": subject.workflow.project,
         "subject": subject,
@@ -143,7 +149,7 @@ def slot_calendar(request: HttpRequest, project: str) -> HttpResponse:
         "era": current_era(subject.workflow),
         **(_months(request, subject.book, subject.outdated()) if subject.in_production else {}),
     }
-    return render_live(request, "calendar", context, folder="backfills/progress")
+    return render_live(request, "calendar", context, "backfills/progress", revision)
 
 
 @require_GET
@@ -152,7 +158,7 @@ def slot_day(request: HttpRequest, project: str) -> HttpResponse:
     subject, plan_date = _subject(request, project), date_in(request.GET.get("day", ""))
     book = subject.book
     [day] = book.days(plan_date, plan_date, timezone.now())
-    slots = book.slots(plan_date, plan_date)
+    slots = book.slots(plan_date)
     if not day.missing and not day.coming:
         ids = [pk for pk, _ in slots.values_list(_opened(subject)).annotate(Count("pk"))[:2]]
         if len(ids) == 1 and ids[0] and subject.task:

@@ -19,12 +19,8 @@ from apps.projects.views.responses import close_modal, posted, refusals_in, rend
 from apps.runs.models import UNSTARTED, State
 
 
-def _count(now: Progress, *states: str) -> int:
-    return sum(now.counts.get(state, 0) for state in states)
-
-
 def _pausing(now: Progress) -> str:
-    under_way = _count(now, State.RUNNING, *UNSTARTED)
+    under_way = now.count_of(State.RUNNING, *UNSTARTED)
     begun = ngettext(
         "Dates that have begun go on to their end ({count:,} instance).",
         "Dates that have begun go on to their end ({count:,} instances).",
@@ -47,7 +43,7 @@ def _resuming(now: Progress) -> str:
 
 
 def _stopping(now: Progress) -> str:
-    running = _count(now, State.RUNNING)
+    running = now.count_of(State.RUNNING)
     unstarted = now.total - now.ended - running
     return ngettext(
         "This ends {running:,} instance running now, and {unstarted} will never start. "
@@ -64,7 +60,7 @@ def _stopping(now: Progress) -> str:
 
 
 def _rerunning(now: Progress) -> str:
-    count = _count(now, State.FAILED, State.STOPPED)
+    count = now.count_of(State.FAILED, State.STOPPED)
     effect = ngettext(
         "This runs {count:,} instance that failed or stopped again, with the same versions and "
         "values, and then whatever had to wait.",

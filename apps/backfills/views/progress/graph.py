@@ -1,6 +1,7 @@
 """The graph of a backfill's tasks, in the form that `<run-graph>` reads."""
 
 from collections import Counter, defaultdict
+from itertools import islice
 
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -8,11 +9,13 @@ from django.views.decorators.http import require_GET
 
 from apps.backfills.feeding import has_more
 from apps.backfills.progress import unsuccessful
+from apps.backfills.request import MAX_TASKS
 from apps.backfills.views.progress.loading import load_backfill, visible_tasks
 from apps.backfills.views.progress.standing import telling_state
 from apps.backfills.views.shape import shape_of
 from apps.projects.templatetags.ui import STATE_ICONS
 from apps.runs.models import State
+from apps.runs.views.history.live import paced
 from apps.runs.views.operations.links import Links
 from apps.studio.models import Workflow
 
@@ -33,6 +36,7 @@ def backfill_shape(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 
 
 @require_GET
+@paced
 def backfill_states(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     backfill = load_backfill(request, project, pk)
     counts: dict[int, Counter[str]] = defaultdict(Counter)
@@ -43,7 +47,7 @@ def backfill_states(request: HttpRequest, project: str, pk: int) -> HttpResponse
     at_rest = State.WAITING if has_more(backfill) else State.SUCCEEDED
     at_rest = State.STOPPED if backfill.stopped else at_rest
     tasks = {}
-    for task_id in visible_tasks(backfill, Links(request.user).readable):
+    for task_id in islice(visible_tasks(backfill, Links(request.user).readable), MAX_TASKS):
         own = counts[task_id]
         state = telling_state(own) if own else at_rest
         detail = f"×{own[state]:,}" if own[state] > 1 else ""

@@ -1,9 +1,10 @@
 """A window on a backfill's tasks by its dates. Its cost does not grow with the backfill."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from django.core.paginator import Page, Paginator
 from django.db.models import Count, Min, QuerySet
@@ -13,7 +14,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from apps.backfills.calendars import Calendar
+from apps.backfills.calendars import Due
 from apps.backfills.models import Backfill, Group, Step
 from apps.backfills.views.progress.loading import visible_tasks
 from apps.backfills.views.progress.standing import causes, counts_in_words, telling_state
@@ -21,6 +22,7 @@ from apps.projects.templatetags.ui import state_badge
 from apps.runs.excerpts import portion_in
 from apps.runs.models import Instance
 from apps.runs.views.operations.grid import cell_end
+from apps.runs.views.operations.links import address_around
 from apps.runs.views.operations.pages import search_text
 from apps.studio.models import Workflow
 from apps.studio.schedules.clock import DAY
@@ -29,12 +31,17 @@ TASKS = 100
 DATES = 33
 
 
-@dataclass
-class Cell:
-    states: Counter[str] = field(default_factory=Counter)
-    instance_id: int = 0
-    dry: bool = False
-    marked: bool = False
+class Alike(NamedTuple):
+    """The instances of one cell that look the same."""
+
+    state: str
+    dry: bool
+    marked: bool
+    number: int
+    first_id: int
+
+
+Cells = dict[tuple[int, date], list[Alike]]
 
 
 @dataclass
@@ -73,8 +80,11 @@ class HeatMap:
         self.request, self.backfill, self.readable, self.added = request, backfill, readable, added
         self.blueprint = backfill.blueprint
         self._made = {group.number: group.made for group in groups}
-        self._slot_days: dict[tuple[Calendar, date], bool] = {}
         self.text, self.only_troubled = search_text(request), "troubled" in request.GET
+        self._no_slot = format_html('<td title="{}"></td>', _("No slot"))
+        # Thousands of cells look alike.
+        self._cell_end, self._several_end = cache(cell_end), cache(_several_end)
+        self._empty_on_dates = cache(self._empty_on)
 
     @cached_property
     def _added_cells(self) -> set[tuple[int, date]]:
@@ -85,11 +95,11 @@ class HeatMap:
         return None if self.added else self.backfill.joint_instance()
 
     @cached_property
-    def _joint_cells(self) -> dict[tuple[int, date], Cell]:
+    def _joint_cells(self) -> Cells:
         """Every date that the one instance stands for shows it."""
         if (joint := self._joint) is None:
             return {}
-        cell = Cell(Counter([joint.state]), joint.pk, joint.dry_run, joint.marked)
+        cell = [Alike(joint.state, joint.dry_run, joint.marked, 1, joint.pk)]
         return {
             (joint.task_id, day): cell for day in portion_in(joint.run.plan, joint.task_id).dates
         }
@@ -110,12 +120,13 @@ class HeatMap:
     @cached_property
     def tasks(self) -> Page[int]:
         text = self.text.casefold()
-        wanted = {pk for pk, name in self._visible.items() if text in name.casefold()}
+        ordered = [pk for pk, name in self._visible.items() if text in name.casefold()]
         if self.added:
-            wanted &= {pk for pk, _ in self._added_cells}
+            added = {pk for pk, _day in self._added_cells}
+            ordered = [pk for pk in ordered if pk in added]
         if self.only_troubled:
-            wanted &= set(self._troubled.values_list("task", flat=True).distinct())
-        ordered = [pk for pk in self._visible if pk in wanted]
+            troubled = set(self._troubled.values_list("task", flat=True).distinct())
+            ordered = [pk for pk in ordered if pk in troubled]
         return Paginator(ordered, TASKS).get_page(self.request.GET.get("page"))
 
     @cached_property
@@ -129,6 +140,11 @@ class HeatMap:
             days &= found
         ordered = sorted(days, reverse=self.blueprint.request.order == "desc")
         return Paginator(ordered, DATES).get_page(self.request.GET.get("dates"))
+
+    def page_with(self, day: date) -> int | None:
+        """The unfiltered page of dates that shows this one, if there are several."""
+        dates = self.blueprint.dates
+        return dates.index(day) // DATES + 1 if len(dates) > DATES else None
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -156,69 +172,79 @@ class HeatMap:
             home = homes[workflow_id] if workflow_id != self.backfill.workflow_id else ""
             if project != self.backfill.project.name:
                 home = f"{project} / {home}"
-            markup = self._row(pk, project, [(day, cells.get((pk, day))) for day in days])
+            markup = self._row(pk, project, cells)
             lines.append(Line(pk, name, "" if home == name else home, project, markup))
         return lines
 
-    def _row(self, task_id: int, project: str, cells: list[tuple[date, Cell | None]]) -> SafeString:
+    def _row(self, task_id: int, project: str, cells: Cells) -> SafeString:
         """Written here, because a template is slow over thousands of cells."""
-        own = self.backfill.project.name
-        page, panel = (
-            escape(reverse(view, args=[project, 0])).rpartition("0")
-            for view in ("instance", "instance_panel")
-        )
-        listing = escape(reverse("backfill_task", args=[own, self.backfill.pk, task_id]))
-        row = []
-        for day, cell in cells:
-            if cell is None:
-                row.append(self._without_instance(task_id, day))
-            elif cell.states.total() == 1:
-                pk, [state] = cell.instance_id, cell.states
-                opens = f'data-instance="{pk}"'
-                if project != own:
-                    opens = f'data-beside="{panel[0]}{pk}{panel[2]}"'
-                row.append(f'<td><a href="{page[0]}{pk}{page[2]}" {opens} tabindex="-1"')
-                row.append(cell_end(state, cell.dry, cell.marked))
-            else:
-                url = f"{listing}?date={day}"
-                words = escape(counts_in_words(cell.states))
-                badge = state_badge(telling_state(cell.states), dry=cell.dry, icon_only=True)
-                row.append(
-                    f'<td><a href="{url}" data-beside="{url}" class="several" tabindex="-1" '
-                    f'title="{words}" aria-label="{words}">{badge}</a></td>'
-                )
+        page, panel = address_around("instance", project), address_around("instance_panel", project)
+        is_here, row = project == self.backfill.project.name, []
+        for day, empty in zip(self.dates.object_list, self._empty_row(task_id), strict=True):
+            match cells.get((task_id, day)):
+                case None:
+                    row.append(empty)
+                case [(state, dry, marked, 1, pk)]:
+                    opens = f'data-instance="{pk}"'
+                    if not is_here:
+                        opens = f'data-beside="{panel[0]}{pk}{panel[1]}"'
+                    row.append(f'<td><a href="{page[0]}{pk}{page[1]}" {opens} tabindex="-1"')
+                    row.append(self._cell_end(state, dry, marked))
+                case several:
+                    row.append(self._several(task_id, day, several))
         return SafeString("".join(row))
 
-    def _without_instance(self, task_id: int, day: date) -> str:
-        if not self._has_slot(task_id, day):
-            return format_html('<td title="{}"></td>', _("No slot"))
-        if self.added or task_id == self.blueprint.joint_id:
-            is_made = self.backfill.added_made
-        else:
+    def _several(self, task_id: int, day: date, cell: list[Alike]) -> str:
+        states: Counter[str] = Counter()
+        for alike in cell:
+            states[alike.state] += alike.number
+        url = f"{task_id}".join(self._listing) + f"?date={day}"
+        ending = self._several_end(tuple(states.items()), all(alike.dry for alike in cell))
+        return f'<td><a href="{url}" data-beside="{url}" class="several" tabindex="-1"{ending}'
+
+    @cached_property
+    def _listing(self) -> tuple[str, str]:
+        url = reverse("backfill_task", args=[self.backfill.project.name, self.backfill.pk, 0])
+        start, _id, end = escape(url).rpartition("0")
+        return start, end
+
+    def _empty_row(self, task_id: int) -> list[str]:
+        """What its cells show where they have no instance."""
+        if self.added:
+            empty = self._empty(self.backfill.added_made)
+            return [
+                empty if (task_id, day) in self._added_cells else self._no_slot
+                for day in self.dates
+            ]
+        due = self.blueprint.by_days(self.blueprint.part_of(task_id).calendar)
+        return self._empty_on_dates(due, task_id == self.blueprint.joint_id)
+
+    def _empty_on(self, due: Due, is_joint: bool) -> list[str]:
+        with_slots, row = {day for day, _tick in self.blueprint.taken(due, list(self.dates))}, []
+        for day in self.dates:
             number, position = self.blueprint.places[day]
-            is_made = position < self._made[number]
+            is_made = self.backfill.added_made if is_joint else position < self._made[number]
+            row.append(self._empty(is_made) if day in with_slots else self._no_slot)
+        return row
+
+    def _empty(self, is_made: bool) -> str:
         if is_made:
             return format_html('<td class="spared" title="{}"></td>', _("Left as it was"))
         words = _("Not run") if self.backfill.stopped else _("Not begun")
         return format_html('<td class="unmade" title="{}"></td>', words)
 
-    def _has_slot(self, task_id: int, day: date) -> bool:
-        if self.added:
-            return (task_id, day) in self._added_cells
-        calendar = self.blueprint.parts[self.blueprint.selected[task_id]].calendar
-        if (known := self._slot_days.get((calendar, day))) is None:
-            ticks = (tick for _, tick in calendar.between(day, day))
-            known = any(self.blueprint.takes(calendar, tick) for tick in ticks)
-            self._slot_days[calendar, day] = known
-        return known
+
+def _several_end(counts: tuple[tuple[str, int], ...], dry: bool) -> str:
+    states = dict(counts)
+    words = escape(counts_in_words(states))
+    badge = state_badge(telling_state(states), dry=dry, icon_only=True)
+    return f' title="{words}" aria-label="{words}">{badge}</a></td>'
 
 
-def _cells(steps: QuerySet[Step], task_ids: list[int]) -> dict[tuple[int, date], Cell]:
+def _cells(steps: QuerySet[Step], task_ids: list[int]) -> Cells:
     instances = Instance.objects.filter(run__in=steps.values("run"), task__in=task_ids)
     rows = instances.values_list("task", "run__step__business_date", "state", "dry_run", "marked")
-    cells: dict[tuple[int, date], Cell] = defaultdict(Cell)
-    for task_id, day, state, dry, marked, count, pk in rows.annotate(Count("pk"), Min("pk")):
-        cell = cells[task_id, day]
-        cell.states[state] += count
-        cell.instance_id, cell.dry, cell.marked = pk, dry, marked
+    cells: Cells = {}
+    for task_id, day, *alike in rows.annotate(Count("pk"), Min("pk")):
+        cells.setdefault((task_id, day), []).append(Alike(*alike))
     return cells

@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
-from apps.backfills.progress import successes
+from apps.backfills.progress import progress_of_each
 from apps.projects.access import load_project
 from apps.projects.models import Project, Role
-from apps.runs.models import State
+from apps.runs.views.history.live import is_unchanged, paced, site_revision, unchanged
 from apps.runs.views.operations.pages import render_live, search_text
 
 PAGE = 30
@@ -17,9 +17,12 @@ OFFERED = 20
 
 
 @require_GET
+@paced
 def backfills(request: HttpRequest, project: str) -> HttpResponse:
     """With those of other projects that run tasks here, for whoever may read them."""
     found = load_project(request.user, project)
+    if is_unchanged(request, revision := site_revision()):
+        return unchanged()
     listed = found.touching_backfills.filter(project__in=Project.objects.open_to(request.user))
     if text := search_text(request):
         named = Q(name__icontains=text) | Q(workflow__name__icontains=text)
@@ -28,15 +31,15 @@ def backfills(request: HttpRequest, project: str) -> HttpResponse:
     listed = listed.defer("workflow__draft", "task__script").prefetch_related("groups")
     paginator = Paginator(listed, PAGE)
     page = paginator.get_page(request.GET.get("page"))
-    done = successes([each for each in page if each.state != State.SUCCEEDED])
+    counted = progress_of_each(list(page))
     context = {
         "project": found,
         "page": page,
-        "rows": [(each, done.get(each.pk, each.instance_count)) for each in page],
+        "rows": [(each, counted[each.pk]) for each in page],
         "text": text,
         "in_production": found.workflows.filter(deleted_at=None, version__isnull=False).exists(),
     }
-    return render_live(request, "backfills", context, folder="backfills/progress")
+    return render_live(request, "backfills", context, "backfills/progress", revision)
 
 
 @require_GET

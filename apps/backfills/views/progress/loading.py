@@ -5,6 +5,8 @@ from django.http import HttpRequest
 from apps.backfills.models import Backfill
 from apps.projects.access import load
 from apps.projects.models import Role
+from apps.runs.models import State
+from apps.runs.views.history.live import site_revision
 
 
 def load_backfill(
@@ -13,6 +15,13 @@ def load_backfill(
     backfills = Backfill.objects.select_related("project", "workflow", "task", "created_by")
     backfills = backfills.defer("workflow__draft", "task__script")
     return load(request.user, backfills, needed, pk=pk, project__name=project)
+
+
+def revision_of(backfill: Backfill) -> str:
+    """What other runs do cannot change one that has succeeded. A rerun moves its end."""
+    if backfill.state == State.SUCCEEDED:
+        return str(backfill.finished_at)
+    return f"{site_revision()} {backfill.state} {backfill.made_count}"
 
 
 def visible_tasks(backfill: Backfill, project_ids: Container[int]) -> dict[int, str]:

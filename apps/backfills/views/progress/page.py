@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import F, Q
+from django.db.models import F
 from django.db.models.functions import Left
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -15,21 +15,20 @@ from apps.backfills.progress import progress, unsuccessful
 from apps.backfills.views.progress import standing
 from apps.backfills.views.progress.calendar import date_in
 from apps.backfills.views.progress.heat_map import HeatMap
-from apps.backfills.views.progress.loading import load_backfill, visible_tasks
+from apps.backfills.views.progress.loading import load_backfill, revision_of, visible_tasks
 from apps.projects.access import signed_in
 from apps.runs.models import ENDED, Instance, State
+from apps.runs.views.history.live import is_unchanged, paced, unchanged
 from apps.runs.views.operations.links import first_line
 from apps.runs.views.operations.pages import render_live
 from apps.runs.views.operations.reasons import reasons_for
 
 FAILURES = 3
 LISTED = 100
-# A larger backfill is refreshed less often.
-LARGE = 20_000
 
 
 def _failures(backfill: Backfill, readable: dict[int, str]) -> list[dict[str, Any]]:
-    failed = unsuccessful(backfill).filter(state=State.FAILED, project__in=readable)
+    failed = unsuccessful(backfill, State.FAILED).filter(project__in=readable)
     rows = failed.order_by("pk").values(
         "pk",
         "name",
@@ -50,10 +49,15 @@ def _failures(backfill: Backfill, readable: dict[int, str]) -> list[dict[str, An
 
 
 @require_GET
+@paced
 def backfill(request: HttpRequest, project: str, pk: int) -> HttpResponse:
-    found, reasons = load_backfill(request, project, pk), reasons_for(request)
+    found = load_backfill(request, project, pk)
+    if is_unchanged(request, revision := revision_of(found)):
+        return unchanged()
+    reasons = reasons_for(request)
     groups, counted, readable = list(found.groups.all()), progress(found), reasons.links.readable
     tab = request.GET.get("tab") if request.GET.get("tab") in ("added", "graph") else "dates"
+    heat_map = HeatMap(request, found, groups, readable, added=tab == "added")
     has_more = feeding.has_more(found)
     context = {
         "project": found.project,
@@ -62,17 +66,20 @@ def backfill(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         "progress": counted,
         "counts": standing.in_order(counted.counts),
         "why": standing.why(found, counted, groups, reasons),
-        "groups": standing.group_standings(found, groups),
+        "groups": [
+            (each, heat_map.page_with(each.front))
+            for each in standing.group_standings(found, groups, counted)
+        ],
         "failures": _failures(found, readable) if counted.failed else [],
         "may_control": not found.stopped and services.may_control(signed_in(request), found),
         "may_pause": has_more and not found.paused,
         "may_stop": has_more or found.state not in ENDED,
         "added_count": len(found.blueprint.added_slots),
         "tab": tab,
-        "map": HeatMap(request, found, groups, readable, added=tab == "added"),
-        "every": 5 if found.instance_count > LARGE or found.state == State.SUCCEEDED else 1,
+        "map": heat_map,
+        "every": 5 if found.state == State.SUCCEEDED else 1,
     }
-    return render_live(request, "backfill", context, folder="backfills/progress")
+    return render_live(request, "backfill", context, "backfills/progress", revision)
 
 
 @require_GET
@@ -84,12 +91,9 @@ def backfill_task(request: HttpRequest, project: str, pk: int, task_id: int) -> 
     steps = found.steps.filter(workflow=found.blueprint.selected[task_id])
     if "date" in request.GET:
         day = date_in(request.GET["date"])
-        name, steps = (
-            f"{name} · {day}",
-            steps.filter(
-                Q(period=JOINT) if found.blueprint.is_joint(task_id, day) else Q(business_date=day)
-            ),
-        )
+        is_joint = found.blueprint.is_joint(task_id, day)
+        name = f"{name} · {day}"
+        steps = steps.filter(period=JOINT) if is_joint else steps.filter(business_date=day)
     instances = Instance.objects.filter(run__in=steps.values("run"), task=task_id)
     ordered = instances.order_by(standing.MOST_TELLING_FIRST, "run__plan_time")
     paginator = Paginator(ordered.select_related("run", "project"), LISTED)

@@ -1,11 +1,11 @@
 """Where a backfill and each of its groups stands, and why."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from django.db.models import Case, Count, Q, QuerySet, When
+from django.db.models import Case, Q, QuerySet, When
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
@@ -61,8 +61,8 @@ def counts_in_words(counts: Mapping[str, int]) -> str:
 
 def causes(backfill: Backfill) -> QuerySet[Instance]:
     """What needs somebody, less what is only blocked by another instance of its run."""
-    stuck = Q(state__in=(State.FAILED, State.STOPPED, State.PAUSED))
-    return unsuccessful(backfill).filter(stuck | Q(state=State.BLOCKED, pending=0))
+    stuck = unsuccessful(backfill, State.FAILED, State.STOPPED, State.PAUSED, State.BLOCKED)
+    return stuck.filter(~Q(state=State.BLOCKED) | Q(pending=0))
 
 
 @dataclass
@@ -71,25 +71,28 @@ class GroupStanding:
     dates: tuple[date, ...]
     state: str
     words: str
+    # The date that it has reached.
+    front: date
 
 
-def group_standings(backfill: Backfill, groups: list[Group]) -> list[GroupStanding]:
-    open_: dict[int | None, Counter[str]] = defaultdict(Counter)
-    rows = unsuccessful(backfill).values_list("run__step__group", "state").annotate(Count("pk"))
-    for number, state, count in rows:
-        open_[number][state] = count
+def group_standings(
+    backfill: Backfill, groups: list[Group], progress: Progress
+) -> list[GroupStanding]:
     joint = backfill.joint_instance()
     if joint and joint.state != State.SUCCEEDED and not backfill.stopped:
         words = _("One instance for all dates: {state}").format(state=state_word(joint.state))
         every = enumerate(backfill.blueprint.groups, 1)
-        return [GroupStanding(number, dates, joint.state, words) for number, dates in every]
-    return [_standing(backfill, group, open_[group.number]) for group in groups]
+        return [
+            GroupStanding(number, dates, joint.state, words, dates[0]) for number, dates in every
+        ]
+    return [_standing(backfill, group, progress.groups[group.number]) for group in groups]
 
 
 def _standing(backfill: Backfill, group: Group, counts: Counter[str]) -> GroupStanding:
     dates = backfill.blueprint.groups[group.number]
     state, has_more = telling_state(counts), group.made < len(dates)
     is_moving = counts[State.RUNNING] or counts[State.QUEUED]
+    front = group.held_at or dates[max(group.made - 1, 0)]
     place = {"made": group.made, "count": len(dates)}
     if backfill.stopped and (has_more or counts):
         state, words = State.STOPPED, _("Stopped at date {made:,} of {count:,}").format(**place)
@@ -103,13 +106,13 @@ def _standing(backfill: Backfill, group: Group, counts: Counter[str]) -> GroupSt
         words = _("Next is {date}").format(date=dates[group.made])
     else:
         words = counts_in_words(counts) or _("Done")
-    return GroupStanding(group.number + 1, dates, str(state), words)
+    return GroupStanding(group.number + 1, dates, str(state), words, front)
 
 
-def _failures(backfill: Backfill, count: int, groups: list[Group]) -> str:
-    on_dates = unsuccessful(backfill).filter(state=State.FAILED, run__step__group__isnull=False)
+def _failures(progress: Progress, groups: list[Group]) -> str:
+    count = progress.failed
     words = ngettext("{count:,} instance failed", "{count:,} instances failed", count)
-    tab = "" if on_dates.exists() else "&tab=added"
+    tab = "" if count > progress.groups[None][State.FAILED] else "&tab=added"
     failed = format_html('<a href="?troubled=1{}">{}</a>', tab, words.format(count=count))
     held = sum(bool(group.held_at) for group in groups)
     if not held:
@@ -145,7 +148,7 @@ def why(backfill: Backfill, progress: Progress, groups: list[Group], reasons: Re
             _("It starts at {time} ({relative})."), time=at, relative=relative(backfill.start_at)
         )
     if progress.failed:
-        return _failures(backfill, progress.failed, groups)
+        return _failures(progress, groups)
     if backfill.state == State.SUCCEEDED:
         taken = duration((backfill.finished_at or timezone.now()) - backfill.start_at)
         return _("Finished in {duration}.").format(duration=taken)
@@ -157,7 +160,8 @@ def why(backfill: Backfill, progress: Progress, groups: list[Group], reasons: Re
             if groups[1:]
             else _("It runs one date at a time.")
         )
-    idle = unsuccessful(backfill).filter(project__in=reasons.links.readable)
-    if run_id := idle.order_by(MOST_TELLING_FIRST, "pk").values_list("run", flat=True).first():
-        return reasons.of_run(run_id)
+    for state in (state for state in TELLING if counts.get(state)):
+        idle = unsuccessful(backfill, state).filter(project__in=reasons.links.readable)
+        if run_id := idle.order_by("run").values_list("run", flat=True).first():
+            return reasons.of_run(run_id)
     return "" if reasons.health.schedulers else _("No scheduler is running, so no date can begin.")
