@@ -4,11 +4,12 @@ This finds where entries begin and end; `parse_date` knows how a date is spelt. 
 could have been meant as a date is passed over: what is not understood is named with its line.
 """
 
+import csv
 import re
 import unicodedata
 from collections.abc import Iterator
 from datetime import date
-from itertools import compress, groupby
+from itertools import compress, groupby, takewhile
 
 from django.utils.translation import gettext as _
 
@@ -104,20 +105,29 @@ def _plain(text: str) -> str:
 
 def _without_remarks(lines: list[str]) -> list[str]:
     """A table with a header loses the columns in which nothing could mean a date."""
-    rows = {index: re.split("[\t,;]", line) for index, line in enumerate(lines) if line.strip()}
-    header, *body = rows.values() or [[]]
-    if not body or not all(map(_is_heading, header)) or {len(row) for row in body} != {len(header)}:
+    filled = [index for index, line in enumerate(lines) if any(map(str.isalnum, line))]
+    above = list(takewhile(lambda index: not _without_heading(lines[index]), filled))
+    body = filled[len(above) :]
+    if not (above and body and (separator := re.search("[\t,;|]", lines[above[-1]]))):
         return lines
-    dated = [
-        any(
-            re.search(r"\d", cell) or _MEANT.search(cell) or _RANGE.fullmatch(cell.strip())
-            for cell in column
+    try:
+        header, *rows = (
+            next(csv.reader([lines[index]], delimiter=separator[0], skipinitialspace=True))
+            for index in (above[-1], *body)
         )
-        for column in zip(*body, strict=True)
-    ]
+    except csv.Error:
+        return lines
+    if {len(row) for row in rows} != {len(header)}:
+        return lines
+    dated = [any(map(_may_mean_a_date, column)) for column in zip(*rows, strict=True)]
     if all(dated) or not any(dated):
         return lines
-    return [",".join(compress(rows.get(index, ()), dated)) for index in range(len(lines))]
+    kept = {index: ",".join(compress(row, dated)) for index, row in zip(body, rows, strict=True)}
+    return [kept.get(index, line) for index, line in enumerate(lines)]
+
+
+def _may_mean_a_date(cell: str) -> bool:
+    return bool(re.search(r"\d", cell) or _MEANT.search(cell) or _RANGE.fullmatch(cell.strip()))
 
 
 def _entries(line: str) -> Iterator[re.Match[str]]:

@@ -14,6 +14,8 @@ from apps.params.wording import nearest, quoted
 
 MAX_CHARACTERS = 500_000
 MAX_PROBLEMS = 20
+# What stands over a column of names, such as that of the exported selection.
+_HEADING = re.compile(r"(?:output names?|tasks?|tables?|(?:节点)?输出名称|任务|表名?)[,;:]*")
 _QUOTES = re.compile("[\"'`\\[\\]\u2018\u2019“”]")
 
 
@@ -37,6 +39,8 @@ def tasks_named(text: str, tasks: Iterable[SubmittedTask], *, field: str, start:
     if not lines:
         return set()
     index = _Index(tasks)
+    if _HEADING.fullmatch(_plain(lines[0][1])) and not index.find(lines[0][1]):
+        del lines[0]
     found: set[int] = set()
     problems: list[Problem] = []
     for number, line in lines:

@@ -6,8 +6,17 @@ from apps.backfills.dates_pasted import pasted_dates
 from apps.errors import Refused
 
 
-def test_a_column_of_remarks_is_passed_over():
-    text = "date\tremarks\n2024-01-31\tchecked\n\n2024-02-01\t\n"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date\tremarks\n2024-01-31\tchecked\n\n2024-02-01\t\n",
+        "Late files,\n,\ndate,note\n2024-01-31,late\n2024-02-01,lost\n",
+        'sep=,\ndate,note,\n2024-01-31,"late, again",\n2024-02-01,lost; found,\n',
+        "# Exported: 2021-12-22\nnote;date\nlate;2024-01-31\nlost;2024-02-01",
+        "| date | note |\n|---|---|\n| 2024-01-31 | late |\n| 2024-02-01 | lost |",
+    ],
+)
+def test_a_column_of_remarks_is_passed_over(text):
     assert pasted_dates(text) == {date(2024, 1, 31), date(2024, 2, 1)}
 
 

@@ -137,6 +137,7 @@ def test_edges_to_a_previous_period_are_followed_but_not_round_the_start(apply, 
     [
         ("sales.b\r\n\r\n  g \r\ng", "abg"),
         ("dw.facts", "ac"),
+        ('"Output names"\n"sales.b, b"', "ab"),
         ('\ufeff"DW"."FACTS"', "ac"),
         ("Facts", "ac"),
         ("report, daily", "ae"),
