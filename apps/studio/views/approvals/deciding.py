@@ -1,6 +1,6 @@
 """One request: what it would change, and its decision."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -18,19 +18,21 @@ from apps.studio import approvals
 from apps.studio.approval_requests import State
 from apps.studio.changes import SETTINGS
 from apps.studio.models import RequestPart, SubmitRequest
-from apps.studio.plans import load_plan
+from apps.studio.plans import load_plan, load_plans
 from apps.studio.views.settings.differences import Difference, difference_between
 from apps.studio.views.versions.page import MOST_UNFOLDED
 from apps.studio.views.versions.sides import Changed, Side, changes_between, empty_side
 
 PAGE_SIZE = 20
+# The other changes are compared as they come into view, or are unfolded.
+COMPARED_AT_ONCE = 2
 
 
 @dataclass
 class Section:
     part: RequestPart
-    # A change without a difference is compared when it is unfolded.
-    changes: list[tuple[Changed, Difference | None]]
+    # Each with whether it starts unfolded, and its difference if that is known already.
+    changes: list[tuple[Changed, bool, Difference | None]]
 
 
 def approval(request: HttpRequest, project: str, pk: int) -> HttpResponse:
@@ -99,16 +101,18 @@ def _page(
     return render(request, "approvals/request.html", context, status=422 if problems else 200)
 
 
-def _sections(user: User, parts: Iterable[RequestPart]) -> list[Section]:
+def _sections(user: User, parts: Sequence[RequestPart]) -> list[Section]:
     sections, shown = [], count()
+    load_plans(pk for part in parts for pk in (part.base_id, part.proposed_id) if pk)
     for part in parts:
         before, after = _sides(part)
         differ = before.settings != after.settings
         changes = []
         for change in changes_between(before.entries(), after.entries(), differ):
-            is_unfolded = next(shown) < MOST_UNFOLDED
-            found = difference_between(user, before, after, change.key) if is_unfolded else None
-            changes.append((change, found))
+            place = next(shown)
+            is_first = place < COMPARED_AT_ONCE
+            found = difference_between(user, before, after, change.key) if is_first else None
+            changes.append((change, place < MOST_UNFOLDED, found))
         sections.append(Section(part, changes))
     return sections
 
