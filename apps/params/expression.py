@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from apps.errors import Refused
 from apps.params.context import Context
@@ -29,7 +30,8 @@ class Expression:
 
     @property
     def words(self) -> str:
-        path = ", ".join([_("plan time"), *(move.words for move in self.moves)])
+        comma = pgettext("between clauses", ", ")
+        path = comma.join([_("plan time"), *(move.words for move in self.moves)])
         return _("{path}, as {label}").format(path=path, label=_(self.output.label))
 
     def evaluate(self, context: Context) -> tuple[str, Steps]:

@@ -116,6 +116,13 @@ def test_a_long_table_sends_its_top_first(globals_, monkeypatch):
     assert list(globals_.send()["rows"]) == ["spare"]
 
 
+def test_a_name_that_no_database_holds_is_refused(globals_):
+    assert globals_.post({"edits": {"a\0b": {"value": "1"}}}).status_code == 400
+    assert globals_.post({"name": "a\0b"}, "usage/").status_code == 400
+    assert "not a parameter name" in globals_.act("add", "a\0b")["refusal"]
+    assert "not a parameter name" in globals_.act("rename", "spare", "a\0b")["refusal"]
+
+
 def test_a_new_global_needs_a_value(globals_, engine):
     assert globals_.act("add", "fresh")["unsaved"]
     assert "has no value" in globals_.save("fresh")

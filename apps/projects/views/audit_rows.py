@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from apps.languages import listed
-from apps.projects.models import AuditEvent, Project, Token
+from apps.projects.models import AuditEvent, Project, Role, Token
 from apps.projects.views.audit_words import ACTIONS, DETAILS, parameter_words
 from apps.sources.models import DataSource
 from apps.studio.models import Task, Workflow
@@ -59,7 +59,7 @@ class Row:
         detail = self.event.detail | ({"through_token": self.token} if self.token else {})
         # PostgreSQL keeps no order of keys.
         keys = sorted(detail, key=lambda key: key != "before")
-        read = _parameter if self.event.action in ("parameter.set", "parameter.delete") else _plain
+        read = READERS.get(self.event.action.partition(".")[0], _plain)
         return [
             (str(DETAILS.get(key, key)), read(detail[key]))
             for key in keys
@@ -124,3 +124,11 @@ def _plain(value: object) -> str:
 
 def _parameter(value: object) -> str:
     return parameter_words(value) if isinstance(value, Mapping) else _plain(value)
+
+
+def _role(value: object) -> str:
+    role = Role.__members__.get(str(value).upper())
+    return str(role.label) if role else _plain(value)
+
+
+READERS = {"parameter": _parameter, "member": _role}

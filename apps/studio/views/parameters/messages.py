@@ -12,6 +12,8 @@ from apps.projects.parameters import ParameterEntry
 from apps.studio.specs import MAX_PARAMETERS
 
 D = TypeVar("D", bound=Document)
+# PostgreSQL cannot even look for a NUL.
+Name = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 
 class Changes(Document):
@@ -45,12 +47,12 @@ class Sync(Document):
     script: str | None = None
     # The digest of each row that the browser has.
     known: dict[str, str] = {}
-    edits: Annotated[dict[str, Changes], Field(max_length=MAX_PARAMETERS)] = {}
+    edits: Annotated[dict[Name, Changes], Field(max_length=MAX_PARAMETERS)] = {}
     action: Action | None = None
 
 
 class UsageQuery(Document):
-    name: str
+    name: Name
     changes: Changes | None = None
 
 

@@ -9,7 +9,7 @@ from django.utils.translation import ngettext
 from apps.params.context import Context
 from apps.params.parameter import Parameter, Source
 from apps.projects.models import GlobalParameter, Project, Role, User
-from apps.projects.parameters import ParameterEntry, by_name, global_scope
+from apps.projects.parameters import ParameterEntry, by_name
 from apps.studio import drafts, shared
 from apps.studio.changes import submitted_settings
 from apps.studio.models import Workflow
@@ -111,7 +111,8 @@ class GlobalTable(SharedTable):
         return Sheet(list(rows.values()), {Source.GLOBAL: rows}, context, badges=badges)
 
     def row(self, name: str) -> Parameter | None:
-        return global_scope(self.project.pk).get(name)
+        stored = self.project.parameters.filter(name=name).first()
+        return stored.parameter if stored else None
 
     def save(self, entry: ParameterEntry) -> None:
         shared.change_global(user=self.user, project=self.project, entry=entry)
