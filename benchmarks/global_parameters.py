@@ -4,12 +4,15 @@ It uses the tests' settings, so TEST_DATABASE_URL moves it to a test database on
 """
 
 import argparse
+import os
 import statistics
 import time
+from collections.abc import Callable
 from itertools import count
 
+import django
+
 from benchmarks.dialog import digests
-from benchmarks.scratch import scratch_database
 
 PAGE = "/p/bench/parameters/"
 GLOBALS = 100
@@ -66,7 +69,7 @@ def measure() -> None:
 
     top = digests(client.get(PAGE).text)
     known = digests("".join(client.post(PAGE, {}, "application/json").json()["rows"].values()))
-    steps = {
+    steps: dict[str, Callable[[], int]] = {
         "the page": lambda: client.get(PAGE).status_code,
         "its other rows": lambda: post("", known=top),
         "a keystroke": lambda: post("", edits={"g7": {"value": next(values)}}, known=known),
@@ -92,9 +95,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workflows", type=int, default=1_000)
     workflows = parser.parse_args().workflows
-    with scratch_database():
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    from django.test.utils import setup_databases, teardown_databases
+
+    databases = setup_databases(verbosity=0, interactive=False, serialized_aliases=())
+    try:
         build(workflows)
         measure()
+    finally:
+        teardown_databases(databases, verbosity=0)
 
 
 if __name__ == "__main__":
