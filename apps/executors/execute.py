@@ -15,7 +15,7 @@ LANGUAGES = {"python": python.LANGUAGE, "shell": shell.LANGUAGE}
 
 
 def execute(job: Job, write_log: Callable[[str], None], stop: StopSignal) -> Outcome:
-    """Block until nothing of the job runs any more. `write_log` is called in this thread."""
+    """Block until nothing of the job runs any more. `write_log` is called in another thread."""
     try:
         job = admit(job)
     except Failure as failure:

@@ -1,7 +1,6 @@
 """A job's log: masked, and capped to its head and its end."""
 
 import codecs
-import re
 import threading
 from collections.abc import Mapping
 
@@ -25,16 +24,14 @@ class Log:
         # The last of the masked text, in which a failure's cause is often found.
         self.recent = ""
         self._wording: dict[bytes, bytes] = {}
-        self._reworded: re.Pattern[bytes] | None = None
 
     def reword(self, wording: Mapping[str, str]) -> None:
         """From now on, write each of these internal texts as the script's author knows it."""
         self._wording = {old.encode(): new.encode() for old, new in wording.items()}
-        self._reworded = re.compile(b"|".join(map(re.escape, self._wording))) if wording else None
 
     def write(self, data: bytes) -> None:
-        if self._reworded:
-            data = self._reworded.sub(lambda found: self._wording[found[0]], data)
+        if self._size < LOG_HEAD_BYTES:
+            data = self._reworded(data)
         room = max(0, LOG_HEAD_BYTES - self._size)
         self._size += len(data)
         if room:
@@ -50,13 +47,19 @@ class Log:
                 "Its last lines follow when the task ends.]\n"
             )
 
+    def _reworded(self, data: bytes) -> bytes:
+        for old, new in self._wording.items():
+            data = data.replace(old, new)
+        return data
+
     def close(self) -> None:
         left_out = self._size - LOG_HEAD_BYTES - len(self._tail)
+        tail = self._reworded(bytes(self._tail))
         if left_out > 0:
-            end = self._masker.mask_end(self._tail.decode(errors="replace"))
+            end = self._masker.mask_end(tail.decode(errors="replace"))
             self._add(f"[{left_out:,} bytes were left out.]\n{end}")
         else:
-            self._add(self._masker.mask(self._held + self._decoder.decode(self._tail, final=True)))
+            self._add(self._masker.mask(self._held + self._decoder.decode(tail, final=True)))
         self._held, self._size, self._tail = "", 0, bytearray()
 
     def take(self) -> str:

@@ -1,6 +1,7 @@
 """Runs a Shell or Python script as a confined process tree."""
 
 import os
+import shutil
 import signal
 import stat
 import subprocess
@@ -10,7 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from apps.executors import folders, lifecycle, process_tree
@@ -24,7 +25,7 @@ from apps.executors.log import Log
 from apps.executors.masking import Masker
 from apps.executors.output_file import read_outputs
 from apps.executors.quota import Exceeded, Quota, leave_room_for_the_worker
-from apps.executors.removal import remove_tree
+from apps.executors.removal import remove_own_folder
 from apps.executors.sandbox import program_folders, start_confined
 from apps.executors.waiting import readable
 
@@ -84,8 +85,9 @@ class Language:
         try:
             with closing(Desk(job, outcome, masker)) if self.has_desk else nullcontext() as desk:
                 launch = self.prepare(job, folder, interpreter)
+                began = time.monotonic()
                 process = _start(job, launch, interpreter, folder, mark, desk)
-                code = _run_tree(process, mark, log, halt, desk)
+                code = _run_tree(process, began, mark, log, halt, desk)
             log.close()
             if code:
                 raise self._failure(job, code, folder, log, halt)
@@ -94,7 +96,7 @@ class Language:
                 given = desk.outputs if desk else {}
                 outcome.outputs = read_outputs(content, job.outputs, masker, given)
         finally:
-            remove_tree(folder)
+            remove_own_folder(folder)
 
     def _failure(self, job: Job, code: int, folder: Path, log: Log, halt: Halt) -> Failure:
         if code == -signal.SIGKILL:
@@ -116,7 +118,12 @@ def write_script(path: Path, text: str) -> str:
 
 
 def _run_tree(
-    process: subprocess.Popen[bytes], mark: int, log: Log, halt: Halt, desk: Desk | None
+    process: subprocess.Popen[bytes],
+    began: float,
+    mark: int,
+    log: Log,
+    halt: Halt,
+    desk: Desk | None,
 ) -> int:
     """Return the script's exit code, once none of its processes is left."""
     with ExitStack() as cleanup:
@@ -125,7 +132,7 @@ def _run_tree(
         cleanup.callback(process.kill)
         output = process.stdout.fileno()
         os.set_blocking(output, False)
-        cleanup.callback(_end_tree, range(mark, mark + 1), output, log)
+        cleanup.callback(_end_tree, range(mark, mark + 1), process.pid, began, output, log)
         exited = _exit_bell(process)
         cleanup.callback(os.close, exited)
         with suppress(ProcessLookupError, BrokenPipeError):
@@ -168,8 +175,11 @@ def _start(
     find_files = folders.project_files if job.has_files else folders.mounted_files
     files = None if job.project_id == NO_PROJECT else find_files(job.project_id)
     named = interpreter.environment
+    path = os.pathsep.join([os.path.dirname(interpreter.executable), *program_folders()])
     environment = {
-        "PATH": os.pathsep.join([os.path.dirname(interpreter.executable), *program_folders()]),
+        "PATH": path,
+        # Without it, bash looks up the account at every start.
+        "SHELL": _program("bash", path),
         "HOME": str(scratch),
         "TMPDIR": str(scratch),
         "LANG": LOCALE,
@@ -187,6 +197,7 @@ def _start(
         interpreter,
         read=[*launch.read, named] if named else launch.read,
         write=[folder, *launch.write, *([files] if files else [])],
+        executable=_program(launch.command[0], path),
         cwd=scratch,
         env=environment,
         pass_fds=[desk.rope.fileno()] if desk else [],
@@ -195,6 +206,11 @@ def _start(
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
+
+
+@lru_cache
+def _program(name: str, path: str) -> str:
+    return shutil.which(name, path=path) or name
 
 
 def _exit_bell(process: subprocess.Popen[bytes]) -> int:
@@ -222,8 +238,9 @@ def _copy(output: int, log: Log) -> bytes | None:
     return data
 
 
-def _end_tree(marks: range, output: int, log: Log) -> None:
-    if pids := process_tree.marked(marks):
+def _end_tree(marks: range, first_pid: int, began: float, output: int, log: Log) -> None:
+    is_gone = process_tree.surely_gone(marks, first_pid, began)
+    if not is_gone and (pids := process_tree.marked(marks)):
         process_tree.send(pids, signal.SIGTERM)
         process_tree.send(pids, signal.SIGCONT)
         patience = time.monotonic() + PROCESS_GRACE_SECONDS

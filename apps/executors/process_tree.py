@@ -13,9 +13,13 @@ import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 
 MARK_VARIABLE = "DATELOOM_MARK"
 RLIMIT_LOCKS = 10
+# Too short for the system to hand out all its process ids and begin again.
+BRIEF_SECONDS = 0.05
+FEW_PIDS = 64
 
 
 def set_mark(pid: int, mark: int) -> None:
@@ -30,10 +34,33 @@ def marked(marks: range) -> list[int]:
     return [pid for pids in by_mark(marks).values() for pid in pids if _is_alive(pid)]
 
 
-def by_mark(marks: range) -> dict[int, list[int]]:
+def surely_gone(marks: range, first_pid: int, began: float) -> bool:
+    """Spares a brief task the walk over every process: ids are handed out in rising order."""
+    seen = first_pid - 1
+    # Again until no id is new, as a process may hand over to a child while we look.
+    while (newest := _newest_pid()) != seen:
+        if not seen < newest < first_pid + FEW_PIDS or by_mark(marks, range(seen + 1, newest + 1)):
+            return False
+        seen = newest
+    return seen >= first_pid and time.monotonic() - began < BRIEF_SECONDS
+
+
+def _newest_pid() -> int:
+    try:
+        return int(os.pread(_load_average(), 128, 0).split()[-1])
+    except (OSError, ValueError, IndexError):
+        return 0
+
+
+@cache
+def _load_average() -> int:
+    return os.open("/proc/loadavg", os.O_RDONLY)
+
+
+def by_mark(marks: range, among: Iterable[int] = ()) -> dict[int, list[int]]:
     """On Linux, the processes of each of these marks, zombies included."""
     found: dict[int, list[int]] = {}
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+    for pid in among or map(int, filter(str.isdigit, os.listdir("/proc"))):
         try:
             if (mark := resource.prlimit(pid, RLIMIT_LOCKS)[0]) in marks:
                 found.setdefault(mark, []).append(pid)

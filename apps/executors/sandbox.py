@@ -1,15 +1,16 @@
 """Starts a process that can use the system's programs and its own folders, and nothing else."""
 
+import _thread
 import os
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
 from glob import glob
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 from django.conf import settings
@@ -57,14 +58,16 @@ def start_confined(
             settings.BASE_DIR,
         )
     )
-    started: list[subprocess.Popen[bytes] | Exception] = []
+    started: SimpleQueue[tuple[int, subprocess.Popen[bytes] | Exception]] = SimpleQueue()
 
     def confine_and_start() -> None:
+        result: subprocess.Popen[bytes] | Exception
         try:
             landlock.restrict_this_thread(rules)
-            started.append(start())
+            result = start()
         except Exception as error:
-            started.append(error)
+            result = error
+        started.put((threading.get_native_id(), result))
 
     with ExitStack() as opened:
         for paths, rights in (read, landlock.READ), (write, landlock.WRITE):
@@ -72,15 +75,15 @@ def start_confined(
                 rules.append(landlock.open_rule(path, rights))
                 opened.callback(os.close, rules[-1].descriptor)
         # A thread that is thrown away spares us preexec_fn, which would copy the whole server.
-        thread = threading.Thread(target=confine_and_start, name="confine")
-        thread.start()
-        thread.join()
+        # A threading.Thread would wait twice more for it.
+        _thread.start_new_thread(confine_and_start, ())
+        thread_id, process = started.get()
     # Until the kernel has let go of it, the thread is a way from the sandbox into our memory.
-    while os.path.exists(f"/proc/self/task/{thread.native_id}"):
-        time.sleep(0)
-    if isinstance(started[0], Exception):
-        raise started[0]
-    return started[0]
+    while os.path.exists(f"/proc/self/task/{thread_id}"):
+        os.sched_yield()
+    if isinstance(process, Exception):
+        raise process
+    return process
 
 
 def _private_paths() -> tuple[str, ...]:

@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from django.db import connections
-
 from apps.errors import Refused
 from apps.executors.failure import Failure
 from apps.executors.job import Job
@@ -14,14 +12,10 @@ if TYPE_CHECKING:
 
 
 def target_for(job: Job, source: "DataSource") -> Target:
-    """Call this in one of the job's own threads."""
     try:
         target = source.target(job.temporary)
     except Refused as refusal:
         raise Failure(f"{source.name} cannot be used. {refusal}") from None
-    finally:
-        # The thread ends with its job.
-        connections.close_all()
     if target.file and not job.has_files:
         raise Failure(f"{target.name} is a file on the default queue. Move this task there.")
     return target

@@ -1,6 +1,5 @@
 import os
 import re
-import threading
 from datetime import UTC, datetime
 
 import pytest
@@ -137,6 +136,14 @@ def test_background_processes_end_with_their_script():
     assert not any(map(alive, pids))
 
 
+@pytest.mark.parametrize("brief_seconds", [0, 600])
+def test_a_silent_orphan_is_ended_however_brief_its_script(monkeypatch, brief_seconds):
+    monkeypatch.setattr(process_tree, "BRIEF_SECONDS", brief_seconds)
+    script = "exec >&- 2>&-; (sleep 600 & echo $! > $DATELOOM_FILES/pid)"
+    succeed("shell", script)
+    assert not alive(succeed("shell", "cat $DATELOOM_FILES/pid").log)
+
+
 def test_output_through_a_background_filter_is_kept():
     assert succeed("shell", "exec > >(sleep 0.02; tr a b); echo a").log == "b\n"
 
@@ -163,13 +170,13 @@ def test_text_that_could_not_be_stored_is_offered_again():
     offers, stop = [], StopSignal()
 
     def write_log(text):
-        offers.append((text, threading.current_thread()))
+        offers.append(text)
         if len(offers) == 1:
             raise OSError("disk full")
         stop.set()
 
     assert run("shell", "echo a; sleep 600", write_log=write_log, stop=stop).log == ""
-    assert offers == [("a\n", threading.current_thread())] * 2
+    assert offers == ["a\n"] * 2
 
 
 def test_a_long_log_keeps_its_head_and_its_end():
