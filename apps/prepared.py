@@ -1,38 +1,73 @@
-"""Statements that PostgreSQL parses and plans once for each connection, not at every use."""
+"""Statements that PostgreSQL parses and plans once for each connection, not at every use.
+
+They go through psycopg's libpq layer, in one blocking call. A cursor takes twice the processor
+time, and gives up the GIL several times a statement.
+"""
 
 import time
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import psycopg
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.backends.utils import CursorWrapper
+from psycopg import pq
+from psycopg.adapt import PyFormat, Transformer
+from psycopg.errors import error_from_result
 
 # A plan that suits a table while it is small must not be kept as the table grows.
 PLAN_SECONDS = 2
-
-_planned_at: WeakKeyDictionary[psycopg.Connection[Any], float] = WeakKeyDictionary()
-
-
-class _Cursor(psycopg.Cursor[Any]):
-    def execute(self, *args: Any, **options: Any) -> Self:
-        connection, now = self.connection, time.monotonic()
-        if now - _planned_at.setdefault(connection, now) > PLAN_SECONDS:
-            connection.execute("DISCARD PLANS")
-            _planned_at[connection] = now
-        # Left on, psycopg would also remember the ORM's latest queries, however large.
-        connection.prepare_threshold = 0
-        try:
-            return super().execute(*args, **options)
-        finally:
-            connection.prepare_threshold = None
+MOST_STATEMENTS = 500
 
 
-def cursor(database: BaseDatabaseWrapper) -> CursorWrapper:
-    """Like `database.cursor()`, with the same checks and errors."""
-    if database.queries_logged:
-        # Django cannot read back the text of a prepared statement.
-        return database.cursor()
+@dataclass
+class _Session:
+    planned_at: float = field(default_factory=time.monotonic)
+    # By text and the types of the values.
+    names: dict[tuple[str, Any], bytes] = field(default_factory=dict)
+
+
+_sessions: WeakKeyDictionary[psycopg.Connection[Any], _Session] = WeakKeyDictionary()
+
+
+def execute(database: BaseDatabaseWrapper, sql: str, parameters: list[Any]) -> list[list[Any]]:
+    """Returns the rows. It has the checks and errors of Django's cursors."""
     database.close_if_health_check_failed()
     database.ensure_connection()
-    return database.make_cursor(_Cursor(database.connection))  # type: ignore[arg-type]
+    database.validate_no_broken_transaction()
+    with database.wrap_database_errors:
+        return _execute(database.connection, sql, parameters)
+
+
+def _execute(
+    connection: psycopg.Connection[Any], sql: str, parameters: list[Any]
+) -> list[list[Any]]:
+    def checked(result: pq.abc.PGresult) -> pq.abc.PGresult:
+        if result.status in (pq.ExecStatus.COMMAND_OK, pq.ExecStatus.TUPLES_OK):
+            return result
+        if connection.closed:
+            raise psycopg.OperationalError(link.get_error_message())
+        raise error_from_result(result)
+
+    link = connection.pgconn
+    session = _sessions.get(connection) or _sessions.setdefault(connection, _Session())
+    if not connection.autocommit and link.transaction_status == pq.TransactionStatus.IDLE:
+        checked(link.exec_(b"BEGIN"))
+    if len(session.names) > MOST_STATEMENTS:
+        checked(link.exec_(b"DEALLOCATE ALL"))
+        session.names.clear()
+    if time.monotonic() - session.planned_at > PLAN_SECONDS:
+        checked(link.exec_(b"DISCARD PLANS"))
+        session.planned_at = time.monotonic()
+
+    transformer = Transformer(connection)
+    values = transformer.dump_sequence(parameters, [PyFormat.AUTO] * len(parameters))
+    if not (name := session.names.get((sql, transformer.types))):
+        name = b"dateloom_%d" % len(session.names)
+        numbered = sql % tuple(f"${place + 1}" for place in range(len(parameters)))
+        checked(link.prepare(name, numbered.encode(), transformer.types))
+        session.names[sql, transformer.types] = name
+    # libpq takes None for NULL, which psycopg's annotation leaves out.
+    result = checked(link.exec_prepared(name, values, transformer.formats))  # type: ignore[arg-type]
+    transformer.set_pgresult(result)
+    return transformer.load_rows(0, result.ntuples, list) if result.ntuples else []

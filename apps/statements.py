@@ -12,12 +12,23 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Expression, Field, Model, QuerySet
+from django.db.models import (
+    BooleanField,
+    CharField,
+    Expression,
+    Field,
+    ForeignKey,
+    IntegerField,
+    Model,
+    QuerySet,
+)
 
 M = TypeVar("M", bound=Model)
 Lock = Literal["", "FOR NO KEY UPDATE", "FOR NO KEY UPDATE SKIP LOCKED"]
 Rows = list[list[Any]]
 Converters = list[tuple[int, Callable[..., Any], Any]]
+# For each field, what turns its value into the database's, if anything has to.
+Stores = tuple[Callable[..., Any] | None, ...]
 
 ROWS_AN_INSERT = 200
 # A statement with more has a long list in it, and seldom comes again.
@@ -29,8 +40,8 @@ def insert(*rows: Model, ignore_conflicts: bool = False) -> None:
     database = connections[DEFAULT_DB_ALIAS]
     for start in range(0, len(rows), ROWS_AN_INSERT):
         batch, meta = rows[start : start + ROWS_AN_INSERT], rows[0]._meta
-        given = tuple(f.attname for f in meta.concrete_fields if f is not meta.auto_field)
-        fields, listed, _ = _columns(type(rows[0]), given)
+        given = _given_names(type(rows[0]))
+        fields, listed, _, stores = _columns(type(rows[0]), given)
         marks = ", ".join([f"({_marks(len(fields))})"] * len(batch))
         ending = "ON CONFLICT DO NOTHING" if ignore_conflicts else f'RETURNING "{meta.pk.column}"'
         parameters = []
@@ -38,33 +49,32 @@ def insert(*rows: Model, ignore_conflicts: bool = False) -> None:
             # Takes the ids of related rows that were stored after this one was made.
             row._prepare_related_fields_for_save("insert")  # type: ignore[attr-defined]
             row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-            parameters += [f.get_db_prep_save(getattr(row, f.attname), database) for f in fields]
+            parameters += _stored(stores, [getattr(row, name) for name in given], database)
         sql = f'INSERT INTO "{meta.db_table}" ({listed}) VALUES {marks} {ending}'
-        if ignore_conflicts:
-            _change(database, sql, parameters)
-            continue
-        ids = _fetch(database, sql, parameters, [])
-        if meta.auto_field:
+        ids = _execute(database, sql, parameters)
+        if meta.auto_field and not ignore_conflicts:
             for row, [pk] in zip(batch, ids, strict=True):
                 row.pk = pk
 
 
-def update(model: type[Model], where: Mapping[str, Any], **changes: Any) -> int:
-    """Returns how many rows matched."""
+def update(model: type[Model], where: Mapping[str, Any], **changes: Any) -> list[Any]:
+    """Returns the ids of the rows that matched."""
     database = connections[DEFAULT_DB_ALIAS]
-    fields = _columns(model, tuple(changes)).fields
-    pairs = zip(fields, changes.values(), strict=True)
-    values = [f.get_db_prep_save(v.pk if isinstance(v, Model) else v, database) for f, v in pairs]
-    settings = ", ".join(f'"{field.column}" = %s' for field in fields)
+    meta, names = model._meta, tuple(changes)
+    given = [value.pk if isinstance(value, Model) else value for value in changes.values()]
+    values, settings = (
+        _stored(_columns(model, names).stores, given, database),
+        _settings(model, names),
+    )
     conditions, parameters = _conditions(model, where, database)
-    sql = f'UPDATE "{model._meta.db_table}" SET {settings} WHERE {conditions}'
-    return _change(database, sql, values + parameters)
+    sql = f'UPDATE "{meta.db_table}" SET {settings} WHERE {conditions} RETURNING "{meta.pk.column}"'
+    return [pk for [pk] in _execute(database, sql, values + parameters)]
 
 
 def count_down(model: type[M], where: Mapping[str, Any], name: str) -> list[M]:
     """Take one from a field, and return the rows in which that leaves none."""
     database, names = connections[DEFAULT_DB_ALIAS], _all_names(model)
-    counter, (_, listed, converters) = _columns(model, (name,)).listed, _columns(model, names)
+    counter, (_, listed, converters, _) = _columns(model, (name,)).listed, _columns(model, names)
     conditions, parameters = _conditions(model, where, database)
     sql = (
         f'UPDATE "{model._meta.db_table}" SET {counter} = {counter} - 1 '
@@ -78,7 +88,7 @@ def delete(model: type[Model], where: Mapping[str, Any]) -> None:
     """Only for rows that nothing points to."""
     database = connections[DEFAULT_DB_ALIAS]
     conditions, parameters = _conditions(model, where, database)
-    _change(database, f'DELETE FROM "{model._meta.db_table}" WHERE {conditions}', parameters)
+    _execute(database, f'DELETE FROM "{model._meta.db_table}" WHERE {conditions}', parameters)
 
 
 def values(
@@ -92,7 +102,7 @@ def values(
     distinct: bool = False,
 ) -> Rows:
     database = connections[DEFAULT_DB_ALIAS]
-    _, listed, converters = _columns(model, names)
+    _, listed, converters, _ = _columns(model, names)
     conditions, parameters = _conditions(model, where, database)
     sql = (
         f'SELECT {"DISTINCT " * distinct}{listed} FROM "{model._meta.db_table}" WHERE {conditions}'
@@ -146,18 +156,24 @@ def built_once(query: Callable[..., QuerySet[Any, Any]]) -> Callable[..., Rows]:
     return rows
 
 
-def _cursor(database: BaseDatabaseWrapper, parameters: list[Any], one_plan: bool = True) -> Any:
-    if database.vendor == "postgresql" and one_plan and len(parameters) <= MOST_PREPARED_VALUES:
+def _execute(
+    database: BaseDatabaseWrapper, sql: str, parameters: list[Any], one_plan: bool = True
+) -> Rows:
+    # Whatever watches queries sees only those of Django's cursors.
+    watched = database.queries_logged or database.execute_wrappers
+    recurs = one_plan and len(parameters) <= MOST_PREPARED_VALUES
+    if database.vendor == "postgresql" and recurs and not watched:
         from apps import prepared
 
-        return prepared.cursor(database)
-    return database.cursor()
-
-
-def _change(database: BaseDatabaseWrapper, sql: str, parameters: list[Any]) -> int:
-    with _cursor(database, parameters) as cursor:
+        return prepared.execute(database, sql, parameters)
+    if database.vendor == "sqlite" and database.connection and not watched:
+        database.validate_no_broken_transaction()
+        with database.wrap_database_errors:
+            marked = sql % (("?",) * len(parameters))
+            return [list(row) for row in database.connection.execute(marked, parameters).fetchall()]
+    with database.cursor() as cursor:
         cursor.execute(sql, parameters)
-        return int(cursor.rowcount)
+        return [list(row) for row in cursor.fetchall()] if cursor.description else []
 
 
 def _fetch(
@@ -167,9 +183,7 @@ def _fetch(
     converters: Converters,
     one_plan: bool = True,
 ) -> Rows:
-    with _cursor(database, parameters, one_plan) as cursor:
-        cursor.execute(sql, parameters)
-        found = [list(row) for row in cursor.fetchall()]
+    found = _execute(database, sql, parameters, one_plan)
     for row in found:
         for index, convert, column in converters:
             row[index] = convert(row[index], column, database)
@@ -180,15 +194,25 @@ def _conditions(
     model: type[Model], where: Mapping[str, Any], database: BaseDatabaseWrapper
 ) -> tuple[str, list[Any]]:
     conditions, parameters = [], []
-    for field, wanted in zip(_columns(model, tuple(where)).fields, where.values(), strict=True):
+    fields, _, _, stores = _columns(model, tuple(where))
+    for field, store, wanted in zip(fields, stores, where.values(), strict=True):
         if isinstance(wanted, range):
             conditions.append(f'"{field.column}" BETWEEN %s AND %s')
             parameters += [wanted.start, wanted.stop - 1]
             continue
         choices = wanted if isinstance(wanted, (list, tuple, set)) else [wanted]
         conditions.append(f'"{field.column}" IN ({_marks(len(choices)) or "NULL"})')
-        parameters += [field.get_db_prep_value(choice, database) for choice in choices]
+        parameters += [store(choice, database) for choice in choices] if store else choices
     return " AND ".join(conditions), parameters
+
+
+def _stored(stores: Stores, values: list[Any], database: BaseDatabaseWrapper) -> list[Any]:
+    return [store(v, database) if store else v for store, v in zip(stores, values, strict=True)]
+
+
+@cache
+def _settings(model: type[Model], names: tuple[str, ...]) -> str:
+    return ", ".join(f'"{field.column}" = %s' for field in _columns(model, names).fields)
 
 
 def _marks(count: int) -> str:
@@ -199,6 +223,7 @@ class _Columns(NamedTuple):
     fields: tuple[Field, ...]
     listed: str
     converters: Converters
+    stores: Stores
 
 
 @cache
@@ -206,7 +231,19 @@ def _columns(model: type[Model], names: tuple[str, ...]) -> _Columns:
     known = {name: f for f in model._meta.concrete_fields for name in (f.name, f.attname)}
     fields = tuple(known[name] for name in names)
     listed = ", ".join(f'"{field.column}"' for field in fields)
-    return _Columns(fields, listed, _converters(field.cached_col for field in fields))
+    stores = tuple(None if _is_plain(field) else field.get_db_prep_save for field in fields)
+    return _Columns(fields, listed, _converters(field.cached_col for field in fields), stores)
+
+
+def _is_plain(field: Field) -> bool:
+    """Whether the database takes the field's values as they are."""
+    stored_as = field.target_field if isinstance(field, ForeignKey) else field
+    return isinstance(stored_as, (IntegerField, BooleanField, CharField))
+
+
+@cache
+def _given_names(model: type[Model]) -> tuple[str, ...]:
+    return tuple(f.attname for f in model._meta.concrete_fields if f is not model._meta.auto_field)
 
 
 @cache

@@ -76,6 +76,9 @@ class Batch:
     def _store(self, steps: list[Step]) -> None:
         if steps:
             store_runs([step.run for step in steps], lambda: statements.insert(*steps))
+            backfill = self.backfill
+            backfill.made_count += sum(len(step.run.plan.order) for step in steps)
+            statements.update(Backfill, {"id": backfill.pk}, made_count=backfill.made_count)
         self.runs_made += len(steps)
 
     def _unmade(self, planned: list[Planned]) -> list[Planned]:

@@ -8,7 +8,6 @@ from django.utils import timezone
 from apps import statements
 from apps.executors.job import Outcome
 from apps.runs import flow, gates, slots, table_jobs
-from apps.runs.broker import wake_on_commit
 from apps.runs.models import Attempt, Hold, Instance, LogChunk, Result, Run, Slot, State
 from apps.runs.signals import instance_failed, run_moved
 from apps.studio.plans import load_plan
@@ -42,23 +41,18 @@ def begin_attempt(run: Run, instance: Instance, attempt: Attempt, own_slots: lis
 
 @writes
 def append_log(attempt_id: int, text: str) -> None:
-    if Attempt.objects.filter(pk=attempt_id, state=State.RUNNING).exists():
-        LogChunk.objects.create(attempt_id=attempt_id, text=text)
+    if statements.values(Attempt, ("id",), {"id": attempt_id, "state": State.RUNNING}):
+        statements.insert(LogChunk(attempt_id=attempt_id, text=text))
 
 
 @writes
-def finish_attempt(attempt: Attempt, outcome: Outcome, *, continuing: tuple[str, ...] = ()) -> bool:
-    """Return False if the attempt had ended already: a late result is rejected.
-
-    The caller promises to claim from the `continuing` queues next, which saves one message.
-    """
+def finish_attempt(attempt: Attempt, outcome: Outcome) -> bool:
+    """Return False if the attempt had ended already: a late result is rejected."""
     run = flow.lock_run(attempt.instance.run_id)
-    return end_attempt(run, attempt, State(outcome.state), outcome, continuing)
+    return end_attempt(run, attempt, State(outcome.state), outcome)
 
 
-def end_attempt(
-    run: Run, attempt: Attempt, state: State, outcome: Outcome, continuing: tuple[str, ...] = ()
-) -> bool:
+def end_attempt(run: Run, attempt: Attempt, state: State, outcome: Outcome) -> bool:
     now = timezone.now()
     outputs = [asdict(output) for output in outcome.outputs]
     if not statements.update(
@@ -86,40 +80,31 @@ def end_attempt(
         if really_succeeded and _writes_table(attempt):
             table_jobs.record_partitions(run, attempt, outcome)
         _release_slots(attempt.instance, state=state, **stored)
-        _end_instance(run, attempt.instance, state, outcome.error, now, continuing)
+        _end_instance(run, attempt.instance, state, outcome.error, now)
     # Last, because a claim locks slots before gates too.
     gates.leave(attempt.gates)
     return True
 
 
-def _end_instance(
-    run: Run,
-    instance: Instance,
-    state: State,
-    error: str,
-    now: datetime,
-    continuing: tuple[str, ...],
-) -> None:
+def _end_instance(run: Run, instance: Instance, state: State, error: str, now: datetime) -> None:
     instance.state, instance.finished_at = state, now
     held_by = Hold.CHILD if state is State.BLOCKED else ""
     changes = {"state": state, "finished_at": now, "due_at": None, "held_by": held_by}
-    queues = []
+    queued = []
     if not statements.update(Instance, {"id": instance.pk, "pending": 0}, **changes):
         # An operator reran something upstream meanwhile.
         statements.update(Instance, {"id": instance.pk}, **changes)
         flow.rearrange(run)
     elif state is State.SUCCEEDED:
-        queues = [child.queue for child in flow.admit_children(run, instance)]
+        queued = flow.admit_children(run, instance)
     else:
         flow.block_below(run, instance)
     if state is State.FAILED:
         instance_failed.send(Instance, run=run, instance=instance, error=error)
-    if not queues:
+    if queued:
+        run_moved.send(Run, run=run)
+    else:
         flow.settle(run)
-        return
-    run_moved.send(Run, run=run)
-    if len(queues) > 1 or queues[0] not in continuing:
-        wake_on_commit(queues)
 
 
 def _writes_table(attempt: Attempt) -> bool:
@@ -149,7 +134,5 @@ def _await_retry(run: Run, instance: Instance) -> None:
 
 def _release_slots(instance: Instance, **changes: object) -> None:
     if instance.periods:
-        ids = [pk for [pk] in statements.values(Slot, ("id",), {"instance": instance.pk})]
-        slots.change_slots(ids, **changes)
-        for slot_id in ids:
+        for slot_id in slots.change_slots_where({"instance": instance.pk}, **changes):
             gates.let_next_try(Hold.SLOT.on(slot_id))

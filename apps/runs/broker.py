@@ -1,7 +1,8 @@
 """Celery. A message names only a queue: the worker that it wakes asks the database what to do."""
 
 import logging
-from collections.abc import Iterable
+import threading
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from celery import Celery
@@ -43,8 +44,24 @@ def wake(queue: str, hops: int = HOPS) -> None:
         logger.warning("No worker could be woken; the sweep tries again: %s", error)
 
 
+class _Claiming(threading.local):
+    queues: Collection[str] = ()
+
+
+_claiming = _Claiming()
+
+
+def will_claim(queues: Collection[str]) -> None:
+    """This thread is about to claim from these queues, so one instance there needs no message."""
+    _claiming.queues = queues
+
+
 def wake_on_commit(queues: Iterable[str]) -> None:
-    """One message a queue: each worker that finds work wakes the next."""
-    for queue in set(queues):
+    """Takes each ready instance's queue. One message a queue will do: workers wake each other."""
+    ready = list(queues)
+    if len(ready) == 1 and ready[0] in _claiming.queues:
+        _claiming.queues = ()
+        return
+    for queue in set(ready):
         # Sent any earlier, the message could reach a worker before the rows are visible.
         transaction.on_commit(partial(wake, queue))

@@ -35,6 +35,10 @@ class Claim:
     # A job to execute, an outcome that is known already, or None: a child run decides.
     work: Job | Outcome | None
 
+    @property
+    def is_backfill(self) -> bool:
+        return self.attempt.instance.rank in BACKFILL_RANKS
+
 
 def claimable(queues: Sequence[str], ranks: range | None = None) -> dict[str, object]:
     """The conditions, for apps.statements."""
@@ -42,22 +46,38 @@ def claimable(queues: Sequence[str], ranks: range | None = None) -> dict[str, ob
     return {"state": State.QUEUED, "held_by": "", "queue": list(queues), **within}
 
 
-@writes
 def claim_next(
-    worker: Process, ranks: range | None = None, *, backfill_first: bool = False
+    worker: Process,
+    ranks: range | None = None,
+    *,
+    backfill_first: bool = False,
+    locked: Run | None = None,
 ) -> Claim | None:
-    """Start the best instance that may run now."""
-    share = _claim_best(worker, BACKFILL_RANKS) if backfill_first else None
-    return share or _claim_best(worker, ranks)
+    """Start the best instance that may run now.
+
+    A caller that has a run `locked` is in a transaction, and the claim becomes part of that.
+    """
+    claim = _claim_first if locked else writes(_claim_first)
+    return claim(worker, ranks, backfill_first, locked)
 
 
-def _claim_best(worker: Process, ranks: range | None) -> Claim | None:
+def _claim_first(
+    worker: Process, ranks: range | None, backfill_first: bool, locked: Run | None
+) -> Claim | None:
+    share = _claim_best(worker, BACKFILL_RANKS, locked) if backfill_first else None
+    return share or _claim_best(worker, ranks, locked)
+
+
+def _claim_best(worker: Process, ranks: range | None, locked: Run | None) -> Claim | None:
     wanted = claimable(worker.queues, ranks)
     while best := statements.select(
         Instance, wanted, order=("rank", "id"), limit=1, lock="FOR NO KEY UPDATE SKIP LOCKED"
     ):
         [instance] = best
-        [instance.run] = statements.select(Run, {"id": instance.run_id})
+        if locked and locked.pk == instance.run_id:
+            instance.run = locked
+        else:
+            [instance.run] = statements.select(Run, {"id": instance.run_id})
         if claim := _claim(worker, instance.run, instance):
             return claim
     return None

@@ -76,7 +76,7 @@ def _was_chosen(run: Run) -> bool:
 
 
 def paused_tasks(runs: Collection[Run]) -> set[int]:
-    paused = {"project": {run.project_id for run in runs}, "paused": True}
+    paused = {"id": {task_id for run in runs for task_id in run.plan.order}, "paused": True}
     return {pk for [pk] in statements.values(Task, ("id",), paused)}
 
 

@@ -70,7 +70,7 @@ def standing(
             yield instance, pending, blocker
 
 
-def admit(run: Run, ready: Sequence[Instance], *, wake: bool = True) -> list[Instance]:
+def admit(run: Run, ready: Sequence[Instance]) -> list[Instance]:
     """Of instances that lack no parent, queue and return those that nothing else holds."""
     free = []
     for instance in ready:
@@ -91,8 +91,7 @@ def admit(run: Run, ready: Sequence[Instance], *, wake: bool = True) -> list[Ins
     move(free, State.QUEUED, queued_at=timezone.now())
     if free:
         _set_state(run, State.RUNNING)
-    if wake:
-        wake_on_commit(instance.queue for instance in free)
+    wake_on_commit(instance.queue for instance in free)
     return free
 
 
@@ -107,7 +106,7 @@ def _slot_verdict(run: Run, instance: Instance) -> State | None:
 
 
 def admit_children(run: Run, succeeded: Instance) -> list[Instance]:
-    """Return those that were queued; the caller wakes the workers."""
+    """Return those that were queued."""
     children = run.plan.children.get(succeeded.task_id)
     if not children:
         return []
@@ -115,7 +114,7 @@ def admit_children(run: Run, succeeded: Instance) -> list[Instance]:
     if any(child.state == State.SUCCEEDED and not child.marked for child in ready):
         rearrange(run)
         return []
-    return admit(run, [child for child in ready if child.state == State.WAITING], wake=False)
+    return admit(run, [child for child in ready if child.state == State.WAITING])
 
 
 def block_below(run: Run, stuck: Instance) -> None:

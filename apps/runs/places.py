@@ -1,12 +1,16 @@
 """How many instances a worker runs at once, and of what sort."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
 
 from apps.runs.creation import ALL_BUT_BACKFILL_RANKS, PROMPT_RANKS
+
+# Looking for a backfill before every claim would cost each quick task one more query.
+BACKFILL_LOOK_SECONDS = 0.1
 
 
 class Place(Enum):
@@ -28,7 +32,9 @@ class Places:
         self._capacity, self._most_lent = capacity, (capacity + 1) // 2
         self._taken: Counter[Place] = Counter()
         self._look_again: set[Place] = set()
+        self._refused: set[Place] = set()
         self._backfilling = 0
+        self._no_backfill_until = 0.0
         self._sharing = threading.Lock()
         self.most = capacity + 1 + self._most_lent
 
@@ -42,9 +48,17 @@ class Places:
             if self._taken[place] >= self._size(place):
                 # A holder that has just found nothing must not leave without seeing this work.
                 self._look_again.add(place)
+                self._refused.add(place)
                 return False
             self._taken[place] += 1
             return True
+
+    def was_refused(self, place: Place) -> bool:
+        """Whether work has asked for such a place in vain since this was last asked."""
+        with self._changed:
+            refused = place in self._refused
+            self._refused.discard(place)
+            return refused
 
     def may_keep(self, place: Place) -> bool:
         return self._taken[place] <= self._size(place)
@@ -62,12 +76,16 @@ class Places:
     def share(self, place: Place) -> Iterator[bool]:
         """Whether this claim is to prefer a backfill: they are owed one place, whatever waits."""
         unserved = place is Place.ORDINARY and not self._backfilling
-        is_owed = unserved and self._sharing.acquire(blocking=False)
+        may_wait = time.monotonic() >= self._no_backfill_until
+        is_owed = unserved and may_wait and self._sharing.acquire(blocking=False)
         try:
             yield is_owed
         finally:
             if is_owed:
                 self._sharing.release()
+
+    def found_no_backfill(self) -> None:
+        self._no_backfill_until = time.monotonic() + BACKFILL_LOOK_SECONDS
 
     @contextmanager
     def backfilling(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """Slots: what dependencies across workflows and periods read, and what instances leave behind."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -87,8 +87,8 @@ def lock_slots(task_id: int, ticks: Sequence[Tick], workflow: Workflow | None = 
 
     slots = stored(task_id, times, "FOR NO KEY UPDATE")
     if new := sorted(times.keys() - {slot.period for slot in slots}):
-        Slot.objects.bulk_create(
-            (
+        statements.insert(
+            *(
                 Slot(task_id=task_id, period=p, plan_time=times[p], state=state_at(times[p]))
                 for p in new
             ),
@@ -133,10 +133,15 @@ def slot_verdict(run: Run, instance: Instance) -> State | None:
 
 
 def change_slots(slot_ids: Collection[int], **changes: Any) -> None:
-    """The update locks the rows, so a waiter either sees it or is nudged."""
     if slot_ids:
-        statements.update(Slot, {"id": list(slot_ids)}, **changes)
-        nudge(pk for [pk] in statements.values(Wait, ("instance",), {"slot": list(slot_ids)}))
+        change_slots_where({"id": list(slot_ids)}, **changes)
+
+
+def change_slots_where(where: Mapping[str, Any], **changes: Any) -> list[int]:
+    """Returns their ids. The update locks the rows, so a waiter either sees it or is nudged."""
+    ids = statements.update(Slot, where, **changes)
+    nudge(pk for [pk] in statements.values(Wait, ("instance",), {"slot": ids}))
+    return ids
 
 
 def occupy(own_slots: Sequence[Slot], instance: Instance, attempt: Attempt) -> None:
@@ -178,8 +183,8 @@ def mirror(instances: Iterable[Instance], state: State) -> None:
 def open_slots(instances: Sequence[Instance]) -> None:
     """Give new scheduled instances their slots. One that something else has run stays as it is."""
     by_slot = {(i.task_id, period): i for i in instances for period in i.periods}
-    Slot.objects.bulk_create(
-        (
+    statements.insert(
+        *(
             Slot(task_id=task_id, period=period, plan_time=i.run.plan_time, instance=i)
             for (task_id, period), i in by_slot.items()
         ),

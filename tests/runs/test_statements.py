@@ -1,7 +1,9 @@
+import os
+import socket
 from datetime import timedelta
 
 import pytest
-from django.db import IntegrityError, connection
+from django.db import IntegrityError, OperationalError, connection, transaction
 from django.utils import timezone
 
 from apps import prepared, statements
@@ -69,3 +71,31 @@ def test_planning_again_leaves_the_transaction_alone(monkeypatch):
         with connection.cursor() as cursor:
             cursor.execute("SELECT statement FROM pg_prepared_statements")
             assert any('"capacity" FROM "runs_process"' in sql for [sql] in cursor.fetchall())
+
+
+def test_statements_past_the_most_that_are_kept_still_run(monkeypatch):
+    rows = stored(1, 2, 3)
+    monkeypatch.setattr(prepared, "MOST_STATEMENTS", 1)
+    for count in (1, 2, 3, 1, 2):
+        ids = [row.pk for row in rows[:count]]
+        assert sorted(statements.update(Process, {"id": ids}, capacity=count)) == ids
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_statement_that_opens_a_transaction_is_rolled_back_with_it():
+    with pytest.raises(KeyError), transaction.atomic():
+        stored(1)
+        raise KeyError
+    assert not Process.objects.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_lost_connection_is_an_error_worth_retrying():
+    stored(1)
+    if connection.vendor == "postgresql":
+        with socket.socket(fileno=os.dup(connection.connection.fileno())) as line:
+            line.shutdown(socket.SHUT_RDWR)
+        with pytest.raises(OperationalError):
+            stored(2)
+    connection.close()
+    assert statements.values(Process, ("capacity",), {"role": "worker"}) == [[1]]

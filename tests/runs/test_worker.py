@@ -8,9 +8,10 @@ import pytest
 from apps.executors import lifecycle
 from apps.runs import broker
 from apps.runs.claiming import claim_next
+from apps.runs.crew import INTERRUPTED
 from apps.runs.models import Attempt
 from apps.runs.scheduler import Scheduler
-from apps.runs.worker import INTERRUPTED, Worker
+from apps.runs.worker import Worker
 from tests.engine import flow, instance, log, shell, state, sub
 
 pytestmark = pytest.mark.usefixtures("no_errors_logged")
@@ -87,9 +88,26 @@ def test_an_attempt_claimed_before_the_lease_lapsed_does_not_start(engine, worke
         lifecycle.renew(60)
         return claim
 
-    monkeypatch.setattr("apps.runs.worker.claim_next", claim_and_freeze)
+    monkeypatch.setattr("apps.runs.crew.claim_next", claim_and_freeze)
     engine.apply(flow("w", shell("a", "echo began")))
     run = engine.trigger("w")
     until(lambda: state(run) != "running")
     assert "did not renew its lease" in instance(run, "a").attempt.error
     assert log(run, "a") == ""
+
+
+def test_a_fault_in_the_next_claim_does_not_cost_the_result(engine, worker, monkeypatch):
+    def claim_unless_finishing(*arguments, locked, **options):
+        claim = claim_next(*arguments, locked=locked, **options)
+        if locked and claim:
+            broken.append(claim.attempt.instance.name)
+            raise KeyError
+        return claim
+
+    broken = []
+    monkeypatch.setattr("apps.runs.crew.claim_next", claim_unless_finishing)
+    engine.apply(flow("w", shell("a", "echo one"), shell("b", "echo two", after=["a"])))
+    run = engine.trigger("w")
+    until(lambda: state(run) != "running")
+    assert (state(run), broken) == ("succeeded", ["b"])
+    assert (log(run, "a"), log(run, "b"), Attempt.objects.count()) == ("one\n", "two\n", 2)
