@@ -248,6 +248,7 @@ class Life:
             states = {run.state for run in runs}
             backfill.state = next(s for s in ("stopped", "failed", "succeeded") if s in states)
             backfill.finished_at = max(run.finished_at or self.start for run in runs)
+            backfill.made_count = backfill.instance_count
             backfill.save()
             backfill.cues.all().delete()
             for number, days in enumerate(backfill.blueprint.groups):
