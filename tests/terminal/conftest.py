@@ -11,7 +11,7 @@ def dateloom(people, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DATELOOM_SERVER", raising=False)
     # Reading every migration would be most of each command's time.
-    monkeypatch.setattr("apps.api.serving.needs_migrating", lambda: False)
+    monkeypatch.setattr("apps.api.first_start.needs_migrating", lambda: False)
 
     def run(command, *arguments, expect=0):
         ending = main(command, [str(argument) for argument in arguments])
