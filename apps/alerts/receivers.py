@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.dispatch import receiver
+from django.utils import timezone
 
 from apps.alerts.causes import cause_of
 from apps.alerts.models import Event, Kind, Rule, Trouble
@@ -80,8 +81,10 @@ def _failed_within(instance: Instance) -> Instance | None:
 
 def _report_recovery(run: Run) -> None:
     troubles = list(Trouble.objects.filter(workflow_id=run.workflow_id).order_by("pk"))
+    if not troubles or _later_run_failed(run):
+        return
     # Of two runs that succeed at once, only one deletes anything.
-    if not troubles or not Trouble.objects.filter(pk__in=[t.pk for t in troubles]).delete()[0]:
+    if not Trouble.objects.filter(pk__in=[t.pk for t in troubles]).delete()[0]:
         return
     rules = list(Rule.objects.filter(project=run.project_id, on_recovery=True))
     last_errors = {
@@ -103,6 +106,18 @@ def _report_recovery(run: Run) -> None:
         )
         for channel_id, error in last_errors.items()
     )
+
+
+def _later_run_failed(run: Run) -> bool:
+    """Whether the newest outcome so far is still a failure, whatever older dates do."""
+    later = Run.objects.filter(
+        workflow=run.workflow_id,
+        plan_time__gt=run.plan_time,
+        plan_time__lte=timezone.now(),
+        finished_at__isnull=False,
+    ).exclude(trigger__in=(*SILENT, Trigger.BACKFILL))
+    newest = later.order_by("-plan_time", "-pk").values_list("state", flat=True).first()
+    return newest == State.FAILED
 
 
 def _workflow_name(run: Run) -> str:

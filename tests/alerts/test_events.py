@@ -1,4 +1,4 @@
-from datetime import time
+from datetime import UTC, datetime, time
 
 import pytest
 from django.db import connection, transaction
@@ -64,6 +64,19 @@ def test_a_recovery_that_is_already_untrue_is_not_sent(engine, alerts, hook, tea
         end(engine, "sales", outcome)
     alerts.flush()
     assert hook.titles == ["[shop] 2 failures with one cause, in sales"]
+
+
+def test_an_older_dates_success_is_no_recovery(engine, alerts, hook, team):
+    engine.apply(flow("sales", shell("load")))
+
+    def run_for(day, *failing):
+        engine.trigger("sales", datetime(2024, 3, day, tzinfo=UTC))
+        engine.pretend(failing)
+        alerts.flush()
+        return hook.titles[1:]
+
+    assert run_for(2, "load") == run_for(1) == []
+    assert run_for(3) == ["[shop] sales recovered"]
 
 
 def test_rules_choose_workflows_and_events_and_never_double_up(engine, alerts, hook):

@@ -9,10 +9,10 @@ from apps.backfills.services import stop
 from apps.runs import leases, scheduling
 from apps.runs.models import Instance, Process
 from apps.runs.triggers import run_draft
-from apps.runs.views.operations import grid
+from apps.runs.views.operations import grid, night
 from apps.studio.models import Workflow
 from tests.backfills.driving import drain, start
-from tests.engine import flow, instance, noop, shell, states, sub
+from tests.engine import flow, instance, noop, shell, sql, states, sub
 
 MIDNIGHT = datetime(2024, 3, 1, tzinfo=UTC)
 DAILY = "0 0 * * *"
@@ -59,13 +59,21 @@ def test_a_failure_shows_while_its_run_goes_on(engine, overview):
     assert f'data-instance="{instance(run, "a").pk}"' in page.text
 
 
-def test_failures_age_until_the_slot_is_made_good(clock, engine, overview):
+def test_a_list_gives_the_cause_without_the_statement(engine, overview):
+    engine.apply(flow("w", sql("a", "select 1;\nselect error('no rows')")))
+    engine.run("w")
+    assert ">Line 2: Invalid Input Error: no rows<" in overview().text
+
+
+def test_failures_age_until_the_slot_is_made_good(clock, engine, overview, monkeypatch):
     engine.apply(flow("w", shell("a", "exit 1")))
     engine.run("w", MIDNIGHT)
     clock(days=2)
     assert troubles(overview()) == []
     assert "1 older failure" in overview().text
     assert troubles(overview("?days=3")) == ["1 run failed"]
+    monkeypatch.setattr(night, "EARLIER_COUNTED", 1)
+    assert "1+ older failure" in overview().text
     engine.apply(flow("w", shell("a")))
     engine.run("w", MIDNIGHT)
     assert "older failure" not in overview().text
@@ -115,8 +123,8 @@ def test_the_list_shows_schedules_and_is_searched_by_task(engine, visit):
     )
     runs = [engine.run("nightly", MIDNIGHT + timedelta(days=n)) for n in range(14)]
     page = visit("viewer").get("/p/shop/workflows/", {"q": " LOAD  orders "})
-    [(_, _, strip)] = page.context["rows"]
-    assert strip == runs[2:]
+    [(_, _, strip, _)] = page.context["rows"]
+    assert [run.pk for run in strip] == [run.pk for run in runs[2:]]
     assert "Every day at 02:30" in page.text
     assert "Trigger" not in page.text
 

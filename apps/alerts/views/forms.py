@@ -4,6 +4,8 @@ from datetime import time
 from typing import Any
 
 from django import forms
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -72,15 +74,26 @@ class RuleForm(forms.Form):
         workflows = rule.project.workflows.order_by("name")
         # A deleted one stays listed where it is ticked, or saving would widen the rule to all.
         listed = workflows.filter(deleted_at=None) | workflows.filter(pk__in=rule.workflow_ids)
+        self.workflows = list(listed.values_list("pk", "name"))
         self.fields["channel"] = forms.ModelChoiceField(
             channels, label=_("Channel"), empty_label=None
         )
         self.fields["workflow_ids"] = forms.TypedMultipleChoiceField(
             label=_("Workflows"),
-            choices=list(listed.values_list("pk", "name")),
+            choices=self.workflows,
             coerce=int,
             required=False,
-            widget=forms.CheckboxSelectMultiple,
+        )
+
+    def workflow_boxes(self) -> SafeString:
+        """The ticked ones first. A widget would render a template for each of thousands."""
+        ticked = set(map(str, self["workflow_ids"].value()))
+        boxes = ((pk, " checked" * (str(pk) in ticked), name) for pk, name in self.workflows)
+        return format_html_join(
+            "",
+            '<label class="check"><input type="checkbox" name="workflow_ids" value="{}"{}>'
+            "{}</label>",
+            sorted(boxes, key=lambda box: not box[1]),
         )
 
     def clean_done_by(self) -> time | None:

@@ -7,10 +7,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from apps.runs.models import Instance, Run, State
-from apps.runs.views.operations.links import address, backfill_url
+from apps.runs.views.operations.links import address, backfill_url, first_line
 from apps.runs.views.operations.reasons import NOTHING, reasons_for
 
 register = template.Library()
+register.filter(first_line)
 register.simple_tag(address)
 register.simple_tag(backfill_url)
 

@@ -11,6 +11,7 @@ from apps.runs.models import Attempt, Instance, State, Trigger
 from apps.runs.views.history.differences import setting_changes, value_changes
 from apps.runs.views.history.loading import chosen_attempt, load_instance, number_in
 from apps.runs.views.history.record import Record
+from apps.runs.views.operations.production import newest_first
 from apps.studio.models import Code
 from apps.studio.views.settings.line_difference import side_by_side
 
@@ -24,8 +25,7 @@ def _attempts() -> QuerySet[Attempt]:
 
 def _last_success(instance: Instance, attempt: Attempt) -> int | None:
     own = instance.attempts.filter(number__lt=attempt.number, state=State.SUCCEEDED, dry_run=False)
-    earlier = Instance.objects.filter(
-        task=instance.task_id,
+    earlier = newest_first(Instance.objects.all(), instance.task_id).filter(
         pk__lt=instance.pk,
         attempt__state=State.SUCCEEDED,
         attempt__dry_run=False,
@@ -35,17 +35,16 @@ def _last_success(instance: Instance, attempt: Attempt) -> int | None:
         earlier = earlier.exclude(run__origin=Trigger.TEMPORARY)
     return (
         own.order_by("-number").values_list("pk", flat=True).first()
-        or earlier.order_by("-pk").values_list("attempt", flat=True).first()
+        or earlier.values_list("attempt", flat=True).first()
     )
 
 
 def _choices(instance: Instance, attempt: Attempt, other_id: int | None) -> QuerySet[Attempt]:
-    started = Instance.objects.filter(task=instance.task_id, tries__gt=0).values_list(
-        "attempt", flat=True
-    )
+    tried = newest_first(Instance.objects.filter(tries__gt=0), instance.task_id)
+    started = tried.values_list("attempt", flat=True)
     ids = {
-        *started.filter(pk__lt=instance.pk).order_by("-pk")[:NEIGHBOURS],
-        *started.filter(pk__gt=instance.pk).order_by("pk")[:NEIGHBOURS],
+        *started.filter(pk__lt=instance.pk)[:NEIGHBOURS],
+        *started.filter(pk__gt=instance.pk).reverse()[:NEIGHBOURS],
         *instance.attempts.values_list("pk", flat=True),
         other_id,
     }

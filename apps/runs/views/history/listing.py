@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from html import escape
 from typing import Any
 
 from django import forms
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, pgettext
@@ -24,6 +24,7 @@ from apps.runs.views.history.loading import number_in
 from apps.runs.views.operations.pages import render_live
 
 PAGE = 50
+RARE = 1_000
 RUN_STATES = [choice for choice in State.choices if choice[0] not in (State.QUEUED, State.PAUSED)]
 
 
@@ -59,8 +60,11 @@ class Filters(forms.Form):
     def workflow_options(self) -> SafeString:
         """A widget would render a template for each of thousands."""
         offered = self.workflows.filter(Q(deleted_at=None) | Q(pk=self.chosen))
-        options = ((pk, " selected" * (pk == self.chosen), name) for pk, name in offered)
-        return format_html_join("", '<option value="{}"{}>{}</option>', options)
+        options = (
+            f'<option value="{pk}"{" selected" * (pk == self.chosen)}>{escape(name)}</option>'
+            for pk, name in offered
+        )
+        return SafeString("".join(options))
 
     def clean(self) -> dict[str, Any]:
         typed = self.cleaned_data
@@ -85,10 +89,24 @@ class Page:
     has_older: bool = False
 
 
+def matching_runs(project: Project, workflow_id: int | None, **equal: str) -> QuerySet[Run]:
+    """Runs of the project, or of one of its workflows, by `state` and `trigger` if given.
+
+    Asked for a rare value in another index's order, SQLite would read every run to find none.
+    """
+    # Naming both the project and the workflow would mislead the query planner too.
+    owned = Run.objects.filter(workflow=workflow_id) if workflow_id else project.runs.all()
+    equal = {name: value for name, value in equal.items() if value}
+    for name, value in equal.items():
+        ids = list(project.runs.filter(**{name: value}).values_list("pk", flat=True)[:RARE])
+        if len(ids) < RARE:
+            return (owned if workflow_id else Run.objects).filter(pk__in=ids, **equal)
+    return owned.filter(**equal)
+
+
 def _matching(project: Project, typed: dict[str, Any]) -> QuerySet[Run]:
-    # The form knows only this project's workflows. Naming both would mislead the query planner.
-    owner = {"workflow": typed["workflow"]} if typed["workflow"] else {"project": project}
-    runs = Run.objects.filter(**owner, **{n: typed[n] for n in ("state", "trigger") if typed[n]})
+    # The form knows only this project's workflows.
+    runs = matching_runs(project, typed["workflow"], state=typed["state"], trigger=typed["trigger"])
     if typed["from"]:
         runs = runs.filter(plan_time__gte=typed["from"])
     if typed["to"]:

@@ -20,7 +20,7 @@ TABS = ("instances", "graph", "gantt", "parameters")
 
 def _instances(request: HttpRequest, run: Run) -> dict[str, Any]:
     instances = run.instances.annotate(
-        child_id=F("child_run"), error=Left("attempt__error", 200)
+        child_id=F("child_run"), error=Left("attempt__error", 400)
     ).order_by("pk")
     if (state := request.GET.get("state")) in State.values:
         instances = instances.filter(state=state)

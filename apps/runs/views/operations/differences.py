@@ -194,6 +194,7 @@ class Differences:
 
     def __init__(self) -> None:
         self._static = cache(self._compare)
+        self._globals = cache(global_scope)
 
     def of(self, run: Run, instances: Sequence[Instance]) -> list[Difference]:
         latest = run.workflow.version_id
@@ -214,7 +215,7 @@ class Differences:
                 frozen.versions[pk], version, (_("Sub-workflow {name} ·").format(name=name) + " ")
             )
             versions |= {frozen.versions[pk], version or own}
-        scopes = (frozen.globals.get(project_id, {}), global_scope(project_id))
+        scopes = (frozen.globals.get(project_id, {}), self._globals(project_id))
         if scopes[0] != scopes[1]:
             read = {n for v in versions for s in scopes for n in _globals_read(load_plan(v), s)}
             used = ({name: scope[name] for name in read & scope.keys()} for scope in scopes)

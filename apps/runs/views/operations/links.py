@@ -1,5 +1,6 @@
 """Links to things in any project, which name them only to those who may read it."""
 
+import re
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
@@ -14,6 +15,9 @@ from django.utils.translation import gettext as _
 from apps.params.context import business_date
 from apps.projects.models import Project, Role, User
 from apps.studio.models import Task, Workflow
+
+# The start of a failed statement, which would push the cause out of sight.
+_STATEMENT = re.compile(r"^(Line \d+), statement \d+ \(.*?\): ")
 
 
 @lru_cache(maxsize=1024)
@@ -30,7 +34,7 @@ def address(view: str, project: str, pk: int) -> SafeString:
 def first_line(text: str | None) -> str:
     """Of an error. An exit code says little, so the script's last output joins it."""
     joined = (text or "").strip().replace("\nLast output:", " Last output:", 1)
-    return joined.partition("\n")[0][:300]
+    return _STATEMENT.sub(r"\1: ", joined.partition("\n")[0])[:300]
 
 
 def backfill_url(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, NamedTuple
 
 from django.db.models import (
     Count,
@@ -29,6 +28,8 @@ from apps.runs.views.operations.links import first_line
 from apps.studio.models import Workflow
 
 LISTED = 50
+# Failures that nobody repairs pile up, so fewer are listed and only so many counted.
+EARLIER_LISTED, EARLIER_COUNTED = 10, 100
 # Named for each run.
 FAILURES = 3
 # Late is twice the usual time and at least a minute more; or this long due, or queued.
@@ -58,11 +59,26 @@ class Entry:
 
 @dataclass
 class Listing:
-    count: int
-    entries: list[Entry]
+    ids: list[int] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    most: int = LISTED
+    # There may be more than were counted.
+    is_cut: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.count)
+        return bool(self.ids)
+
+    @property
+    def count(self) -> int:
+        return len(self.ids)
+
+    @property
+    def counted(self) -> str:
+        return f"{self.count:,}{'+' * self.is_cut}"
+
+    @property
+    def newest(self) -> list[int]:
+        return sorted(self.ids, reverse=True)[: self.most]
 
     @property
     def runs(self) -> list[Run]:
@@ -74,14 +90,6 @@ class Slow:
     instance: Instance
     seconds: float
     usual: float
-
-
-class Unrepaired(NamedTuple):
-    pk: int
-    state: str
-    finished_at: datetime | None
-    # When the last of its failed instances ended.
-    failed_at: datetime | None
 
 
 def _own(state: State) -> QuerySet[Instance]:
@@ -111,42 +119,53 @@ class Night:
     def __init__(self, project: Project, now: datetime, length: timedelta, health: Health) -> None:
         self.project, self.now, self.since, self.health = project, now, now - length, health
         self._nightly = production.runs().exclude(origin=Trigger.BACKFILL)
-        self._top_runs = self._nightly.exclude(trigger=Trigger.PARENT)
+        self._top_runs = self._nightly.filter(project=project).exclude(trigger=Trigger.PARENT)
         self._workflows = project.workflows.filter(deleted_at=None).defer("draft")
-        sorted_ids = self._sort_out()
-        shown = {pk for ids in sorted_ids.values() for pk in ids[:LISTED]}
-        runs = self._nightly.select_related("workflow").defer("workflow__draft", "workflow__eras")
-        entries = {run.pk: Entry(run) for run in runs.filter(pk__in=shown)}
-        self.failed, self.failed_earlier, self.stuck, self.unstarted, self.waiting = (
-            Listing(len(ids), [entries[pk] for pk in ids[:LISTED] if pk in entries])
-            for ids in sorted_ids.values()
-        )
+        self.failed, self.stuck, self.unstarted, self.waiting = (Listing() for _each in range(4))
+        self.failed_earlier = Listing(most=EARLIER_LISTED)
+        self._sort_unrepaired()
+        self._sort_idle()
+        self._fill(self.failed, self.failed_earlier, self.stuck, self.unstarted, self.waiting)
         _add_failures({e.run.pk: e for e in (*self.failed.entries, *self.failed_earlier.entries)})
 
-    def _sort_out(self) -> dict[str, list[int]]:
-        """The ids in each listing, newest first."""
-        ids: dict[str, list[int]] = {
-            name: [] for name in ("failed", "earlier", "stuck", "unstarted", "waiting")
-        }
-        for run in self._unrepaired():
-            just_stopped = run.state == State.STOPPED and self._is_recent(run.finished_at)
-            if run.failed_at:
-                ids["failed" if self._is_recent(run.failed_at) else "earlier"].append(run.pk)
-            elif run.state == State.BLOCKED or just_stopped:
-                ids["stuck"].append(run.pk)
-        for pk, first_queued, last_queued, has_failure in self._idle():
+    def _sort_unrepaired(self) -> None:
+        runs = self._unrepaired()
+        lately = runs.filter(
+            Q(finished_at=None) | Q(finished_at__gte=self.since), state__in=production.UNSUCCESSFUL
+        )
+        last_failure = _extreme(_own(State.FAILED), "MAX", "finished_at")
+        for pk, state, failed_at in lately.values_list("pk", "state", last_failure):
+            if failed_at:
+                (self.failed if failed_at >= self.since else self.failed_earlier).ids.append(pk)
+            elif state in (State.BLOCKED, State.STOPPED):
+                self.stuck.ids.append(pk)
+        earlier = runs.filter(state=State.FAILED, finished_at__lt=self.since).order_by("-pk")
+        self.failed_earlier.ids += earlier.values_list("pk", flat=True)[:EARLIER_COUNTED]
+        self.failed_earlier.is_cut = self.failed_earlier.count >= EARLIER_COUNTED
+
+    def _sort_idle(self) -> None:
+        # Child runs too: a parent counts as running for as long as its child stands still.
+        idle = self._nightly.filter(
+            ~Exists(_own(State.RUNNING)),
+            project=self.project,
+            state__in=(State.WAITING, State.RUNNING),
+        )
+        for pk, first_queued, last_queued, has_failure in idle.values_list(
+            "pk",
+            _extreme(_own(State.QUEUED), "MIN", "queued_at"),
+            _extreme(_own(State.QUEUED), "MAX", "queued_at"),
+            Exists(_own(State.FAILED)),
+        ):
             if first_queued and first_queued < self.now - QUEUED_TOO_LONG:
-                ids["unstarted"].append(pk)
+                self.unstarted.ids.append(pk)
             elif not has_failure and not (last_queued and last_queued > self.now - JUST_QUEUED):
-                ids["waiting"].append(pk)
-        return {name: sorted(each, reverse=True) for name, each in ids.items()}
+                self.waiting.ids.append(pk)
 
-    def _is_recent(self, moment: datetime | None) -> bool:
-        return moment is not None and moment >= self.since
-
-    def _in(self, *states: State) -> Q:
-        # On its own, this reads the index of states; as one condition of many, SQLite may not.
-        return Q(pk__in=self.project.runs.filter(state__in=states).values("pk"))
+    def _fill(self, *listings: Listing) -> None:
+        runs = self._nightly.select_related("workflow").defer("workflow__draft", "workflow__eras")
+        found = runs.in_bulk({pk for listing in listings for pk in listing.newest})
+        for listing in listings:
+            listing.entries = [Entry(found[pk]) for pk in listing.newest if pk in found]
 
     @cached_property
     def _made_lately(self) -> Q:
@@ -156,47 +175,31 @@ class Night:
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        runs = self._top_runs.filter(self._made_lately, project=self.project)
+        runs = self._top_runs.filter(self._made_lately)
         return dict(runs.values_list("state").annotate(Count("pk")))
 
     @cached_property
     def running(self) -> int:
-        return self._top_runs.filter(self._in(State.RUNNING)).count()
+        return self._top_runs.filter(state=State.RUNNING).count()
 
-    def _unrepaired(self) -> list[Unrepaired]:
-        made_good = production.runs().filter(
+    def _unrepaired(self) -> QuerySet[Run]:
+        run_again = self._nightly.filter(
             workflow=OuterRef("workflow"),
             plan_time=OuterRef("plan_time"),
             pk__gt=OuterRef("pk"),
             finished_at__isnull=False,
         )
         # That is, succeeded. Asked for by state, SQLite would read every success of the workflow.
-        made_good = made_good.exclude(state__in=(State.FAILED, State.STOPPED))
+        run_again = run_again.exclude(state__in=(State.FAILED, State.STOPPED))
         # A backfill may hold only some of the tasks, so it counts once their slots are satisfied.
         satisfied = Slot.objects.filter(
-            task=OuterRef("task"), period=OuterRef("run__period"), state=State.SUCCEEDED
+            task=OuterRef("task"), period=OuterRef(OuterRef("period")), state=State.SUCCEEDED
         )
-        owed = Instance.objects.filter(~Exists(satisfied), run=OuterRef("pk"))
-        # One instance for many dates has no run at this plan time.
-        later = satisfied.filter(instance__gt=OuterRef("pk"))
-        covered = Instance.objects.filter(Exists(later), run=OuterRef("pk"))
-        untouched = ~Exists(made_good) & ~Exists(covered)
-        not_backfilled = untouched | Exists(owed.exclude(state=State.SUCCEEDED))
-        not_run_again = ~Exists(made_good.exclude(trigger=Trigger.BACKFILL))
-        unsuccessful = self._in(*(state for state in State if state != State.SUCCEEDED))
-        runs = self._top_runs.filter(unsuccessful, not_run_again, not_backfilled)
-        failed_at = _extreme(_own(State.FAILED), "MAX", "finished_at")
-        return [Unrepaired(*row) for row in runs.values_list(*Unrepaired._fields[:3], failed_at)]
-
-    def _idle(self) -> QuerySet[Any, Any]:
-        # Child runs too: a parent counts as running for as long as its child stands still.
-        unfinished = self._nightly.filter(self._in(State.WAITING, State.RUNNING))
-        return unfinished.filter(~Exists(_own(State.RUNNING))).values_list(
-            "pk",
-            _extreme(_own(State.QUEUED), "MIN", "queued_at"),
-            _extreme(_own(State.QUEUED), "MAX", "queued_at"),
-            Exists(_own(State.FAILED)),
+        owed = Instance.objects.filter(
+            ~Exists(satisfied), run=OuterRef("pk"), state__in=production.UNSUCCESSFUL
         )
+        # The `or` also has PostgreSQL test run by run, so that it can stop at a limit.
+        return self._top_runs.filter(~Exists(run_again), Q(period="") | Q(Exists(owed)))
 
     @cached_property
     def slow(self) -> list[Slow]:
@@ -255,12 +258,14 @@ class Night:
     def backfills(self) -> dict[str, int]:
         """How many are `held`, and how many others `failed` lately and are not made good."""
         still_failed = Slot.objects.filter(instance=OuterRef("pk"), state=State.FAILED)
-        failures = Instance.objects.filter(
-            Exists(still_failed),
-            project=self.project,
-            state=State.FAILED,
-            finished_at__gte=self.since,
-            run__step__backfill=OuterRef("pk"),
+        unsuccessful = self.project.runs.filter(
+            trigger=Trigger.BACKFILL, state__in=production.UNSUCCESSFUL
+        )
+        failures = _own(State.FAILED).filter(Exists(still_failed), finished_at__gte=self.since)
+        failing = list(
+            unsuccessful.filter(Exists(failures))
+            .values_list("step__backfill", flat=True)
+            .distinct()
         )
         holding = Group.objects.filter(backfill=OuterRef("pk"), held_at__isnull=False)
         is_held = Q(Exists(holding)) | Q(state=State.BLOCKED)
@@ -269,7 +274,7 @@ class Night:
         )
         return unsettled.aggregate(
             held=Count("pk", filter=is_held),
-            failed=Count("pk", filter=~is_held & Q(Exists(failures))),
+            failed=Count("pk", filter=~is_held & Q(pk__in=failing)),
         )
 
     @property

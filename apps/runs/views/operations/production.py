@@ -1,9 +1,11 @@
 """Reading production runs, which is all but the temporary ones and their children."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from statistics import median
+from typing import NamedTuple
 
+from django.db import connection
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from apps.runs.models import Instance, Run, State, Trigger
@@ -12,6 +14,8 @@ from apps.studio.schedules.timeline import Era
 
 USUAL_OF = 20
 FEWEST_FOR_USUAL = 3
+# Named one by one, so that a query can use an index of states.
+UNSUCCESSFUL = [state for state in State if state != State.SUCCEEDED]
 
 
 def runs() -> QuerySet[Run]:
@@ -22,37 +26,53 @@ def instances() -> QuerySet[Instance]:
     return Instance.objects.exclude(run__origin=Trigger.TEMPORARY)
 
 
+def newest_first(instances: QuerySet[Instance], task: int | OuterRef) -> QuerySet[Instance]:
+    if connection.vendor == "sqlite":
+        return instances.filter(task=task).order_by("-pk")
+    # Given an equality, PostgreSQL may walk through every task's instances backwards by id.
+    return instances.filter(task__gte=task, task__lte=task).order_by("-task", "-pk")
+
+
+def _any_of(conditions: Iterable[Q]) -> Q:
+    return Q(Q(pk__in=[]), *conditions, _connector=Q.OR)
+
+
 def current_era(workflow: Workflow) -> Era | None:
     """The submitted schedule and zone, without loading the version."""
     eras = workflow.timeline.eras
     return eras[-1] if eras else None
 
 
-def recent_runs(workflow_ids: Collection[int], count: int) -> dict[int, list[Run]]:
+class Recent(NamedTuple):
+    pk: int
+    state: str
+    plan_time: datetime
+    timezone: str
+
+
+def recent_runs(workflow_ids: Collection[int], count: int) -> dict[int, list[Recent]]:
     """Oldest first. Finding where each strip starts spares reading every run there ever was."""
     times = runs().filter(workflow=OuterRef("pk")).order_by("-plan_time").values("plan_time")
     starts = Workflow.objects.filter(pk__in=workflow_ids).values_list(
         "pk", Subquery(times[count - 1 : count])
     )
-    wanted = Q(pk__in=[])
-    for pk, start in starts:
-        wanted |= Q(workflow=pk, plan_time__gte=start) if start else Q(workflow=pk)
-    found: dict[int, list[Run]] = {pk: [] for pk in workflow_ids}
-    for run in runs().filter(wanted).order_by("plan_time", "pk"):
-        found[run.workflow_id].append(run)
+    strips = (Q(workflow=pk, plan_time__gte=at) if at else Q(workflow=pk) for pk, at in starts)
+    wanted = runs().filter(_any_of(strips)).order_by("plan_time", "pk")
+    found: dict[int, list[Recent]] = {pk: [] for pk in workflow_ids}
+    for workflow_id, *run in wanted.values_list("workflow", *Recent._fields):
+        found[workflow_id].append(Recent(*run))
     return {pk: strip[-count:] for pk, strip in found.items()}
 
 
 def usual_seconds(task_ids: Collection[int]) -> dict[int, float]:
     """The median of each task's recent real successes, if it has enough of them."""
-    real = instances().filter(state=State.SUCCEEDED, marked=False, dry_run=False)
-    ids = real.filter(task=OuterRef("pk")).order_by("-pk").values("pk")
+    # Asked for by state, SQLite would read every success there ever was.
+    real = instances().exclude(state__in=UNSUCCESSFUL).filter(marked=False, dry_run=False)
+    ids = newest_first(real, OuterRef("pk")).values("pk")
     starts = Task.objects.filter(pk__in=task_ids).values_list(
         "pk", Subquery(ids[USUAL_OF - 1 : USUAL_OF])
     )
-    wanted = Q(pk__in=[])
-    for pk, start in starts:
-        wanted |= Q(task=pk, pk__gte=start or 0)
+    wanted = _any_of(Q(task=pk, pk__gte=start or 0) for pk, start in starts)
     lengths: dict[int, list[float]] = {}
     for task_id, *span in real.filter(wanted).values_list("task", "started_at", "finished_at"):
         lengths.setdefault(task_id, []).append(seconds_between(*span) or 0)

@@ -92,8 +92,10 @@ def _parts(project: Project, run_ids: set[int], instance_ids: set[int]) -> list[
     for pk, run_id in instances.values_list("pk", "run"):
         chosen.setdefault(run_id, []).append(pk)
     wanted = run_ids | chosen.keys()
-    runs = project.runs.filter(pk__in=wanted).select_related("workflow").order_by("plan_time", "pk")
+    runs = project.runs.filter(pk__in=wanted).select_related("workflow")
     parts = [Part(run, None if run.pk in run_ids else chosen[run.pk]) for run in runs]
+    # Here, as SQLite would read all the project's runs for their order.
+    parts.sort(key=lambda part: (part.run.plan_time, part.run.pk))
     if len(parts) != len(wanted) or sum(map(len, chosen.values())) != len(instance_ids):
         raise Http404
     return parts

@@ -4,13 +4,16 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from django.db.models import Exists, OuterRef, Subquery
 from django.utils.translation import gettext as _
 
 from apps.errors import Refused
+from apps.languages import listed
 from apps.projects.models import User
 from apps.runs import repair
-from apps.runs.models import Instance, Run, Trigger
+from apps.runs.models import Instance, Run
 from apps.runs.reruns import RerunChoice, rerun_targets
+from apps.runs.views.operations import production
 from apps.runs.views.operations.consequences import (
     MAX_CHILDREN,
     Child,
@@ -18,6 +21,7 @@ from apps.runs.views.operations.consequences import (
     children_of,
 )
 from apps.runs.views.operations.differences import Difference, Differences
+from apps.studio.models import Workflow
 
 RERUN = "rerun"
 
@@ -43,12 +47,17 @@ class Part:
         return _("{workflow}, run {pk}").format(workflow=self.run.workflow.name, pk=self.run.pk)
 
     @property
+    def names(self) -> str:
+        return listed(instance.name for instance in self.targets)
+
+    @property
     def states(self) -> list[tuple[str, int]]:
         return Counter(instance.state for instance in self.targets).most_common()
 
 
 def preview(parts: list[Part], action: str, choice: RerunChoice) -> None:
     differences, room = Differences(), MAX_CHILDREN
+    newest = _newest_slots({part.run.workflow_id for part in parts if action == RERUN})
     for part in parts:
         if action != RERUN:
             part.targets = repair.action_targets(part.run, part.instance_ids, repair.Action(action))
@@ -59,7 +68,9 @@ def preview(parts: list[Part], action: str, choice: RerunChoice) -> None:
             part.refusal = str(refusal)
         if part.targets or part.unrepeatable:
             part.differences = differences.of(part.run, [*part.targets, *part.unrepeatable])
-            part.later_slot = _later_slot(part.run)
+            later = newest.get(part.run.workflow_id)
+            if part.run.period and later and later > part.run.plan_time:
+                part.later_slot = later
             part.children = children_of(part.run, part.targets, room)
             room -= len(part.children)
         if part.differences:
@@ -78,19 +89,18 @@ def _preview_rerun(part: Part, choice: RerunChoice) -> None:
             part.targets.append(instance)
 
 
-def _later_slot(run: Run) -> datetime | None:
-    if not run.period:
-        return None
-    later = Run.objects.filter(workflow=run.workflow_id, plan_time__gt=run.plan_time)
-    started = later.exclude(period="").exclude(trigger=Trigger.TEMPORARY)
-    ran = started.filter(instances__tries__gt=0).order_by("-plan_time")
-    return ran.values_list("plan_time", flat=True).first()
+def _newest_slots(workflow_ids: set[int]) -> dict[int, datetime | None]:
+    """By workflow: the plan time of the latest slot for which anything has been tried."""
+    tried = Exists(Instance.objects.filter(run=OuterRef("pk"), tries__gt=0))
+    ran = production.runs().filter(tried, workflow=OuterRef("pk")).exclude(period="")
+    newest = Subquery(ran.order_by("-plan_time").values("plan_time")[:1])
+    return dict(Workflow.objects.filter(pk__in=workflow_ids).values_list("pk", newest))
 
 
 def carry_out(user: User, parts: list[Part], action: str, choice: RerunChoice) -> list[Part]:
-    """Each run in a transaction of its own, oldest first. Returns the parts that were done."""
+    """Each run in turn, in a transaction of its own. Returns the parts that were done."""
     done = []
-    for part in sorted(parts, key=lambda part: part.run.plan_time):
+    for part in parts:
         if part.refusal or not part.targets:
             continue
         try:

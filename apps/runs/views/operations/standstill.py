@@ -13,6 +13,7 @@ from django.db.models.functions import Coalesce, Left
 from apps.backfills.models import Need, Step
 from apps.runs import slots, turns
 from apps.runs.models import STUCK, Hold, Instance, Run, Slot, State, Trigger, Wait
+from apps.runs.views.operations.production import UNSUCCESSFUL
 from apps.studio.models import Task
 
 # How many runs away a root cause is looked for.
@@ -92,13 +93,14 @@ def _rows(condition: Q) -> list[Row]:
 def _firsts(run_ids: set[int]) -> tuple[list[Row], Counter[tuple[int, str]]]:
     """Of leading rows: all that run, each run's first in every other state, and the counts."""
     held = (State.WAITING, State.BLOCKED)
-    unsuccessful = [state for state in State if state != State.SUCCEEDED]
     leading = Instance.objects.filter(
-        Q(pending=0) | ~Q(state__in=held), run__in=run_ids, state__in=unsuccessful
+        Q(pending=0) | ~Q(state__in=held), run__in=run_ids, state__in=UNSUCCESSFUL
     )
     groups = list(leading.values_list("run", "state").annotate(Min("pk"), Count("pk")))
-    running = Instance.objects.filter(run__in=run_ids, state=State.RUNNING).values("pk")
-    rows = _rows(Q(pk__in=[first for *_, first, _count in groups]) | Q(pk__in=running))
+    ids = [first for *_, first, _count in groups]
+    if running := [run_id for run_id, state, *_ in groups if state == State.RUNNING]:
+        ids += leading.filter(run__in=running, state=State.RUNNING).values_list("pk", flat=True)
+    rows = _rows(Q(pk__in=ids))
     return rows, Counter({(run_id, state): count for run_id, state, _, count in groups})
 
 

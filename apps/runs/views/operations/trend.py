@@ -69,11 +69,11 @@ def task_history(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     )
     if is_unchanged(request, revision := site_revision()):
         return unchanged()
-    instances = production.instances().filter(task=task).select_related("run", "attempt")
+    instances = production.newest_first(production.instances(), task.pk)
     if before := request.GET.get("before"):
         instances = instances.filter(pk__lt=whole_number(before))
     heavy = ("attempt__script", "attempt__params", "attempt__outputs")
-    found = list(instances.defer(*heavy).order_by("-pk")[: PAGE + 1])
+    found = list(instances.select_related("run", "attempt").defer(*heavy)[: PAGE + 1])
     shown = sorted(found[:PAGE], key=lambda instance: (instance.run.plan_time, instance.pk))
     context = {
         "project": task.project,

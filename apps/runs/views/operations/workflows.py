@@ -1,8 +1,11 @@
 """The list of workflows, and the live state that operators switch."""
 
+from zoneinfo import ZoneInfo
+
 from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef, Q
 from django.http import HttpRequest, HttpResponse
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
@@ -10,15 +13,29 @@ from django_htmx.http import trigger_client_event
 
 from apps.projects.access import load, load_project, signed_in
 from apps.projects.models import Role
+from apps.projects.templatetags.ui import state_badge
 from apps.projects.views.responses import toast
 from apps.runs.views.history.live import is_unchanged, paced, site_revision, unchanged
 from apps.runs.views.operations import production
+from apps.runs.views.operations.links import address_around
 from apps.runs.views.operations.pages import render_live, search_text
 from apps.studio import live
 from apps.studio.models import Task, Workflow
 
 PAGE = 50
 STRIP = 12
+
+
+def _strip(project: str, runs: list[production.Recent]) -> SafeString:
+    """Written here, because a template is slow over a page's 600."""
+    start, end = address_around("run", project)
+    return SafeString(
+        "".join(
+            f'<a href="{start}{pk}{end}" title="{at.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M}">'
+            f"{state_badge(state, icon_only=True)}</a>"
+            for pk, state, at, zone in runs
+        )
+    )
 
 
 @paced
@@ -33,7 +50,10 @@ def workflows(request: HttpRequest, project: str) -> HttpResponse:
     ordered = listed.alias(unsubmitted=Q(version=None)).order_by("unsubmitted", "name")
     page = Paginator(ordered, PAGE).get_page(request.GET.get("page"))
     strips = production.recent_runs([workflow.pk for workflow in page], STRIP)
-    rows = [(workflow, production.current_era(workflow), strips[workflow.pk]) for workflow in page]
+    rows = [
+        (workflow, production.current_era(workflow), runs, _strip(project, runs))
+        for workflow, runs in zip(page, strips.values(), strict=True)
+    ]
     context = {"project": found, "page": page, "rows": rows, "text": text}
     return render_live(request, "workflows", context, revision=revision)
 
