@@ -103,6 +103,8 @@ def _prepare_for_threads() -> None:
     # glibc would give each thread a heap of its own, and each would stay at its largest.
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+    # So would Arrow's own allocator.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 @contextmanager
