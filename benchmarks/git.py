@@ -21,7 +21,7 @@ TASKS_A_WORKFLOW = 50
 MAKE_ADMIN = "from apps.api.first_start import make_admin; make_admin()"
 
 
-def project_of(tasks: int) -> dict[str, Any]:
+def project_of(tasks: int, tasks_a_workflow: int = TASKS_A_WORKFLOW) -> dict[str, Any]:
     columns = "".join(f"  sum(amount_{n}) as c{n},\n" for n in range(10))
     query = f"select\n{columns}  '${{day}}'\nfrom orders\n"
     workflows = [
@@ -36,10 +36,10 @@ def project_of(tasks: int) -> dict[str, Any]:
                     "script": f"insert into sales_{n}\n{query}",
                     "after": [f"load_{n - 1}"] if n > first else [],
                 }
-                for n in range(first, min(first + TASKS_A_WORKFLOW, tasks))
+                for n in range(first, min(first + tasks_a_workflow, tasks))
             ],
         }
-        for first in range(0, tasks, TASKS_A_WORKFLOW)
+        for first in range(0, tasks, tasks_a_workflow)
     ]
     return {"project": "big", "workflows": workflows}
 

@@ -1,6 +1,6 @@
 """How a draft differs from production, and the mix of both that a Submit would ship."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,6 +15,8 @@ from apps.studio.specs import TaskSpec, WorkflowSettings
 from apps.studio.world import Outline
 
 SETTINGS = "settings"
+# Well below the most values that either database takes.
+IDS_A_STATEMENT = 10_000
 
 
 @dataclass(frozen=True)
@@ -56,16 +58,27 @@ def list_changes(workflow: Workflow) -> list[Change]:
     return changes
 
 
-def specs_of(nodes: dict[int, Node]) -> dict[int, TaskSpec]:
+def scripts_of(nodes: Iterable[Node]) -> dict[str, str]:
+    """By code."""
+    codes, scripts = list({node.code for node in nodes}), {}
+    for start in range(0, len(codes), IDS_A_STATEMENT):
+        stored = Code.objects.filter(pk__in=codes[start : start + IDS_A_STATEMENT])
+        scripts |= dict(stored.values_list("pk", "script"))
+    return scripts
+
+
+def specs_of(
+    nodes: dict[int, Node], scripts: Mapping[str, str] | None = None
+) -> dict[int, TaskSpec]:
     """Submitted tasks as their authors wrote them."""
-    codes = Code.objects.defer("template").in_bulk({node.code for node in nodes.values()})
+    scripts = scripts_of(nodes.values()) if scripts is None else scripts
     return {
         task_id: TaskSpec(
             name=node.name,
             kind=node.kind,
             params=node.params,
             settings=node.settings,
-            script=codes[node.code].script,
+            script=scripts[node.code],
         )
         for task_id, node in nodes.items()
     }

@@ -1,7 +1,7 @@
 """A project as its document: in a stable order, without defaults and without secrets."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,13 +13,13 @@ from apps.params.parameter import Parameter
 from apps.projects.models import Project, User
 from apps.projects.parameters import ParameterEntry
 from apps.sources.models import WAREHOUSE, DataSource
-from apps.studio.changes import specs_of, submitted_settings
+from apps.studio.changes import scripts_of, specs_of, submitted_settings
 from apps.studio.following import load_shelves
 from apps.studio.models import Task, Workflow
-from apps.studio.plans import load_plan, load_plans
+from apps.studio.plans import load_plan, load_plans, submitted_nodes
 from apps.studio.project_document import HIDDEN, TaskDocument, Upstream, WorkflowDocument
 from apps.studio.schedules.schedule import Schedule
-from apps.studio.specs import Edge, TaskSpec
+from apps.studio.specs import Edge, TaskSpec, WorkflowSettings
 
 Json = dict[str, Any]
 # What people look for first. Every other field follows, in the order of its model.
@@ -110,8 +110,7 @@ class Exporter:
 
     def document(self, only: Collection[str] | None = None) -> Json:
         chosen = [w for name, w in self.workflows.items() if only is None or name in only]
-        load_plans(w.version_id for w in chosen if w.version_id)
-        workflows = [self.workflow(workflow) for workflow in chosen]
+        workflows = list(self.described(chosen))
         return self.head() | ({"workflows": workflows} if workflows else {})
 
     def head(self) -> Json:
@@ -139,16 +138,24 @@ class Exporter:
                 entry["workflows"] = [n for n, w in self.workflows.items() if w.pk in allowed]
         return entries
 
-    def workflow(self, workflow: Workflow) -> Json:
+    def described(self, workflows: Collection[Workflow]) -> Iterator[Json]:
         if self.drafts:
-            settings = workflow.settings
-            drafts = workflow.tasks.filter(deleted_at=None)
-            # A task made while this is read waits for the next export.
-            specs = {task.pk: task.spec for task in drafts if task.pk in self._rows}
-        else:
-            assert workflow.version_id
-            plan = load_plan(workflow.version_id)
-            settings, specs = plan.settings, specs_of(plan.nodes)
+            drafts: dict[int, dict[int, TaskSpec]] = {workflow.pk: {} for workflow in workflows}
+            for task in Task.objects.filter(workflow__in=drafts, deleted_at=None):
+                # A task made while this is read waits for the next export.
+                if task.pk in self._rows:
+                    drafts[task.workflow_id][task.pk] = task.spec
+            return (self._workflow(w, w.settings, drafts[w.pk]) for w in workflows)
+        plans = load_plans(w.version_id for w in workflows if w.version_id)
+        scripts = scripts_of(node for plan in plans.values() for node in plan.nodes.values())
+        return (
+            self._workflow(w, submitted_settings(w), specs_of(submitted_nodes(w), scripts))
+            for w in workflows
+        )
+
+    def _workflow(
+        self, workflow: Workflow, settings: WorkflowSettings, specs: dict[int, TaskSpec]
+    ) -> Json:
         owners = Counter(self._rows[task_id].owner for task_id in specs)
         owner = max(sorted(owners), key=owners.__getitem__, default=None)
         follows_project = settings.timezone == self.project.timezone

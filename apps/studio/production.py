@@ -10,12 +10,10 @@ from apps import statements
 from apps.projects import audit
 from apps.projects.models import User
 from apps.projects.parameters import by_name, record_change
-from apps.studio.changes import submitted_settings
+from apps.studio.changes import IDS_A_STATEMENT, submitted_settings
 from apps.studio.compiler import Compiler
 from apps.studio.models import Task, Version, Workflow
 from apps.studio.plans import Plan
-
-IDS_A_STATEMENT = 10_000
 
 
 def store_versions(

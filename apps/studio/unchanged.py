@@ -1,5 +1,6 @@
 """Which of a document's workflows production already has. It only reads, so it holds nobody up."""
 
+from contextlib import suppress
 from uuid import UUID
 
 from apps.documents import as_json
@@ -29,16 +30,14 @@ def unchanged_versions(user: User, project: Project, document: ProjectDocument) 
         },
         document,
     )
-    same = {}
-    for described in document.workflows:
-        workflow = exporter.workflows.get(described.name)
-        if workflow and workflow.version_id:
-            try:
-                if comparer.matches(described, exporter.workflow(workflow)):
-                    same[described.name] = workflow.version_id
-            except (Refused, KeyError):
-                # Applying it names the mistake, or sees what was submitted meanwhile.
-                continue
+    named = {w.name: w for w in document.workflows if w.name in exporter.workflows}
+    workflows, same = [exporter.workflows[name] for name in named], {}
+    # Applying a workflow sees what was submitted meanwhile, and names a mistake.
+    with suppress(KeyError):
+        for workflow, exported in zip(workflows, exporter.described(workflows), strict=True):
+            with suppress(Refused, KeyError):
+                if workflow.version_id and comparer.matches(named[workflow.name], exported):
+                    same[workflow.name] = workflow.version_id
     return same
 
 

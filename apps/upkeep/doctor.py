@@ -21,7 +21,7 @@ from apps.projects.models import Project
 from apps.projects.secrets import key_file
 from apps.runs.models import Attempt
 from apps.studio.models import Workflow
-from apps.studio.plans import load_plan
+from apps.studio.plans import load_plans
 from apps.studio.specs import DEFAULT_QUEUE
 from apps.upkeep import keys, presence
 from apps.upkeep.archive import schema
@@ -183,11 +183,11 @@ def check_workers() -> Finding:
     load = Load()
     in_use = {queue.name for queue in load.queues if queue.ready or queue.held}
     submitted = Workflow.objects.filter(deleted_at=None).exclude(version=None)
-    for version_id in submitted.values_list("version", flat=True):
-        nodes = load_plan(version_id).nodes.values()
+    for plan in load_plans(submitted.values_list("version", flat=True)).values():
+        nodes = plan.nodes.values()
         in_use |= {node.settings.queue if node.kind.executes else DEFAULT_QUEUE for node in nodes}
     served = {queue.name for queue in load.queues if queue.workers}
-    if lacking := sorted(in_use - served):
+    if (lacking := sorted(in_use - served)) and (served or lacking != [DEFAULT_QUEUE]):
         wanted = lacking if settings.REDIS_URL else sorted(in_use | served)
         step = f"Run `{_command_for('worker')} --queues {','.join(wanted)}`."
         return _failed(f"No worker takes the queue {', '.join(lacking)}.", step)

@@ -1,7 +1,7 @@
 """Tables as lines of JSON that mean the same on SQLite and PostgreSQL, one row at a time.
 
 A line is a list of column values: a moment is text in UTC, a JSON document is its text, a UUID is
-32 digits, a duration is microseconds and bytes are Base64.
+32 digits, a duration is microseconds, bytes are Base64, and true and false may be 1 and 0.
 """
 
 import json
@@ -16,6 +16,7 @@ from zipfile import BadZipFile, ZipFile
 
 from django.db import connection, transaction
 from django.db.models import Model
+from pydantic_core import from_json
 
 from apps.upkeep.archive.manifest import Table, table_member
 from apps.upkeep.archive.schema import Models
@@ -67,10 +68,13 @@ def _portable(value: object) -> object:
 def write_table(archive: ZipFile, model: type[Model]) -> Table:
     name, count = model._meta.db_table, 0
     columns = [str(field.column) for field in model._meta.local_concrete_fields]
-    query = f"select {_quoted(*columns)} from {_quoted(name)}"
-    query += (
-        " limit 0" if name in LEFT_EMPTY else f" order by {_quoted(str(model._meta.pk.column))}"
-    )
+    rest = "limit 0" if name in LEFT_EMPTY else f"order by {_quoted(str(model._meta.pk.column))}"
+    types = {field.get_internal_type() for field in model._meta.local_concrete_fields}
+    # SQLite spells a line several times faster, but takes no bytes and may round a fraction.
+    by_database = _is_sqlite() and types.isdisjoint(("BinaryField", "FloatField", "DecimalField"))
+    selected = _quoted(*columns)
+    selected = f"cast(json_array({selected}) as blob)" if by_database else selected
+    query = f"select {selected} from {_quoted(name)} {rest}"
     encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_portable).encode
     member: Any = archive.open(table_member(name), "w", force_zip64=True)
     with (
@@ -80,7 +84,7 @@ def write_table(archive: ZipFile, model: type[Model]) -> Table:
         closing(cursor.execute(query) if _is_sqlite() else cursor.stream(query)) as rows,
     ):
         for row in rows:
-            file.write(f"{encode(row)}\n".encode())
+            file.write((row[0] if by_database else encode(row).encode()) + b"\n")
             count += 1
     return Table(columns=columns, rows=count, last_id=_last_id(model))
 
@@ -143,7 +147,7 @@ def _read_rows(archive: ZipFile, table: Table, model: type[Model]) -> Iterator[l
     with BufferedReader(member, BUFFER_BYTES) as file:
         for line in file:
             count += 1
-            row = json.loads(line.decode())
+            row = from_json(line)
             for index, read in special:
                 row[index] = None if row[index] is None else read(row[index])
             yield row
