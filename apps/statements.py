@@ -117,9 +117,11 @@ def values(
     return _fetch(database, sql, parameters, converters, one_plan=limit is None or bool(order))
 
 
-def select(model: type[M], where: Mapping[str, Any], **options: Any) -> list[M]:
-    """Takes the options of `values`."""
-    names = _all_names(model)
+def select(
+    model: type[M], where: Mapping[str, Any], *, only: tuple[str, ...] = (), **options: Any
+) -> list[M]:
+    """Takes the options of `values`. `only` lists the columns to read, and must include the id."""
+    names = tuple(n for n in _all_names(model) if n in only) if only else _all_names(model)
     return [
         model.from_db(DEFAULT_DB_ALIAS, names, r) for r in values(model, names, where, **options)
     ]
@@ -232,7 +234,8 @@ def _columns(model: type[Model], names: tuple[str, ...]) -> _Columns:
     fields = tuple(known[name] for name in names)
     listed = ", ".join(f'"{field.column}"' for field in fields)
     stores = tuple(None if _is_plain(field) else field.get_db_prep_save for field in fields)
-    return _Columns(fields, listed, _converters(field.cached_col for field in fields), stores)
+    converters = _converters(field.get_col(model._meta.db_table) for field in fields)
+    return _Columns(fields, listed, converters, stores)
 
 
 def _is_plain(field: Field) -> bool:

@@ -6,12 +6,15 @@ and `scheduler` instead. Every task is `echo DATE` in bash, and four run at once
 
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,7 @@ from tests.server import Server, eventually
 
 Figures = Iterator[tuple[str, str]]
 POLL_SECONDS = 0.005
+SCRIPTS = {"shell": "echo ${bizdate}", "sql": "select ${bizdate}", "python": "print(${bizdate})"}
 
 
 def task(name: str, *after: str) -> dict[str, Any]:
@@ -51,14 +55,19 @@ def seconds_to_run(
 
 
 def single(server: Server) -> Figures:
-    scripts = {
-        "shell": "echo ${bizdate}",
-        "sql": "select ${bizdate}",
-        "python": "print(${bizdate})",
-    }
-    for kind, script in scripts.items():
+    for kind, script in SCRIPTS.items():
         tasks = [{"name": "only", "kind": kind, "script": script}]
         yield f"one {kind} task", f"{seconds_to_run(server, tasks, 11, POLL_SECONDS) * 1000:.0f} ms"
+
+
+def kinds(server: Server) -> Figures:
+    for kind, script in SCRIPTS.items():
+        tasks = [each | {"kind": kind, "script": script} for each in chain_of(200)]
+        seconds = seconds_to_run(server, tasks, 3, every=0.05)
+        yield f"each {kind} task of a chain of 200", f"{seconds / 200 * 1000:.1f} ms"
+    bare = partial(subprocess.run, [sys.executable, "-c", "print(1)"], capture_output=True, env={})
+    seconds = statistics.median(timeit.repeat(bare, number=1, repeat=51))
+    yield "starting the interpreter alone", f"{seconds * 1000:.1f} ms"
 
 
 def chain(server: Server) -> Figures:
@@ -124,7 +133,7 @@ def start(server: Server) -> Figures:
     yield "idle memory (PSS)", f"{idle_mib(server):.0f} MiB"
 
 
-WORKLOADS: list[Callable[[Server], Figures]] = [single, chain, fan, due, crowd, start]
+WORKLOADS: list[Callable[[Server], Figures]] = [single, kinds, chain, fan, due, crowd, start]
 
 
 def launch(server: Server) -> None:

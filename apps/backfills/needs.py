@@ -4,18 +4,28 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from apps import statements
 from apps.backfills.blueprint import Planned
-from apps.backfills.models import Backfill, Need
+from apps.backfills.models import Backfill, Group, Need, Step
 from apps.backfills.wanted import still_wanted
 from apps.runs.excerpts import covered_ticks
-from apps.runs.models import STUCK, Instance, Run, Slot, State, Wait
+from apps.runs.models import STUCK, Instance, Run, Slot, State
 from apps.runs.nudges import nudge
+from apps.runs.slots import PERIODS_A_QUERY, wait_for
 from apps.studio.schedules.timeline import Tick
 
 # The upstream slots that hold a backfill. One with no instance was only ever waited for.
 UNFINISHED = ~Q(state=State.SUCCEEDED) & Q(instance__isnull=False)
+
+
+@statements.built_once
+def _steps_between(
+    backfill_id: int, workflow_id: int, first: str, last: str
+) -> QuerySet[Step, tuple[int, str]]:
+    steps = Step.objects.filter(backfill=backfill_id, workflow=workflow_id)
+    return steps.filter(period__gte=first, period__lte=last).values_list("run", "period")
 
 
 class OwnSlots:
@@ -41,13 +51,14 @@ class OwnSlots:
 
     def _made_in(self, workflow_id: int, own: set[tuple[int, Tick]]) -> dict[tuple[int, Tick], str]:
         ticks = {tick.period: tick for _, tick in own}
-        steps = self.backfill.steps.filter(
-            workflow=workflow_id, period__range=(min(ticks), max(ticks))
-        )
-        instances = Instance.objects.filter(
-            run__in=steps.values("run"), task__in={task_id for task_id, _ in own}
-        )
-        made = list(instances.values_list("task", "run__period", "state"))
+        steps = _steps_between(self.backfill.pk, workflow_id, min(ticks), max(ticks))
+        periods = {run_id: period for run_id, period in steps if period in ticks}
+        run_ids, task_ids = list(periods), {task_id for task_id, _ in own}
+        made = []
+        for start in range(0, len(run_ids), PERIODS_A_QUERY):
+            wanted = {"run": run_ids[start : start + PERIODS_A_QUERY], "task": task_ids}
+            rows = statements.values(Instance, ("task", "run", "state"), wanted)
+            made += [(task_id, periods[run_id], state) for task_id, run_id, state in rows]
         has_joint = any(task_id == self.blueprint.joint_id for task_id, _ in own)
         if has_joint and (joint := self.backfill.joint_instance()):
             covered = covered_ticks(joint.run.plan, joint.task_id)
@@ -75,12 +86,15 @@ class OwnSlots:
 
     @cached_property
     def _made(self) -> dict[int, int]:
-        return dict(self.backfill.groups.values_list("number", "made"))
+        return dict(
+            map(tuple, statements.values(Group, ("number", "made"), {"backfill": self.backfill.pk}))
+        )
 
 
 def verdict(run: Run, instance: Instance) -> State | None:
     """None if the instance may run; else it is to wait, or is blocked."""
-    backfill = Backfill.objects.get(steps__run=run)
+    [[backfill_id]] = statements.values(Step, ("backfill",), {"run": run.pk})
+    [backfill] = statements.select(Backfill, {"id": backfill_id})
     needs: list[Need] = []
     holding: list[Slot] = []
     for task_id, own, others in _upstream(OwnSlots(backfill), run, instance.task_id):
@@ -98,10 +112,9 @@ def verdict(run: Run, instance: Instance) -> State | None:
         )
         if not backfill.blueprint.request.ignore_unfinished_upstream:
             holding += _unfinished(task_id, others)
-    Need.objects.filter(instance=instance).delete()
-    Need.objects.bulk_create(needs)
-    Wait.objects.filter(instance=instance).delete()
-    Wait.objects.bulk_create(Wait(instance=instance, slot=slot) for slot in set(holding))
+    statements.delete(Need, {"instance": instance.pk})
+    statements.insert(*needs)
+    wait_for(instance, set(holding))
     if any(need.stuck for need in needs) or any(slot.state in STUCK for slot in holding):
         return State.BLOCKED
     return State.WAITING if needs or holding else None
@@ -156,17 +169,30 @@ def touched_by(backfill: Backfill, periods: Mapping[int, str]) -> list[Need]:
     Their own are among them, so of a waiter and its upstream that commit at once, the later sees
     both.
     """
-    own = backfill.needs.filter(instance__run__in=periods)
-    tasks = Instance.objects.filter(run__in=periods).values("task")
-    news = Q(task__in=tasks.filter(state__in=(State.SUCCEEDED, *STUCK)), stuck=False)
-    on_them = backfill.needs.filter(
-        news | Q(task__in=tasks, stuck=True), period__in=set(periods.values())
-    )
+    ids = {
+        pk
+        for run_id, period in periods.items()
+        for [pk] in (*_needs_of(run_id), *_needs_with_news(backfill.pk, run_id, period))
+    }
+    needs = statements.select(Need, {"id": ids}) if ids else []
     joint = backfill.joint_instance()
     on_joint = (
         backfill.needs.filter(task=joint.task_id) if joint and joint.run_id in periods else ()
     )
-    return list({*own, *on_them, *on_joint})
+    return list({*needs, *on_joint})
+
+
+@statements.built_once
+def _needs_of(run_id: int) -> QuerySet[Need, tuple[int]]:
+    return Need.objects.filter(instance__run=run_id).values_list("pk")
+
+
+@statements.built_once
+def _needs_with_news(backfill_id: int, run_id: int, period: str) -> QuerySet[Need, tuple[int]]:
+    awaited = Instance.objects.filter(run=run_id, task=OuterRef("task"))
+    ended = awaited.filter(state__in=(State.SUCCEEDED, *STUCK))
+    needs = Need.objects.filter(backfill=backfill_id, period=period)
+    return needs.filter(Exists(ended) | Q(Exists(awaited), stuck=True)).values_list("pk")
 
 
 def review(backfill: Backfill, needs: Iterable[Need]) -> None:
@@ -181,11 +207,11 @@ def review(backfill: Backfill, needs: Iterable[Need]) -> None:
         if state is None or need.stuck != (state in STUCK):
             changed.add(need.instance_id)
     if met:
-        Need.objects.filter(pk__in=[need.pk for need in met]).delete()
+        statements.delete(Need, {"id": [need.pk for need in met]})
         relieved = {need.instance_id for need in met}
-        left = Need.objects.filter(instance__in=relieved).values_list("instance", flat=True)
-        changed |= relieved.difference(left.distinct())
+        left = statements.values(Need, ("instance",), {"instance": relieved}, distinct=True)
+        changed |= relieved.difference(pk for [pk] in left)
     if changed:
         # No other gets a new verdict, so its need would stay changed and nudge it for ever.
-        held = Instance.objects.filter(state__in=(State.WAITING, State.BLOCKED), pending=0)
-        nudge(held.filter(pk__in=changed).values_list("pk", flat=True))
+        held = {"id": changed, "state": (State.WAITING, State.BLOCKED), "pending": 0}
+        nudge(pk for [pk] in statements.values(Instance, ("id",), held))

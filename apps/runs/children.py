@@ -6,6 +6,7 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from apps import statements
 from apps.documents import as_json
 from apps.errors import Refused
 from apps.executors.job import Outcome
@@ -22,6 +23,10 @@ from apps.runs.stopping import stop_locked_run
 from apps.studio.models import Version
 
 AT_REST = (State.SUCCEEDED, *STUCK)
+
+
+def _child_of(instance: Instance, lock: statements.Lock = "") -> Run | None:
+    return next(iter(statements.select(Run, {"parent": instance.pk}, lock=lock)), None)
 
 
 def start_child(run: Run, instance: Instance, mapped: Sequence[Resolved]) -> None:
@@ -47,12 +52,13 @@ def start_child(run: Run, instance: Instance, mapped: Sequence[Resolved]) -> Non
         )
         for resolved in mapped
     ]
-    child = Run.objects.select_for_update(no_key=True).filter(parent=instance).first()
+    child = _child_of(instance, "FOR NO KEY UPDATE")
     if child and child.workflow_id == child_id:
         _resume(child, instance.attempt, version_id, run.snapshot_id, given)
         nudge([instance.pk])
         return
-    Run.objects.filter(parent=instance).update(parent=None)
+    if child:
+        statements.update(Run, {"id": child.pk}, parent=None)
     child = new_run(
         project_id=run.project_id,
         workflow_id=child_id,
@@ -103,10 +109,10 @@ def _may_be_repaired(child: Run, last: Attempt) -> bool:
 
 def follow_child(run: Run, instance: Instance) -> None:
     """Bring a sub-workflow instance that has started in line with its child."""
-    child = Run.objects.filter(parent=instance).first()
-    attempt = instance.attempt
-    if child is None or attempt is None or attempt.worker_id:
+    child, last = _child_of(instance), statements.select(Attempt, {"id": instance.attempt_id})
+    if child is None or not last or last[0].worker_id:
         return
+    [attempt] = last
     if instance.state != State.RUNNING:
         if instance.hold is Hold.CHILD:
             moved = child.state != State.BLOCKED

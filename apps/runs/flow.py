@@ -137,7 +137,9 @@ def replan(run: Run) -> None:
 
 def rearrange(run: Run) -> None:
     """Work out afresh what waits, is blocked and is ready."""
-    instances = {instance.task_id: instance for instance in Instance.objects.filter(run=run)}
+    instances = {
+        instance.task_id: instance for instance in statements.select(Instance, {"run": run.pk})
+    }
     recounts: dict[int, list[int]] = {}
     held_back: dict[int | None, list[Instance]] = {}
     ready = []

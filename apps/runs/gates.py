@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 
-from django.db.models import F
-
 from apps import statements
 from apps.runs.broker import wake_on_commit
 from apps.runs.models import Gate, Hold, Instance, Slot, State
@@ -23,18 +21,19 @@ def enter(limits: Mapping[str, int]) -> str | None:
     """Take a place behind every gate, or behind none: then the key of the full one is returned."""
     if not limits:
         return None
-    Gate.objects.bulk_create([Gate(key) for key in sorted(limits)], ignore_conflicts=True)
-    gates = Gate.objects.filter(key__in=limits)
-    for gate in gates.select_for_update().order_by("key"):
+    statements.insert(*map(Gate, sorted(limits)), ignore_conflicts=True)
+    gates = statements.select(Gate, {"key": list(limits)}, order=("key",), lock="FOR NO KEY UPDATE")
+    for gate in gates:
         if gate.holders >= limits[gate.key]:
             return gate.key
-    gates.update(holders=F("holders") + 1)
+    for gate in gates:
+        statements.update(Gate, {"key": gate.key}, holders=gate.holders + 1)
     return None
 
 
 def leave(keys: Iterable[str]) -> None:
     for key in sorted(keys):
-        Gate.objects.filter(key=key).update(holders=F("holders") - 1)
+        statements.count_down(Gate, {"key": key}, "holders")
         let_next_try(key)
 
 

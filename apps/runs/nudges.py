@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.dispatch import Signal
 
+from apps import statements
 from apps.runs.models import Nudge
 
 # Sent after a commit that stored nudges. If nobody acts on it, the scheduler's sweep does.
@@ -13,5 +14,5 @@ nudged = Signal()
 
 def nudge(instance_ids: Iterable[int]) -> None:
     if nudges := [Nudge(instance_id=pk) for pk in set(instance_ids)]:
-        Nudge.objects.bulk_create(nudges)
+        statements.insert(*nudges)
         transaction.on_commit(lambda: nudged.send(Nudge), robust=True)

@@ -4,8 +4,10 @@ import logging
 import threading
 from typing import Any
 
+from django.db.models import QuerySet
 from django.dispatch import receiver
 
+from apps import statements
 from apps.runs import flow
 from apps.runs.children import follow_child
 from apps.runs.models import Hold, Instance, Nudge, State, Wait
@@ -19,22 +21,35 @@ logger = logging.getLogger(__name__)
 _thread = threading.local()
 
 
+@statements.built_once
+def _nudged_after(nudge_id: int) -> QuerySet[Nudge, tuple[int, int]]:
+    return (
+        Nudge.objects.filter(pk__gt=nudge_id)
+        .order_by("pk")
+        .values_list("pk", "instance__run")[:500]
+    )
+
+
+@statements.built_once
+def _nudges_of(run_id: int) -> QuerySet[Nudge, tuple[int, int]]:
+    return Nudge.objects.filter(instance__run=run_id).values_list("pk", "instance")
+
+
 @receiver(nudged)
 def review_nudged(**_: Any) -> None:
     # Reviews leave nudges of their own; a loop takes them, where recursion would overflow.
     if getattr(_thread, "reviewing", False):
         return
     _thread.reviewing = True
-    broken: set[int] = set()
+    last = 0
     try:
-        runs = Nudge.objects.order_by("pk").values_list("instance__run", flat=True)
-        while run_ids := dict.fromkeys(runs.exclude(instance__run__in=broken)[:500]):
-            for run_id in run_ids:
+        while nudges := dict(map(tuple, _nudged_after(last))):
+            last = max(nudges)
+            for run_id in dict.fromkeys(nudges.values()):
                 try:
                     _review(run_id)
                 except Exception:
                     logger.exception("Run %s could not be reviewed; the sweep tries again", run_id)
-                    broken.add(run_id)
     finally:
         _thread.reviewing = False
 
@@ -42,17 +57,21 @@ def review_nudged(**_: Any) -> None:
 @writes
 def _review(run_id: int) -> None:
     run = flow.lock_run(run_id)
-    nudges = dict(Nudge.objects.filter(instance__run=run).values_list("pk", "instance"))
+    nudges = dict(map(tuple, _nudges_of(run_id)))
     if not nudges:
         return
-    Nudge.objects.filter(pk__in=nudges).delete()
-    nudged_now = Instance.objects.filter(pk__in=set(nudges.values())).order_by("pk")
-    for instance in nudged_now.filter(child_run__isnull=False):
-        node = run.plan.nodes.get(instance.task_id)
+    statements.delete(Nudge, {"id": list(nudges)})
+    nudged_now = {"id": set(nudges.values())}
+    for pk, task_id in statements.values(Instance, ("id", "task"), nudged_now, order=("id",)):
+        node = run.plan.nodes.get(task_id)
         if node and node.kind is Kind.SUBWORKFLOW:
-            follow_child(run, instance)
-    held = nudged_now.filter(state__in=(State.WAITING, State.BLOCKED), pending=0)
-    ready = list(held.exclude(held_by=Hold.CHILD))
+            follow_child(run, *statements.select(Instance, {"id": pk}))
+    held = nudged_now | {"state": (State.WAITING, State.BLOCKED), "pending": 0}
+    ready = [
+        instance
+        for instance in statements.select(Instance, held, order=("id",))
+        if instance.hold is not Hold.CHILD
+    ]
     blocked = [instance for instance in ready if instance.state == State.BLOCKED]
     flow.admit(run, ready)
     if any(instance.state != State.BLOCKED for instance in blocked):

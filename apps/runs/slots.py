@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from apps import statements
 from apps.runs.excerpts import covered_ticks
@@ -19,6 +19,7 @@ from apps.transactions import writes
 
 # A month of minutes is more values than one query may hold.
 PERIODS_A_QUERY = 5_000
+TASK_COLUMNS = ("id", "submitted_in_id", "submitted_since")
 
 
 def window_ticks(
@@ -51,9 +52,16 @@ def window_ticks(
 
 def needed(run: Run, task_id: int, node: Node) -> dict[Task, list[Tick]]:
     """Every upstream slot of one instance, by upstream task."""
-    own = Workflow.objects.only("eras").get(pk=run.workflow_id).timeline
-    tasks = Task.objects.select_related("submitted_in").defer("script", "params", "options")
-    upstreams = tasks.in_bulk([edge.task_id for edge in node.slot_edges])
+    tasks = statements.select(
+        Task, {"id": {edge.task_id for edge in node.slot_edges}}, only=TASK_COLUMNS
+    )
+    homes = {"id": {run.workflow_id, *(task.submitted_in_id for task in tasks)} - {None}}
+    workflows = {
+        w.pk: w for w in statements.select(Workflow, homes, only=("id", "eras", "next_due"))
+    }
+    for task in tasks:
+        task.submitted_in = workflows.get(task.submitted_in_id)
+    own, upstreams = workflows[run.workflow_id].timeline, {task.pk: task for task in tasks}
     found: dict[Task, list[Tick]] = {}
     reads_history = run.trigger == Trigger.BACKFILL
     times = [tick.plan_time for tick in covered_ticks(run.plan, task_id)] or [run.plan_time]
@@ -111,10 +119,20 @@ def lock_own_slots(run: Run, instance: Instance) -> list[Slot]:
     )
 
 
+@statements.built_once
+def _awaited_states(instance_id: int) -> QuerySet[Wait, tuple[str]]:
+    waits = Wait.objects.filter(instance=instance_id)
+    return waits.values_list("slot__state").distinct()
+
+
+def wait_for(instance: Instance, unsatisfied: Iterable[Slot]) -> None:
+    statements.delete(Wait, {"instance": instance.pk})
+    statements.insert(*(Wait(instance_id=instance.pk, slot_id=slot.pk) for slot in unsatisfied))
+
+
 def slot_verdict(run: Run, instance: Instance) -> State | None:
     """None if every upstream slot is satisfied; else the instance is to wait, or is blocked."""
-    open_waits = Wait.objects.filter(instance=instance).exclude(slot__state=State.SUCCEEDED)
-    states = set(open_waits.values_list("slot__state", flat=True).distinct())
+    states = {state for [state] in _awaited_states(instance.pk)} - {State.SUCCEEDED}
     if not states:
         unsatisfied = [
             slot
@@ -124,8 +142,7 @@ def slot_verdict(run: Run, instance: Instance) -> State | None:
             for slot in lock_slots(task.pk, ticks, task.submitted_in)
             if slot.state != State.SUCCEEDED
         ]
-        Wait.objects.filter(instance=instance).delete()
-        Wait.objects.bulk_create(Wait(instance=instance, slot=slot) for slot in unsatisfied)
+        wait_for(instance, unsatisfied)
         states = {slot.state for slot in unsatisfied}
     if not states:
         return None

@@ -1,6 +1,7 @@
 """Scheduled runs of a workflow take turns, oldest ready first. The turn is being `running`."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from django.db.models import QuerySet
 
@@ -31,21 +32,31 @@ def busy_workflows(workflow_ids: Collection[int]) -> set[int]:
     }
 
 
+def _is_held(workflow_id: int) -> bool:
+    holding = {"workflow": workflow_id, "state": State.RUNNING, "takes_turns": True}
+    return bool(statements.values(Run, ("id",), holding))
+
+
+@statements.built_once
+def _first_in_line(key: str) -> QuerySet[Instance, tuple[int, datetime]]:
+    line = Instance.objects.filter(state=State.WAITING, held_by=key).order_by("run__plan_time")
+    return line.values_list("run", "run__plan_time")[:1]
+
+
 def may_run(run: Run) -> bool:
     if not run.takes_turns or run.state == State.RUNNING:
         return True
     _lock(run.workflow_id)
-    older = _in_line([run.workflow_id]).filter(run__plan_time__lt=run.plan_time)
-    return not holders([run.workflow_id]).exists() and not older.exists()
+    first = _first_in_line(Hold.TURN.on(run.workflow_id))
+    is_oldest = all(plan_time >= run.plan_time for _, plan_time in first)
+    return is_oldest and not _is_held(run.workflow_id)
 
 
 def pass_turn(run: Run) -> None:
     """Call for a run that is not running, after its state is saved."""
     _lock(run.workflow_id)
-    waiting = {"state": State.WAITING, "held_by": Hold.TURN.on(run.workflow_id)}
-    if not statements.values(Instance, ("id",), waiting, limit=1):
-        return
-    line = _in_line([run.workflow_id])
-    next_run = line.order_by("run__plan_time").values_list("run", flat=True).first()
-    if next_run and not holders([run.workflow_id]).exists():
-        nudge(line.filter(run=next_run).values_list("pk", flat=True))
+    key = Hold.TURN.on(run.workflow_id)
+    for next_run, _ in _first_in_line(key):
+        if not _is_held(run.workflow_id):
+            waiting = {"run": next_run, "state": State.WAITING, "held_by": key}
+            nudge(pk for [pk] in statements.values(Instance, ("id",), waiting))

@@ -7,7 +7,8 @@ from django.db import IntegrityError, OperationalError, connection, transaction
 from django.utils import timezone
 
 from apps import prepared, statements
-from apps.runs.models import Process, Snapshot
+from apps.runs.models import Process, Run, Snapshot
+from tests.engine import flow, shell
 
 pytestmark = pytest.mark.django_db
 
@@ -99,3 +100,10 @@ def test_a_lost_connection_is_an_error_worth_retrying():
             stored(2)
     connection.close()
     assert statements.values(Process, ("capacity",), {"role": "worker"}) == [[1]]
+
+
+def test_a_selected_row_is_as_the_orm_reads_it(engine):
+    engine.apply(flow("w", shell("a")))
+    engine.trigger("w")
+    [read], stored_run = statements.select(Run, {"state": "running"}), Run.objects.get()
+    assert vars(read) | {"_state": None} == vars(stored_run) | {"_state": None}
