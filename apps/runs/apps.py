@@ -7,4 +7,5 @@ class RunsConfig(AppConfig):
     name = "apps.runs"
 
     def ready(self) -> None:
+        import_module("apps.postgresql")
         import_module("apps.runs.reviews")

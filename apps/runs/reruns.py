@@ -37,7 +37,8 @@ class Targets:
 def rerun_targets(run: Run, chosen_ids: Collection[int] | None, choice: RerunChoice) -> Targets:
     """What a rerun of some instances, or (None) of the whole run, would touch."""
     everything = [i for i in run.instances.order_by("pk") if i.task_id in run.plan.nodes]
-    tasks = {i.task_id for i in everything if chosen_ids is None or i.pk in chosen_ids}
+    ticked = set(chosen_ids or ())
+    tasks = {i.task_id for i in everything if chosen_ids is None or i.pk in ticked}
     singled_out = set(tasks) if chosen_ids is not None and len(chosen_ids) == 1 else set()
     if choice.downstream:
         tasks |= run.plan.downstream(tasks)
