@@ -42,7 +42,7 @@ class FilterForm(forms.Form):
         label=gettext_lazy("Search"),
         required=False,
         max_length=200,
-        widget=forms.SearchInput({"placeholder": gettext_lazy("Search names and details")}),
+        widget=forms.SearchInput({"placeholder": gettext_lazy("Search")}),
     )
     first = _date_field(gettext_lazy("From"))
     last = _date_field(gettext_lazy("To"))
