@@ -3,6 +3,7 @@
 import ctypes
 import errno
 import os
+import resource
 import signal
 import socket
 import sys
@@ -21,6 +22,8 @@ from apps.api.terminal.install_options import DEFAULT_PORT
 
 # An export or an upload holds one for as long as it lasts.
 WEB_THREADS = 16
+# A running task takes about seven, and a visitor one. This is the most that macOS allows.
+OPEN_FILES = 10_240
 # From glibc's malloc.h.
 M_ARENA_MAX = -8
 
@@ -99,7 +102,7 @@ class _Signalled(threading.Event):
         return super().wait(timeout)
 
 
-def _prepare_for_threads() -> None:
+def _share_one_heap() -> None:
     # glibc would give each thread a heap of its own, and each would stay at its largest.
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
@@ -107,10 +110,19 @@ def _prepare_for_threads() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
+def allow_open_files() -> None:
+    """The usual limit of 1,024 runs out at about 150 places."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 @contextmanager
 def until_signalled() -> Iterator[threading.Event]:
     """Ctrl-C, SIGTERM and a closed terminal set the event. The process ends with the block."""
-    _prepare_for_threads()
+    _share_one_heap()
+    allow_open_files()
     signalled = _Signalled()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
