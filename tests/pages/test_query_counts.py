@@ -21,8 +21,6 @@ UPSTREAM = f"{MARKUP}.{MARKUP}"
 # These ask a data source, which takes a process.
 OF_SOURCES = ("catalog_", "dataset_rows", "dataset_sample", "table_physical", "export_result")
 OF_SOURCES += ("dataflow_check", "dataflow_columns", "dataflow_sample")
-# It reads the scripts of one workflow at a time.
-UNCOUNTED = (*OF_SOURCES, "export")
 
 
 def grow(engine, *names):
@@ -59,7 +57,7 @@ def paths_of(ids):
     return {
         name: path_of(name, route, ids | {"own_token": 1}, "shop")
         for name, route in named_routes()
-        if ADDRESSES[name].least["GET"] not in ("-", "anyone") and not name.startswith(UNCOUNTED)
+        if ADDRESSES[name].least["GET"] not in ("-", "anyone") and not name.startswith(OF_SOURCES)
     }
 
 
