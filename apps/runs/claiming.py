@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from django.db import DatabaseError
 from django.utils.translation import gettext as _
@@ -28,6 +29,8 @@ from apps.transactions import writes
 
 logger = logging.getLogger(__name__)
 
+BEST_FIRST = ("rank", "id")
+
 
 @dataclass
 class Claim:
@@ -40,10 +43,20 @@ class Claim:
         return self.attempt.instance.rank in BACKFILL_RANKS
 
 
-def claimable(queues: Sequence[str], ranks: range | None = None) -> dict[str, object]:
-    """The conditions, for apps.statements."""
+def _claimable(queue: str, ranks: range | None) -> dict[str, object]:
+    """One queue at a time, as asking for several would sort all that waits in them."""
     within = {"rank": ranks} if ranks else {}
-    return {"state": State.QUEUED, "held_by": "", "queue": list(queues), **within}
+    return {"state": State.QUEUED, "held_by": "", "queue": queue, **within}
+
+
+def waiting_queues(queues: Sequence[str], ranks: range | None, most: int) -> list[str]:
+    """The queues of the best few instances of each, best first."""
+    columns = (*BEST_FIRST, "queue")
+    heads = (
+        statements.values(Instance, columns, _claimable(q, ranks), order=BEST_FIRST, limit=most)
+        for q in queues
+    )
+    return [queue for *_order, queue in sorted(chain(*heads))]
 
 
 def claim_next(
@@ -69,17 +82,23 @@ def _claim_first(
 
 
 def _claim_best(worker: Process, ranks: range | None, locked: Run | None) -> Claim | None:
-    wanted = claimable(worker.queues, ranks)
-    while best := statements.select(
-        Instance, wanted, order=("rank", "id"), limit=1, lock="FOR NO KEY UPDATE SKIP LOCKED"
-    ):
-        [instance] = best
+    while instance := _lock_best(worker.queues, ranks):
         if locked and locked.pk == instance.run_id:
             instance.run = locked
         else:
             [instance.run] = statements.select(Run, {"id": instance.run_id})
         if claim := _claim(worker, instance.run, instance):
             return claim
+    return None
+
+
+def _lock_best(queues: Sequence[str], ranks: range | None) -> Instance | None:
+    for queue in queues if len(queues) == 1 else waiting_queues(queues, ranks, 1):
+        wanted = _claimable(queue, ranks)
+        for instance in statements.select(
+            Instance, wanted, order=BEST_FIRST, limit=1, lock="FOR NO KEY UPDATE SKIP LOCKED"
+        ):
+            return instance
     return None
 
 

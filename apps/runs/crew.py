@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
-from apps import statements
 from apps.executors.execute import execute
 from apps.executors.job import Job, Outcome, StopSignal
 from apps.runs import broker
 from apps.runs.attempts import append_log, end_attempt
-from apps.runs.claiming import Claim, claim_next, claimable
+from apps.runs.claiming import Claim, claim_next, waiting_queues
 from apps.runs.flow import lock_run
-from apps.runs.models import Attempt, Instance, Process, Run, State
+from apps.runs.models import Attempt, Process, Run, State
 from apps.runs.places import Place, Places
 from apps.transactions import writes
 
@@ -80,9 +79,7 @@ class Crew:
         return True
 
     def _waiting_queues(self, place: Place) -> list[str]:
-        wanted = claimable(self.queues, place.ranks)
-        best = statements.values(Instance, ("queue",), wanted, order=("rank", "id"), limit=2)
-        return [queue for [queue] in best]
+        return waiting_queues(self.queues, place.ranks, 2)
 
     def _drain(self, place: Place) -> None:
         # Looking first spares the database a write lock for every wake that finds nothing.

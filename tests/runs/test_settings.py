@@ -51,6 +51,15 @@ def test_temporary_runs_go_first_then_higher_priorities_then_older(engine):
     assert engine.pretend() == ["tried", "high", "plain", "second", "low"]
 
 
+def test_a_worker_of_several_queues_takes_the_best_of_them_all(engine):
+    ranked = [("a", "big", 3), ("b", "default", 2), ("c", "big", 1), ("d", "default", 0)]
+    tasks = [shell(name, queue=queue, priority=rank) for name, queue, rank in reversed(ranked)]
+    engine.apply(flow("w", *tasks, shell("other", queue="other", priority=9)))
+    engine.trigger("w")
+    engine.worker = leases.register(leases.WORKER, queues=["default", "big"], capacity=1)
+    assert engine.pretend() == ["a", "b", "c", "d"]
+
+
 def test_the_kept_place_takes_only_what_must_start_promptly(engine):
     engine.apply(flow("w", shell("script", priority=100), noop("nothing")))
     engine.trigger("w")
