@@ -35,6 +35,7 @@ def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> Non
         outputs=[spec.model_dump() for spec in job.outputs],
         max_rows=job.max_rows,
         offset_at=job.offset_at,
+        by_hand=job.runner is None,
     )
     channel, owner = submit(target, script, halt)
     with channel.socket:

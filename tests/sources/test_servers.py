@@ -106,10 +106,16 @@ class TestMySQL:
                 "select hour(`at`) from seen where seen.at >= '20240701'": [[0]],
                 "select unix_timestamp('2024-01-01 00:00')": [[1704085200]],
                 "select count(*) from seen where at < now()": [[2]],
+                f"insert into seen select * from seen where id < 0 and day {both}": [],
+                f"update seen set at = now() where id < 0 and day {both}": [],
+                "create view days as select date(at) from seen": [],
             }.items():
                 assert session.run(sql).rows == rows, sql
             lacks_zone = session.run("select @@time_zone").rows != [["America/New_York"]]
-            for sql in f"select id from seen where at {both}", "select date(at) from seen":
+            for sql in (
+                f"create table ids as select id from seen where at {both}",
+                "select date(at) from seen",
+            ):
                 with pytest.raises(QueryError, match="hour off") if lacks_zone else nullcontext():
                     session.run(sql)
             chosen = session.run("set time_zone = '+00:00'; select at, hour(at) from seen limit 1")

@@ -6,7 +6,7 @@ import pytest
 
 from apps.tables.clock import Clock
 from tests.databases import scratch_source
-from tests.engine import flow, instance
+from tests.engine import flow, instance, sql
 from tests.flows.building import dataflow, read, step
 from tests.tables.warehouse import Warehouse, fact, fields
 
@@ -61,3 +61,8 @@ def test_timestamps_are_cut_into_the_dates_of_the_workflows_zone(engine):
         lacks_zone = warehouse.sql("select @@time_zone", ZONE) != [(ZONE,)]
         error = warehouse.attempt("computed", "2024-11-03", "2024-11-04").error
         assert "mysql_tzinfo_to_sql" in error if lacks_zone else not error
+
+        script = "select id, hour(at) from orders where at between '2024-11-04' and '2024-11-05'"
+        engine.apply(flow("hand", sql("late", script) | {"source": source.name}, timezone=ZONE))
+        run = engine.run("hand", datetime.fromisoformat("2024-07-01T12:00Z"))
+        assert instance(run, "late").attempt.results.get().data["rows"] == [[3, 0]]

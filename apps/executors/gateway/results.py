@@ -33,10 +33,12 @@ class Rows:
 
     def add(self, rows: list[list[Cell]]) -> None:
         # Most rows need no change, and seeing that for many at once is several times faster.
-        text = "\1".join(map(str, chain.from_iterable(rows)))
+        texts = list(map(str, chain.from_iterable(rows)))
+        text = "\1".join(texts)
         size = len(text) + 3 * len(rows) * len(rows[0])
         fits = self.size + size <= self._room and len(self.kept) + len(rows) <= self._max_rows
-        if fits and not self._must_change(text):
+        are_short = max(map(len, texts)) <= limits.VALUE_CHARACTERS
+        if fits and are_short and not self._must_hide(text):
             self.size += size
             self.kept += rows
             return
@@ -58,7 +60,10 @@ class Rows:
             self.kept.append(list(map(self._storable, row, texts)))
 
     def _must_change(self, text: str) -> bool:
-        return len(text) > limits.VALUE_CHARACTERS or "\0" in text or self._masker.finds(text)
+        return len(text) > limits.VALUE_CHARACTERS or self._must_hide(text)
+
+    def _must_hide(self, text: str) -> bool:
+        return "\0" in text or self._masker.finds(text)
 
     def _storable(self, cell: Cell, text: str) -> Cell:
         if not self._must_change(text):

@@ -4,7 +4,7 @@ import threading
 import time
 from contextlib import AbstractContextManager, closing
 from itertools import chain
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from apps.executors import limits
 from apps.executors.failure import Failure
@@ -12,7 +12,15 @@ from apps.executors.gateway.results import Results, count_rows
 from apps.executors.gateway.turns import Cancelled, Ticket, WriteTurns
 from apps.executors.gateway.wire import Channel, Script
 from apps.executors.masking import Masker, storable
-from apps.sources.session import Driver, Effect, QueryError, Session, Statement
+from apps.sources.session import (
+    Driver,
+    Effect,
+    MayLackZones,
+    QueryError,
+    Session,
+    Statement,
+    follow_dates,
+)
 
 COMMITS_PART_WAY = {Effect.BEGIN, Effect.COMMIT, Effect.ROLLBACK, Effect.STANDALONE}
 EXCERPT_CHARACTERS = 60
@@ -20,11 +28,6 @@ EXCERPT_CHARACTERS = 60
 
 class Conflict(Failure):
     """A failure that another writer may have caused."""
-
-
-@runtime_checkable
-class MayLackZones(Protocol):
-    def use_offset_at(self, moment: float) -> None: ...
 
 
 class ScriptRun:
@@ -111,6 +114,8 @@ class ScriptRun:
             try:
                 if self._script.offset_at is not None and isinstance(session, MayLackZones):
                     session.use_offset_at(self._script.offset_at)
+                if self._script.by_hand:
+                    follow_dates(session)
                 self._log_notices(session)
                 for number, statement in enumerate(statements, 1):
                     self._check_cancelled()

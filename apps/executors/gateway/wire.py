@@ -27,6 +27,8 @@ class Script:
     outputs: list[dict[str, Any]]
     max_rows: int
     offset_at: float | None = None
+    # Logical tables and dataflows allow for a server that lacks their zone. A person's SQL cannot.
+    by_hand: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, ClassVar
 
-from apps.sources.drivers.support.cells import cell_reader
+from apps.sources.drivers.support.duckdb_columns import TEXT_IN_ARROW, cells_of, value_type_of
 from apps.sources.drivers.support.duckdb_splitting import split
 from apps.sources.drivers.support.files import FILES_ONLY, database_file
 from apps.sources.drivers.support.tables import gather_tables, literal, qualified
 from apps.sources.session import (
-    Cell,
     Effect,
     LoadMode,
     Location,
@@ -25,26 +24,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
     from pyarrow import RecordBatch, RecordBatchReader
 
-VALUE_TYPES = {
-    name: value_type
-    for value_type, names in {
-        "BOOLEAN": "BOOLEAN",
-        "INTEGER": "TINYINT SMALLINT INTEGER UTINYINT USMALLINT",
-        "LONG": "BIGINT UINTEGER UBIGINT HUGEINT UHUGEINT",
-        "FLOAT": "FLOAT",
-        "DOUBLE": "DOUBLE DECIMAL",
-        "DATE": "DATE",
-        "TIME": "TIME",
-        "TIMESTAMP": "TIMESTAMP TIMESTAMP_S TIMESTAMP_MS TIMESTAMP_NS TIMESTAMPTZ",
-    }.items()
-    for name in names.split()
-}
 ALREADY_RUN = "MATERIALIZED_RELATION"
 BATCH_ROWS = 65_536
-# Arrow has no exact and readable form for these, nor for a list or struct that holds one.
-TEXT_IN_ARROW = re.compile(
-    r"\b(UHUGEINT|BIGNUM|BIT|TIME WITH TIME ZONE|VARIANT|GEOMETRY|(?!^INTERVAL$)INTERVAL)\b"
-)
 INCOMING = "dateloom_incoming"
 EXISTS = """
     select 1 from duckdb_tables() where database_name = current_database()
@@ -144,8 +125,8 @@ class Session:
                 f"system.main.left(#{number}::varchar, {max_characters})"
                 for number in range(1, len(types) + 1)
             )
-            rows = _cells(self._fetch(relation, max_rows, texts), types)
-            return Reply(relation.columns, types, [_value_type(name) for name in types], rows)
+            rows = cells_of(self._fetch(relation, max_rows, texts), types)
+            return Reply(relation.columns, types, [value_type_of(name) for name in types], rows)
 
     def _relation(self, statement: Statement) -> "DuckDBPyRelation | None":
         """A query is only bound here; any other statement runs."""
@@ -282,27 +263,12 @@ def _is_status(statement: Statement, relation: "DuckDBPyRelation") -> bool:
     return relation.columns in (["Count"], ["Success"])
 
 
-def _cells(rows: Iterator[tuple], types: list[str]) -> Iterator[list[Cell]]:
-    readers = [
-        str if name.startswith("DECIMAL") else cell_reader(_value_type(name)) for name in types
-    ]
-    for row in rows:
-        yield [
-            None if text is None else read(text) for read, text in zip(readers, row, strict=True)
-        ]
-
-
 def _translated_batches(reader: "RecordBatchReader") -> Iterator["RecordBatch"]:
     try:
         with _translated_errors():
             yield from reader
     except OSError as error:  # How Arrow passes on DuckDB's errors.
         raise QueryError(QUOTED_LINE.sub("", str(error)).strip()) from None
-
-
-def _value_type(column_type: str) -> str:
-    name = re.sub(r"\(\d+,\d+\)$", "", column_type.replace(" WITH TIME ZONE", "TZ"))
-    return VALUE_TYPES.get(name, "VARCHAR")
 
 
 @contextmanager

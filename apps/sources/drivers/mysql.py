@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from apps.sources.drivers.support import network
 from apps.sources.drivers.support.effects import called_names, is_query
 from apps.sources.drivers.support.mysql_columns import LOAD_TYPES, describe
+from apps.sources.drivers.support.mysql_errors import LOCAL_FILE_ERRORS, query_error
 from apps.sources.drivers.support.mysql_setup import Server, keep_backslash_escapes
 from apps.sources.drivers.support.mysql_zones import SessionZone
 from apps.sources.drivers.support.splitting import SplitByDialect
@@ -23,12 +24,8 @@ if TYPE_CHECKING:
     from pyarrow import RecordBatchReader
 
 NO_BACKSLASH_ESCAPES = 512
-CONNECTION_ERRORS = {0, 1053, 1927, 2006, 2013, 2055, 4031}
-LOCAL_FILE_ERRORS = {1148, 3948, 4166}
-SYNTAX_ERROR = 1064
 # Reading this many unwanted rows is cheaper than a connection to stop them.
 ROWS_BEFORE_STOPPING = 2_000
-NEAR = re.compile(r"; check the manual.* at line (\d+)$", re.S)
 LISTED = (
     "(table_schema = database() or database() is null and table_schema not in "
     "('information_schema', 'mysql', 'performance_schema', 'sys'))"
@@ -297,27 +294,12 @@ class Session(StreamingSession):
         except RuntimeError:
             # The server asked for a file although we had declined, and is waiting for it.
             self._connection.close()
-            raise _query_error(min(LOCAL_FILE_ERRORS), "") from None
+            raise query_error(min(LOCAL_FILE_ERRORS), "") from None
         except UnicodeDecodeError:
             raise QueryError(_("A text is not valid UTF-8. Cast its column to binary.")) from None
         except pymysql.Error as error:
             self._forget_rows()
-            raise _query_error(error.args[0], str(error.args[-1])) from None
-
-
-def _query_error(code: object, message: str) -> QueryError:
-    if code in CONNECTION_ERRORS:
-        return QueryError(f"{_(network.LOST)}: {message}".rstrip(": "))
-    if code in LOCAL_FILE_ERRORS:
-        return QueryError(
-            _("LOAD DATA LOCAL is switched off. Upload the file into a table instead.")
-        )
-    if code == SYNTAX_ERROR and (near := NEAR.search(message)):
-        # Only one whole word is quoted: the server may cut a secret in the middle, past masking.
-        word = re.search(r"near '(\w+|[^\w\s'\"])[\s(]", message)
-        where = f" near {word[1]}" if word else ""
-        return QueryError(f"{message[: near.start()]}{where}.", line=int(near[1]))
-    return QueryError(message)
+            raise query_error(error.args[0], str(error.args[-1])) from None
 
 
 def _in_zone(moment: datetime | None, zone: tzinfo) -> datetime | None:

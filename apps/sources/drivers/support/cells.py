@@ -15,9 +15,9 @@ _BYTES = {byte: f"\\x{byte:02X}" for byte in range(256) if not 32 <= byte < 127 
 def cell_reader(value_type: str) -> Callable[[str], Cell]:
     """Reads the engine's text of a value. Not for decimals, whose text is the cell."""
     if value_type in ("FLOAT", "DOUBLE"):
-        return lambda text: float(text) if math.isfinite(float(text)) else text
+        return lambda text: number if math.isfinite(number := float(text)) else text
     if value_type in ("INTEGER", "LONG"):
-        return lambda text: int(text) if abs(int(text)) <= LARGEST_JSON_INTEGER else text
+        return lambda text: number if abs(number := int(text)) <= LARGEST_JSON_INTEGER else text
     return (lambda text: text in ("true", "t")) if value_type == "BOOLEAN" else str
 
 

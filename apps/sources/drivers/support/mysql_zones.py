@@ -13,7 +13,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from apps.sources.drivers.support.tables import literal
-from apps.sources.session import Effect, QueryError, Statement
+from apps.sources.session import QueryError, Statement
 from apps.texts import gettext as _
 
 Run = Callable[..., list[Any]]
@@ -24,7 +24,15 @@ MOMENT = re.compile(r"""['"]((?:19[7-9]|20[0-3])\d-?\d\d-?\d\d)([ T]\d\d:\d\d)?[
 NOW = re.compile(r"\b(now|sysdate|curdate|current_date|current_timestamp|localtime\w*)\b")
 UNIX_TIME = re.compile(r"\b(from_unixtime|unix_timestamp)\s*\(\s*[^\s)]")
 CALENDAR = "date|date_format|time|hour|day|dayof\\w+|weekday|week|yearweek|month|quarter|year|cast"
-ALL_COLUMNS = re.compile(r"(select|[.,])\s*\*|into\s+\S+\s+(values?|select)\b")
+# Copying one from a column or from the clock involves no zone.
+COMPARED = (
+    r"{0}\s*(?:[<>=!]++(?!\s*(?:now|current_timestamp|values)\b)|[+-]"
+    r"|(?:not\s+)?(?:between|in|like)\b)"
+    r"""|['")]\s*[<>=]+\s*{0}"""
+)
+TIMES_INSERTED = re.compile(r"\bvalues?\s*\(.*\d:\d\d", re.S)
+ALL_COLUMNS = re.compile(r"into\s+\S+\s+values?\b")
+DEFINITION = re.compile(r"create\b[^(]{0,200}?\b(view|procedure|function|trigger|event)\b")
 INSTANTS = (
     "select distinct lower(column_name) from information_schema.columns "
     "where data_type = 'timestamp' and lower(table_name) in %s"
@@ -90,11 +98,11 @@ class SessionZone:
             today = datetime.now(self._wanted)
             spanned = now or self._offsets_between(today - 52 * WEEK, today)
         needed = {self._usual}
-        if spanned != needed:
+        if spanned != needed and not DEFINITION.match(code):
             names = self._instants_in(code)
             if UNIX_TIME.search(code) or _mentions(names, rf"\b(?:{CALENDAR})\s*\(\s*{{}}", code):
                 needed = spanned
-            elif moments and _reads_text_as(names, code, statement.effect):
+            elif moments and _reads_text_as(names, code):
                 needed = {moment.utcoffset() for moment in moments} | now
         if len(needed) > 1:
             message = _(
@@ -134,12 +142,10 @@ class SessionZone:
         return [name for (name,) in self._run(INSTANTS, [words])] if words else []
 
 
-def _reads_text_as(names: list[str], code: str, effect: Effect) -> bool:
-    """Whether the statement compares or fills one of these columns."""
-    if effect is Effect.WRITE:
-        return bool(names and ALL_COLUMNS.search(code)) or _mentions(names, "{}", code)
-    compared = r"{0}\s*(?:[<>=!+-]|(?:not\s+)?(?:between|in|like)\b)|[<>=]\s*{0}"
-    return effect is Effect.READ and _mentions(names, compared, code)
+def _reads_text_as(names: list[str], code: str) -> bool:
+    """Whether the statement compares one of these columns, or fills it from its own text."""
+    is_filled = bool(names and ALL_COLUMNS.search(code)) or _mentions(names, "{}", code)
+    return bool(is_filled and TIMES_INSERTED.search(code)) or _mentions(names, COMPARED, code)
 
 
 def _mentions(names: list[str], pattern: str, code: str) -> bool:
