@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cache
 
 from apps.executors.uploads import moments, numbers
 from apps.executors.uploads.column import MOMENTS, NUMBERS, TEXT, Column, Type
@@ -48,7 +49,8 @@ def guess(column: Column, texts: list[str], *, may_be_number: bool) -> Guess:
     """The narrowest type that holds every one of the texts exactly."""
     if texts and all(plain(text).lower() in ("true", "false") for text in texts):
         return Guess(Type("BOOLEAN"))
-    kinds = [(_("a number"), numbers.readings, _number_types)] if may_be_number else []
+    as_number: Callable[[str], Mapping[str, object]] = numbers.readings
+    kinds = [(_("a number"), as_number, _number_types)] if may_be_number else []
     nearly = Guess(Type(TEXT))
     for noun, read, types in [
         *kinds,
@@ -97,13 +99,11 @@ def _read_most(
 def _obstacle(
     column: Column, texts: list[str], readings: Mapping[str, Mapping[str, object]]
 ) -> tuple[str, str] | None:
+    spelt = cache(lambda spelling: replace(column, spelling=spelling))
     for text in texts:
         try:
             # Any spelling that fits will do here: which one is meant is settled afterwards.
-            spelling = next(iter(readings.get(text, ())), "")
-            (column if spelling == column.spelling else replace(column, spelling=spelling)).value(
-                text
-            )
+            spelt(next(iter(readings.get(text, ())), "")).value(text)
         except Misfit as misfit:
             return text, str(misfit)
     return None

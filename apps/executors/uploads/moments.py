@@ -1,10 +1,11 @@
 """Dates and times as people write them."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 
-from apps.executors.uploads.spelling import NATIVE, Misfit, plain
+from apps.executors.uploads.spelling import NATIVE, Misfit, plain, remembered
 from apps.texts import gettext as _
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -38,16 +39,20 @@ _NAMED = [
 ]
 
 
-def readings(text: str) -> dict[str, datetime]:
+@remembered
+def readings(text: str) -> Mapping[str, datetime]:
     """Its value in each order that it can be read in."""
     match = _MOMENT.fullmatch(plain(text))
-    found = {}
-    if match:
-        for order, (year, month, day) in _days(match["day"]).items():
-            with suppress(ValueError):
-                at = clock(match["clock"]) if match["clock"] else time()
-                found[order] = datetime.combine(date(_year(year), month, day), at, _zone(match))
-    return found
+    days = _days(match["day"]) if match else {}
+    if not (match and days):
+        return {}
+    moments = {}
+    for year, month, day in set(days.values()):
+        with suppress(ValueError):
+            at = clock(match["clock"]) if match["clock"] else time()
+            moment = datetime.combine(date(_year(year), month, day), at, _zone(match))
+            moments[year, month, day] = moment
+    return {order: moments[day] for order, day in days.items() if day in moments}
 
 
 def clock(text: str) -> time:

@@ -1,10 +1,11 @@
 """Numbers as people write them."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 
-from apps.executors.uploads.spelling import NATIVE, plain
+from apps.executors.uploads.spelling import NATIVE, plain, remembered
 
 SPELLINGS = ("point", "comma")
 
@@ -25,7 +26,8 @@ _SIGNED = re.compile(r"\((.+)\)|- ?(.+)|(.+)-|\+?(.+)", re.DOTALL)
 _CODE = re.compile(r"-?0\d.*|\+[\d ]{7,}|\d+[eE]\d+|[12]?\d?\d(\.(1\d\d|2[0-4]\d|25[0-5])){3}")
 
 
-def readings(text: str) -> dict[str, Decimal]:
+@remembered
+def readings(text: str) -> Mapping[str, Decimal]:
     """Its value in each spelling that it can be read in."""
     if text.startswith(NATIVE) or (text.isascii() and text.isdigit()):
         with suppress(InvalidOperation):

@@ -1,6 +1,7 @@
 """What reading numbers and reading dates have in common."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TypeVar
 
 from apps.texts import gettext as _
@@ -12,6 +13,9 @@ NATIVE = "\ufdd0"
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # Full-width forms.
 _PLAIN |= dict.fromkeys([0xA0, 0x2009, 0x202F, 0x3000], ord(" "))
 _PLAIN |= dict.fromkeys([0x2010, 0x2011, 0x2012, 0x2013, 0x2212], ord("-")) | {0x2019: ord("'")}
+
+# Planning reads each text of the sample four times. This holds them all, until the errand ends.
+remembered = lru_cache(maxsize=2**16)
 
 
 class Misfit(Exception):

@@ -28,6 +28,7 @@ def planned(call: Call) -> Iterator[tuple["Plan", "DuckDBPyConnection"]]:
     """The plan, and a DuckDB of the upload's own to read the file with."""
     import duckdb
 
+    from apps.executors.uploads import moments, numbers
     from apps.executors.uploads.destination import find_destination
     from apps.executors.uploads.plan import Plan, open_source
     from apps.sources.drivers.support.tables import literal
@@ -56,3 +57,6 @@ def planned(call: Call) -> Iterator[tuple["Plan", "DuckDBPyConnection"]]:
             raise Failure(
                 _("The file cannot be read ({cause}). Save it again.").format(cause=cause)
             ) from None
+        finally:
+            moments.readings.cache_clear()
+            numbers.readings.cache_clear()

@@ -49,10 +49,13 @@ export function showColumns(body, columns, { fixedTypes }) {
   });
 }
 
-export function markColumns(body, places) {
-  [...body.rows].forEach((row, place) => {
-    row.querySelector("[data-edit=name]").ariaInvalid = places.includes(place) ? "true" : null;
-  });
+/** A problem that offers readings is the spelling's. Any other may be the name's or the type's. */
+export function markColumns(body, problems) {
+  for (const control of body.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
+  for (const { place, readings = {} } of problems) {
+    const edits = Object.keys(readings).length ? ["spelling"] : ["name", "type"];
+    for (const edit of edits) body.rows[place]?.querySelector(`[data-edit=${edit}]`).setAttribute("aria-invalid", "true");
+  }
 }
 
 /** An input lists only the choices that match its text, so a type empties while it is chosen. */

@@ -201,7 +201,7 @@ class UploadDialog extends HTMLElement {
         notice("error", "circle-alert", element("div", {}, message), ...Object.entries(readings).map((reading) => answer(place, reading))),
       ),
     );
-    markColumns(this.parts.columns, problems.map(({ place }) => place));
+    markColumns(this.parts.columns, problems);
   }
 
   async #load() {
