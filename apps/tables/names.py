@@ -5,6 +5,9 @@ from collections.abc import Iterable
 
 # How the name starts of a table that is built to take another's place.
 NEXT_TABLE = "dateloom_next_"
+# By these comments Dateloom knows the tables that it made, and may therefore change.
+FLOW_MARK = "Filled by a Dateloom dataflow"
+TABLE_MARK = "A logical table of Dateloom project "
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|((?:\$\{[^}]*\}|[^.])+))\s*(?:\.|$)')
 
 

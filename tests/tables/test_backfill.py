@@ -219,9 +219,12 @@ def test_the_form_and_the_calendar_follow_what_has_changed(warehouse, visit):
     warehouse.orders(*ORDERS)
     warehouse.apply(facts())
     backfill(warehouse, one_instance=True)
-    warehouse.apply(facts(tax="2"))
     client, task = visit("operator"), warehouse.engine.task("facts")
     form = Form(client, task)
+    unticked = form.preview(portion="fields")
+    assert "Choose a field" in errors_at(unticked, "portion") and 'value="net"' in unticked.text
+
+    warehouse.apply(facts(tax="2"))
     page = form.preview(portion="fields", field_names="net", tab="script", one_instance="on")
     ticks = {name: (t.ticked, t.locked) for name, _, t in page.context["portion"].rows}
     assert ticks == {"city": (False, False), "net": (True, False), "the tax": (True, True)}

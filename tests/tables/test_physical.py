@@ -20,6 +20,16 @@ def changes(task):
     return [(change.action, change.name) for change in table_changes(task)]
 
 
+def test_the_catalog_shows_the_definitions_comments_and_not_the_mark(warehouse, visit):
+    warehouse.orders(*ORDERS)
+    warehouse.apply(fact(description="Sold", fields=[{"name": "id", "description": "Till's"}]))
+    warehouse.write("facts", DAY)
+    client, url = visit("developer"), f"/p/shop/ide/catalog/{warehouse.source.pk}/"
+    assert "Dateloom" not in client.get(url, headers={"X-Refresh": "1"}).text
+    table = client.get(f"{url}table/?table=facts").context["table"]
+    assert (table.comment, table.columns[0].comment) == ("Sold", "Till's")
+
+
 def test_nothing_is_taken_over_narrowed_or_dropped_unless_confirmed(anywhere):
     engine = anywhere.engine
     anywhere.orders(*ORDERS)

@@ -22,10 +22,9 @@ from apps.tables.flows.shifting import Shifted
 from apps.tables.flows.steps import Output
 from apps.tables.logical.changes import Change
 from apps.tables.logical.column_types import common_type, shape_of
+from apps.tables.names import FLOW_MARK
 
 SHAPE = "dateloom_shape"
-# The comment of a table that a dataflow made, and may therefore change.
-MARK = "Filled by a Dateloom dataflow"
 
 
 def survey_scripts(graph: Graph) -> dict[str, str]:
@@ -106,7 +105,7 @@ class _Table:
     ) -> None:
         self.output, self.target, self.dialect = output, target, dialect
         self.existing = {folded(name, dialect): kind for name, kind, _comment in existing}
-        self.is_ours = any(comment == MARK for *_column, comment in existing)
+        self.is_ours = any(comment == FLOW_MARK for *_column, comment in existing)
         self.wanted = {row[0]: describing.type_in(row, dialect) for row in shape}
 
     def changes(self) -> Iterator[Change]:
@@ -154,9 +153,9 @@ class _Table:
         dated = [quoted(name, self.dialect) for name in self.wanted if name.lower() == date_column]
         if self.dialect == "mysql":
             body = ", ".join([*parts, *(f"INDEX ({name})" for name in dated)])
-            yield f"CREATE TABLE {self.target} ({body}) ENGINE = InnoDB COMMENT = '{MARK}'"
+            yield f"CREATE TABLE {self.target} ({body}) ENGINE = InnoDB COMMENT = '{FLOW_MARK}'"
             return
         yield f"CREATE TABLE {self.target} ({', '.join(parts)})"
-        yield f"COMMENT ON TABLE {self.target} IS '{MARK}'"
+        yield f"COMMENT ON TABLE {self.target} IS '{FLOW_MARK}'"
         if self.dialect == "postgres":
             yield from (f"CREATE INDEX ON {self.target} ({name})" for name in dated)

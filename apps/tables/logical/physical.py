@@ -18,6 +18,7 @@ from apps.tables.describing import (
 from apps.tables.logical.changes import Change
 from apps.tables.logical.column_types import common_type, holds, shape_of
 from apps.tables.logical.table import DS, Table, TableField
+from apps.tables.names import TABLE_MARK
 
 INFERRED, DECLARED = "dateloom_inferred", "dateloom_declared"
 
@@ -51,7 +52,7 @@ class Survey:
         script_for: Callable[[bool], str],
     ) -> None:
         self.table, self.dialect, self._ask = table, dialect, ask
-        self.mark = f"A logical table of Dateloom project {project_id}"
+        self.mark = f"{TABLE_MARK}{project_id}"
         self._target = sql.table(table.name).sql(dialect)
         existing, inferred, declared = ask(script_for(False))
         self.existing = {folded(name, dialect): (name, kind) for name, kind, _mark in existing}

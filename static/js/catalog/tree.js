@@ -70,10 +70,10 @@ export class CatalogTree {
     );
   }
 
-  #click({ target }) {
+  #click({ target, detail: clicks }) {
     const row = this.rows[target.closest("[data-at]")?.dataset.at];
     if (!row) return;
-    const action = target.closest("[data-act]")?.dataset.act;
+    const action = target.closest("[data-act]")?.dataset.act ?? (clicks === 2 && row.level === 2 && "open");
     this.moveTo(row);
     if (action) this.actions[action](row);
     else if (row.level < 3) this.actions.fold(row, !row.isOpen);

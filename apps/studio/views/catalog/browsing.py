@@ -1,5 +1,7 @@
 """The catalog's lists, a table's details, and its sample rows."""
 
+from dataclasses import replace
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.cache import patch_cache_control
@@ -12,10 +14,12 @@ from apps.projects.access import load_project, role_in
 from apps.projects.models import Project, Role
 from apps.sources.models import DataSource
 from apps.sources.session import TableInfo
+from apps.studio.following import Defined
 from apps.studio.views.catalog.cache import FRESH_SECONDS, known_tables, read_tables
 from apps.studio.views.catalog.naming import default_schema, naming_rules, sample_query
 from apps.studio.views.ide.loading import refusing
 from apps.studio.views.writing.connections import listed_sources
+from apps.tables.names import table_key
 
 SAMPLE_ROWS = 100
 # The least time between readings that viewers and operators can cause.
@@ -42,6 +46,22 @@ def _named_table(request: HttpRequest, source: DataSource) -> TableInfo:
     if table is None:
         message = _("{source} has no table {name}. It may have been dropped, or not made yet.")
         raise Refused(message.format(source=source.name, name=wanted[:200]))
+    return table
+
+
+def _described(table: TableInfo, project: Project, source: DataSource) -> TableInfo:
+    """A logical table's comments are in its definition, not in the database."""
+    names = [f"{table.schema}.{table.name}".lower()]
+    names += [table.name.lower()] * (table.schema == default_schema(source))
+    for settings in Defined(project.pk).settings.values():
+        if (
+            (own := settings.table)
+            and settings.source_id == source.pk
+            and table_key(own.name) in names
+        ):
+            said = {column.name: column.description for column in own.columns}
+            columns = [replace(c, comment=c.comment or said.get(c.name, "")) for c in table.columns]
+            return replace(table, comment=table.comment or own.description, columns=columns)
     return table
 
 
@@ -77,7 +97,7 @@ def tables(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 def table(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     found, source = _load(request, project, pk)
     shown = _named_table(request, source)
-    context = {"project": found, "source": source, "table": shown}
+    context = {"project": found, "source": source, "table": _described(shown, found, source)}
     return render(request, "catalog/table.html", context | {"name": f"{shown.schema}.{shown.name}"})
 
 

@@ -3,12 +3,13 @@
 import threading
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apps.documents import digest_of
 from apps.executors import asking
 from apps.sources.models import DataSource
 from apps.sources.session import TableInfo
+from apps.tables.names import FLOW_MARK, TABLE_MARK
 
 FRESH_SECONDS = 60
 MOST_SOURCES = 16
@@ -40,13 +41,21 @@ def read_tables(source: DataSource, *, max_age: float = FRESH_SECONDS) -> list[T
         entry = _entries.get(source.pk)
         if entry and entry.connection == connection and entry.asked_at >= oldest:
             return entry.tables
-        entry = _Entry(connection, time.monotonic(), asking.catalog(source, development=True))
+        entry = _Entry(connection, time.monotonic(), _catalog(source))
         with _keeping:
             _entries.pop(source.pk, None)
             _entries[source.pk] = entry
             if len(_entries) > MOST_SOURCES:
                 del _entries[next(iter(_entries))]
         return entry.tables
+
+
+def _catalog(source: DataSource) -> list[TableInfo]:
+    """Without Dateloom's own comments, which tell a reader nothing and would match every search."""
+    return [
+        replace(table, comment="") if table.comment.startswith((FLOW_MARK, TABLE_MARK)) else table
+        for table in asking.catalog(source, development=True)
+    ]
 
 
 def _connection(source: DataSource) -> str:
