@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import F
@@ -39,7 +39,7 @@ class Subject:
     values: dict[str, str]
 
     @classmethod
-    def of(cls, node: Node, plan: Plan, sources: Mapping[int, DataSource]) -> "Subject":
+    def of(cls, node: Node, plan: Plan, sources: Mapping[Any, DataSource]) -> "Subject":
         source = sources.get(node.settings.source_id or 0)
         return cls(node.code, source, fixed_values(node, plan))
 

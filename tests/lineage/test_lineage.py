@@ -79,7 +79,7 @@ def test_the_graph_follows_a_focus_and_needs_no_new_submit(engine, visit, monkey
     assert drawn(client, task="x", depth="9" * 30) == drawn(client)
     assert "No submitted task" in client.get(f"/p/shop/lineage/?source={source}&table=no").text
     matches = client.get("/p/shop/lineage/search/", {"q": "SID"}).context["matches"]
-    assert [card["name"] for card in matches] == ["aside"]
+    assert [card["name"] for card in matches["Tasks"]] == ["aside"]
 
     monkeypatch.setattr(graph, "MOST_DRAWN", 3)
     assert "Choose a table or a task" in client.get("/p/shop/lineage/").text

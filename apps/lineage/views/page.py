@@ -1,5 +1,7 @@
 """The lineage page, and its search."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from django import forms
@@ -119,17 +121,21 @@ def _sides(lineage: Lineage, focus: Vertex) -> dict[str, list[Vertex]]:
 def _matches(project: Project, piece: Piece, asked: dict[str, Any]) -> dict[str, Any]:
     text = asked["q"]
     tables = matching_tables(piece, text, MOST_LISTED + 1)
-    vertices: list[Vertex] = [*tables[:MOST_LISTED]]
     tasks = project.tasks.order_by("name")
     for word in search_words(text):
         tasks = tasks.filter(name__icontains=word)
     named = tasks.values_list("pk", flat=True)
     task_ids = [pk for pk in named if pk in piece.upstream or pk in piece.downstream]
-    vertices += task_ids[:MOST_LISTED]
-    cards = cards_of(vertices, project, asked["depth"])
+    groups: dict[str, Sequence[Vertex]] = {
+        _("Tables"): sorted(tables[:MOST_LISTED], key=lambda table: table.name),
+        _("Tasks"): task_ids[:MOST_LISTED],
+    }
+    cards = cards_of([*chain(*groups.values())], project, asked["depth"])
     return {
         "q": text,
         "depth": asked["depth"],
-        "matches": [cards[vertex] for vertex in vertices],
+        "matches": {
+            name: [cards[each] for each in group] for name, group in groups.items() if group
+        },
         "has_more": max(len(tables), len(task_ids)) > MOST_LISTED,
     }

@@ -9,7 +9,7 @@ function paint({ name, place, more, is_table: isTable, icon: mark }) {
   const hidden = more ? [element("span", { class: "chip", title }, `+${more}`)] : [];
   return [
     element("span", { class: `node-title${isTable ? " is-table" : ""}` }, icon(mark), text(name), ...hidden),
-    element("span", { class: "node-facts" }, text(place || gettext("Script"))),
+    element("span", { class: "node-facts" }, text(isTable ? place : [gettext("Task"), place].filter(Boolean).join(" · "))),
   ];
 }
 
