@@ -2,7 +2,6 @@
 
 import argparse
 import http.client
-import shutil
 import statistics
 import tempfile
 import time
@@ -12,6 +11,7 @@ from urllib.parse import urlsplit
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
+from tests.browser.chromium import launch_chromium, sign_in
 from tests.browser.ide import Studio
 from tests.server import Server
 
@@ -93,10 +93,7 @@ def peak_megabytes(process: psutil.Process) -> int:
 
 def measure(page: Page, server: Server, sizes: list[int], excel_rows: int) -> None:
     page.set_default_timeout(120_000)
-    page.goto("/sign-in/")
-    page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(server.password)
-    page.get_by_role("button", name="Sign in").click()
+    sign_in(page, server.url, server.password)
     run(page, "rows_100000")
     scroll(page)
     for size in sizes:
@@ -119,7 +116,7 @@ def main() -> None:
         server = Server(Path(folder) / "home").start()
         try:
             server.apply("bench", {"name": "results", "tasks": tasks})
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser = launch_chromium(playwright)
             page = browser.new_page(base_url=server.url, viewport={"width": 1366, "height": 820})
             measure(page, server, options.rows, options.excel_rows)
         finally:

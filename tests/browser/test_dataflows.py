@@ -51,7 +51,9 @@ def test_an_upload_flows_into_a_variable_of_a_shell_task(page, server, name):
     expect(form).to_contain_text("no_such_function does not exist")
     form.get_by_label("Expression of column 1").fill("sum(ne")
     page.keyboard.press("Control+Space")
-    page.get_by_role("option", name="net_amount").click()
+    # While it is asked for again, the list still shows but ignores a click.
+    offered = page.locator(".cm-tooltip-autocomplete:not(.cm-tooltip-autocomplete-disabled)")
+    offered.get_by_role("option", name="net_amount").click()
     page.keyboard.type(")")
     expect(rows.get_by_role("gridcell", name="75")).to_be_visible()
 

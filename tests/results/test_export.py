@@ -100,9 +100,8 @@ def test_excel_cells_have_their_format_and_odd_ones_are_text(tmp_path):
     formats = ["0.00", "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "General", "0"]
     assert [cell.number_format for cell in sheet[2]] == formats
     assert (sheet.calculate_dimension(), sheet["A1"].font.bold) == ("A1:E4", True)
-    _, *rows = (
-        load_workbook(io.BytesIO(file), load_merged_cells=False).get_sheet_by_index(0).to_python()
-    )
+    book = load_workbook(io.BytesIO(file))
+    _, *rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     moment = datetime.fromisoformat("2024-02-29 01:02:03")
     assert rows == [
         [1.5, date(1900, 3, 1), moment, odd[0], 7],

@@ -74,7 +74,8 @@ class _Sheet:
             self._measure(index, texts)
         step = min(STEP_CELLS // len(columns), STEP_BYTES * len(batch) // (batch.nbytes + 1)) or 1
         for start in range(0, len(batch), step):
-            length, converted = min(step, len(batch) - start), {}
+            length = min(step, len(batch) - start)
+            converted: dict[int, pyarrow.Array] = {}
             for kind, indexes in self._alike.items():
                 texts = pyarrow.concat_arrays([columns[n].slice(start, length) for n in indexes])
                 done = cells(texts, kind)

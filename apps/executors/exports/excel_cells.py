@@ -4,7 +4,7 @@ Whatever Excel would round, shift or compute stays text.
 """
 
 # Arrow's stubs lack the plain values that its compute functions take.
-# mypy: disable-error-code="call-overload, no-any-return"
+# mypy: disable-error-code="assignment, call-overload, no-any-return, type-var"
 
 import re
 from collections.abc import Callable

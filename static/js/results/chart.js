@@ -1,7 +1,9 @@
-import { Chart } from "../../vendor/chart.js";
 import { element, icon } from "../dom.js";
 import { gettext } from "../i18n.js";
 import { guess, plot } from "./series.js";
+
+// Imported this way, it stays out of the IDE's bundle until a chart is drawn.
+const { Chart } = await import("../../vendor/chart.js");
 
 const TYPES = [
   ["bar", "chart-column", gettext("Bar")],
