@@ -19,7 +19,7 @@ def page(client, workflow, **query):
 
 
 def changes(response):
-    return {change.name: change.what for change, _ in response.context["changes"]}
+    return {change.name: change.what for change, *_ in response.context["changes"]}
 
 
 def ask_restore(client, workflow, version, task=None):
@@ -66,6 +66,18 @@ def test_it_compares_any_two_and_the_draft(engine, visit, workflow):
     assert "<mark>one" in client.get(url(workflow, "version_difference", task.pk), {"from": 1}).text
     for query in ({"to": 9}, {"from": "x"}, {"task": "x"}, {"to": "9" * 30}):
         assert page(client, workflow, **query).status_code == 404
+
+
+def test_it_offers_only_restores_that_change_the_draft(visit, workflow, monkeypatch):
+    client = visit("developer")
+    both = page(client, workflow, **{"from": 1, "to": 3})
+    offered = {change.name: numbers for change, _, numbers in both.context["changes"]}
+    assert offered == {"Workflow settings": [], "a": [1], "b": [1], "last": [1], "c": []}
+    assert re.findall(r'"Restore version (\d)"', both.text) == ["2", "1"]
+
+    monkeypatch.setattr("apps.studio.views.versions.page.MOST_LISTED", 2)
+    assert "Show the other 2" in page(client, workflow, to=1).text
+    assert len(changes(page(client, workflow, to=1, all=1))) == 4
 
 
 def test_restoring_a_workflow_undoes_deletions_moves_and_swapped_names(engine, visit, workflow):

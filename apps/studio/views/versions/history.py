@@ -1,12 +1,15 @@
 """A workflow's versions, with what each changed."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.db.models import CharField, Func, QuerySet
 
+from apps.languages import cached_by_language
 from apps.studio.models import Version, Workflow
-from apps.studio.views.versions.sides import Changed, Entry, changes_between
+from apps.studio.views.versions.sides import Changed, Entries, Entry, changes_between
 
 MOST_NAMED = 4
 
@@ -52,18 +55,28 @@ def version_numbers(workflow: Workflow, task_id: int | None) -> list[int]:
 
 
 def listed_versions(workflow: Workflow, numbers: Sequence[int]) -> list[Listed]:
-    versions = submitted_versions(workflow)
-    wanted = versions.filter(number__in={*numbers, *(number - 1 for number in numbers)})
-    # As stored, one at a time: loading them as plans would keep every one in the cache.
-    changes: dict[int | None, list[Changed]] = {}
-    old: dict[str, Entry] = {}
-    settings = None
-    for number, plan in wanted.reverse().values_list("number", "plan").iterator(chunk_size=2):
-        new = {key: Entry(node["name"], node["digest"]) for key, node in plan["nodes"].items()}
-        changes[number] = changes_between(old, new, settings not in (None, plan["settings"]))
-        old, settings = new, plan["settings"]
-    return [
-        Listed(version, found[:MOST_NAMED], len(found[MOST_NAMED:]))
-        for version in versions.filter(number__in=numbers).select_related("created_by")
-        for found in [changes[version.number]]
-    ]
+    wanted = {*numbers, *(number - 1 for number in numbers)}
+    found = submitted_versions(workflow).filter(number__in=wanted).select_related("created_by")
+    versions = {version.number: version for version in found}
+    listed = []
+    for number in numbers:
+        version, before = versions[number], versions.get(number - 1)
+        named, more = _changes(before.pk if before else None, version.pk)
+        listed.append(Listed(version, named, more))
+    return listed
+
+
+@cached_by_language(2_000)  # Versions never change, and a large one is slow to read.
+def _changes(before: UUID | None, after: UUID) -> tuple[list[Changed], int]:
+    new, settings = _stored(after)
+    old, old_settings = _stored(before) if before else ({}, settings)
+    found = changes_between(old, new, old_settings != settings)
+    return found[:MOST_NAMED], len(found[MOST_NAMED:])
+
+
+@lru_cache(maxsize=2)  # Each is compared with both of its neighbours.
+def _stored(version_id: UUID) -> tuple[Entries, object]:
+    """Not `load_plan`, which would keep every version of the list in its cache."""
+    plan = Version.objects.values_list("plan", flat=True).get(pk=version_id)
+    entries = {key: Entry(node["name"], node["digest"]) for key, node in plan["nodes"].items()}
+    return entries, plan["settings"]

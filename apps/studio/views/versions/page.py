@@ -1,5 +1,7 @@
 """The versions of a workflow, and the difference between any two or one and the draft."""
 
+from itertools import zip_longest
+
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -15,7 +17,7 @@ from apps.studio.views.ide.loading import load_workflow
 from apps.studio.views.settings.differences import difference_between
 from apps.studio.views.versions.history import listed_versions, submitted_versions, version_numbers
 from apps.studio.views.versions.sides import (
-    Changed,
+    Entries,
     Side,
     changes_between,
     draft_side,
@@ -27,6 +29,7 @@ DRAFT = "draft"
 PAGE_SIZE = 20
 # The rest are compared when they are unfolded.
 MOST_UNFOLDED = 5
+MOST_LISTED = 50
 
 
 def chosen_task(request: HttpRequest, workflow: Workflow) -> Task | None:
@@ -55,8 +58,13 @@ def _side(request: HttpRequest, workflow: Workflow, name: str, default: int | No
     return version_side(workflow, get_object_or_404(submitted_versions(workflow), number=number))
 
 
-def _changes(before: Side, after: Side) -> list[Changed]:
-    return changes_between(before.entries(), after.entries(), before.settings != after.settings)
+def _restorable(key: str, drafts: Entries, compared: list[tuple[Side, Entries]]) -> list[int]:
+    """The numbers of the compared versions that hold this task, and not as the draft does."""
+    return [
+        side.number
+        for side, entries in compared
+        if side.number and entries.get(key) not in (None, drafts.get(key))
+    ]
 
 
 @require_GET
@@ -71,8 +79,12 @@ def workflow_versions(request: HttpRequest, project: str, pk: int) -> HttpRespon
     latest = numbers[0] if numbers else 0
     after = _side(request, workflow, "to", None if edits or not latest else latest)
     before = _side(request, workflow, "from", after.number - 1 if after.number else latest)
-    changes = [c for c in _changes(before, after) if task is None or c.key == str(task.pk)]
-    unfolded = [difference_between(user, before, after, c.key) for c in changes[:MOST_UNFOLDED]]
+    old, new = before.entries(), after.entries()
+    changes = changes_between(old, new, before.settings != after.settings)
+    changes = [c for c in changes if task is None or c.key == str(task.pk)]
+    shown = changes if "all" in request.GET else changes[:MOST_LISTED]
+    unfolded = [difference_between(user, before, after, c.key) for c in shown[:MOST_UNFOLDED]]
+    drafts = new if after.is_draft else draft_side(workflow).entries()
     context = {
         "project": workflow.project,
         "workflow": workflow,
@@ -86,9 +98,10 @@ def workflow_versions(request: HttpRequest, project: str, pk: int) -> HttpRespon
         "after": after,
         "sides": [("from", _("From"), before), ("to", _("To"), after)],
         "changes": [
-            (change, unfolded[at] if at < len(unfolded) else None)
-            for at, change in enumerate(changes)
+            (change, difference, _restorable(change.key, drafts, [(before, old), (after, new)]))
+            for change, difference in zip_longest(shown, unfolded)
         ],
+        "unlisted": len(changes) - len(shown),
     }
     return render(request, "versions/page.html", context)
 

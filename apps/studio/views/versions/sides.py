@@ -16,6 +16,9 @@ class Entry(NamedTuple):
     digest: str
 
 
+Entries = dict[str, Entry]
+
+
 class Changed(NamedTuple):
     # A task's id, or SETTINGS.
     key: str
@@ -39,7 +42,7 @@ class Side:
     def settings(self) -> WorkflowSettings:
         return self.plan.settings if self.plan else self.workflow.settings
 
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> Entries:
         if self.plan:
             return {str(pk): Entry(node.name, node.digest) for pk, node in self.plan.nodes.items()}
         tasks = self.workflow.tasks.filter(deleted_at=None).values_list("pk", "name", "digest")
@@ -73,9 +76,7 @@ def version_side(workflow: Workflow, version: Version) -> Side:
     return Side(workflow, label, load_plan(version.pk), version.number)
 
 
-def changes_between(
-    old: dict[str, Entry], new: dict[str, Entry], settings_differ: bool
-) -> list[Changed]:
+def changes_between(old: Entries, new: Entries, settings_differ: bool) -> list[Changed]:
     changes = [
         Changed(key, entry.name, "changed" if key in old else "added")
         for key, entry in new.items()
