@@ -34,6 +34,6 @@ export function toast(message, { kind = "success", action, sticky = false } = {}
   tray.append(note);
 
   const expire = () => (note.matches(":hover, :focus-within") ? setTimeout(expire, 1500) : note.remove());
-  if (!sticky) setTimeout(expire, action || kind === "error" ? 12000 : 4500);
+  if (!sticky) setTimeout(expire, action || kind === "error" || kind === "warning" ? 12000 : 4500);
   return note;
 }

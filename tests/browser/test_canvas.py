@@ -156,6 +156,17 @@ def test_editing_and_running_by_keyboard_alone(page, server, name):
     press("Enter")
     expect(page.get_by_role("textbox", name="Script", exact=True)).to_be_focused()
 
+    # An open tab learns of a run that was started on the canvas.
+    output = page.get_by_role("region", name="Output")
+    tabs = page.get_by_role("tablist", name="Open tabs")
+    tabs.get_by_text("sales").click()
+    button(page, "Run").click()
+    button(dialog, "Run 3 tasks").click()
+    expect(node(page, "first")).to_contain_text("Succeeded")
+    tabs.get_by_text("third").click()
+    expect(output.locator("[data-instance]")).to_have_count(3)
+    expect(output.locator("[aria-current]")).to_have_text("<b>third")
+
 
 def test_a_large_graph_keeps_its_viewport_through_an_edit(page, server, name):
     chain = noops(**{f"t{n}": [f"t{n - 1}"] if n else [] for n in range(200)})

@@ -127,7 +127,6 @@ task_parameters          viewer    developer  task
 workflow_parameters      viewer    developer  workflow
 workflow_usage           -         viewer     workflow
 
-workflow_editor          viewer    -          workflow
 run_workflow_draft       developer developer  workflow
 canvas_graph             viewer    -          workflow
 canvas_add_task          developer developer  workflow
@@ -143,6 +142,7 @@ upstream_window          viewer    developer  follower task
 workflow_schedule        viewer    developer  workflow
 submit_workflow          developer developer  workflow
 review_submit            -         developer  workflow
+check_submit_syntax      -         developer  workflow
 change_difference        viewer    viewer     workflow child
 mend_submit              -         developer  workflow child task
 trigger_workflow         operator  operator   workflow

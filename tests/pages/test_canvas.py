@@ -142,7 +142,7 @@ def test_adding_a_sub_workflow_downstream(visit, engine, sales):
 def test_only_developers_change_or_run_a_draft(visit, engine, sales, who, reads, changes):
     client = visit(who)
     assert client.get(url("canvas_graph", sales)).status_code == reads
-    page = client.get(url("workflow_editor", sales))
+    page = client.get(url("ide_workflow_tab", sales))
     assert (page.status_code, "Add task" in page.text) == (reads, False)
     for action in ("add_edge", "remove_edge", "delete_task", "restore_task", "add_task"):
         assert edit(client, action, engine.task("load")).status_code == changes

@@ -9,7 +9,7 @@ from apps.projects.secrets import reveal_secret
 from apps.studio import copies, drafts, folders, script_files, tree
 from apps.studio.models import Task, Workflow
 from apps.studio.specs import Edge
-from tests.engine import flow, shell
+from tests.engine import flow, shell, sql
 
 TEXT = "-- 每日订单\nselect 1;\n"
 
@@ -110,6 +110,12 @@ def test_a_copied_workflow_has_its_own_edges_and_secrets_and_does_not_run(engine
     again = copies.duplicate_task(user=user, task=old)
     assert (again.made.name, again.lost_secrets) == ("a_copy_2", {"key"})
     assert again.made.outline.params[0].secret_id is None
+
+
+def test_a_copy_warns_that_it_writes_the_same_table(engine, visit):
+    engine.apply(flow("w", sql("load", "insert into sales select 1")))
+    response = visit("developer").post(f"/p/shop/ide/task/{engine.task('load').pk}/duplicate/")
+    assert "It still writes to sales" in response["HX-Trigger"]
 
 
 @pytest.fixture

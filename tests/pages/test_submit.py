@@ -179,3 +179,12 @@ def test_a_huge_difference_is_cut():
     lines = changed_lines("a\nb\n" * 50_000, "b\nc\n" * 50_000)
     assert len(lines) == MOST_SHOWN + 1
     assert "Only the first" in lines[-1].text
+
+
+def test_a_syntax_error_is_a_warning_for_a_ticked_script(visit, workflow, add):
+    add("fine"), add("broken", "true\nif then"), add("theirs", "if then", by="admin")
+    client = visit("developer")
+    chosen = list(ticks(client.get(url(workflow))).values())
+    warning = client.post(url(workflow, "check_submit_syntax"), {"change": chosen}).text
+    assert re.findall(r"(\w+), line (\d): Syntax error", warning) == [("broken", "2")]
+    assert press_submit(client, workflow).status_code == 204

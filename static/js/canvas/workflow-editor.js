@@ -1,7 +1,6 @@
 // <workflow-editor> (templates/canvas/editor.html) joins the canvas, its toolbar and its pane.
 import { gettext, ngettext } from "../i18n.js";
-import { on } from "../dom.js";
-import { closeModal, openMenu, openModal } from "../overlays.js";
+import { openMenu, openModal } from "../overlays.js";
 import { withId } from "./addresses.js";
 import { DraftEdits } from "./draft-edits.js";
 import { EditorPane } from "./editor-pane.js";
@@ -172,8 +171,3 @@ class WorkflowEditor extends HTMLElement {
 }
 
 customElements.define("workflow-editor", WorkflowEditor);
-
-on("click", "[data-fix-task]", (button) => {
-  announce(button, "open-task", Number(button.dataset.fixTask));
-  closeModal();
-});

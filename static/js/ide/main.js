@@ -33,6 +33,7 @@ document.addEventListener("open-folder", async ({ detail }) => {
 document.addEventListener("open-workflow", ({ detail }) => tabs.open(`workflow/${detail.id}`));
 document.addEventListener("run-started", ({ detail }) => {
   (tabs.all.find(({ key }) => key === detail.key) ?? tabs.active)?.showRun(detail.url);
+  for (const tab of tabs.all) tab.mayHaveRun ||= tab !== tabs.active && Boolean(tab.script) && tab.workflowId === detail.workflow;
 });
 
 document.addEventListener("draft-changed", ({ detail }) => {

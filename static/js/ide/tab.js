@@ -13,6 +13,8 @@ export class Tab {
   panel = element("section", { class: "ide-panel", role: "tabpanel", hidden: true });
   /** The editor and all round it, for a task that has a script or a definition. */
   script = null;
+  /** Set when its workflow was run from another tab. */
+  mayHaveRun = false;
   #loading = null;
   #isClosed = false;
   #goToLine = ({ detail: { id, line } }) => this.key === `task/${id}` && this.script?.goToLine(line);
@@ -49,8 +51,8 @@ export class Tab {
     this.script?.catchUp();
     await this.load();
     this.panel.querySelectorAll(".ide-output, .ide-side > [data-url]:not([hidden])").forEach(fill);
+    if (this.mayHaveRun) this.#findRun();
     await this.script?.open?.();
-    if (this.find(".ide-canvas")) await fill(this.find(".ide-canvas"));
   }
 
   focus() {
@@ -98,6 +100,14 @@ export class Tab {
     const closed = this.script?.close();
     htmx.swap(this.panel, "", { swapStyle: "outerHTML" });
     await closed;
+  }
+
+  async #findRun() {
+    this.mayHaveRun = false;
+    const shown = this.find(".ide-output");
+    const html = await request(address(`${this.key}/tab/`), { quiet: true }).catch(() => "");
+    const url = new DOMParser().parseFromString(html, "text/html").querySelector(".ide-output")?.dataset.url;
+    if (url && shown?.isConnected && url !== shown.dataset.url) this.showRun(url);
   }
 
   #toggleSide() {

@@ -1,7 +1,6 @@
-"""A workflow's tab in the IDE."""
+"""A draft's graph, for its tab in the IDE."""
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from apps.projects.access import signed_in
@@ -11,13 +10,6 @@ from apps.studio.specs import Mode
 from apps.studio.views.canvas.drawing import MODES, Drawing
 from apps.studio.views.ide.loading import load_workflow
 from apps.studio.world import draft_outline
-
-
-@require_GET
-def workflow_editor(request: HttpRequest, project: str, pk: int) -> HttpResponse:
-    workflow = load_workflow(request, project, pk, Role.VIEWER)
-    context = {"project": workflow.project, "workflow": workflow}
-    return render(request, "canvas/editor.html", context)
 
 
 @require_GET

@@ -20,9 +20,10 @@ from apps.projects.views.responses import close_modal, posted, refusals_in, rend
 from apps.studio import drafts, tree
 from apps.studio.models import Task, Workflow
 from apps.studio.specs import Edge, Kind
-from apps.studio.views.canvas.drawing import KINDS
 from apps.studio.views.canvas.loading import task_in_query
+from apps.studio.views.ide.kinds import KIND_CHOICES, LOOKS
 from apps.studio.views.ide.loading import load_workflow
+from apps.studio.views.ide.places import NameForm
 from apps.transactions import writes
 
 View = Callable[[HttpRequest, str, int], HttpResponse]
@@ -89,15 +90,8 @@ def remove_edge(user: User, task: Task, edit: Edit) -> Edit:
     return Edit(task=task.pk, edge=stored.get((named.task_id, named.previous), named))
 
 
-class NewTaskForm(forms.Form):
-    kind = forms.ChoiceField(
-        label=gettext_lazy("Kind"),
-        choices=[(kind.value, label) for kind, (label, _) in KINDS.items()],
-    )
-    name = forms.CharField(
-        label=gettext_lazy("Name"),
-        widget=forms.TextInput({"autofocus": True, "autocomplete": "off"}),
-    )
+class NewTaskForm(NameForm):
+    kind = forms.ChoiceField(label=gettext_lazy("Kind"), choices=KIND_CHOICES)
     child = forms.ModelChoiceField(
         Workflow.objects.none(),
         required=False,
@@ -132,4 +126,4 @@ def add_task(request: HttpRequest, project: str, pk: int) -> HttpResponse:
             added = {"id": task.pk, "workflow": workflow.pk}
             response = trigger_client_event(close_modal(), "task-added", added)
             return trigger_client_event(response, "draft-changed")
-    return render_form(request, "canvas/add_task.html", form, after=after, kinds=KINDS)
+    return render_form(request, "canvas/add_task.html", form, after=after, kinds=LOOKS)

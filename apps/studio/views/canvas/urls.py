@@ -3,7 +3,6 @@ from django.urls import include, path
 from apps.studio.views.canvas import editor, edits, run
 
 of_workflow = [
-    path("editor/", editor.workflow_editor, name="workflow_editor"),
     path("run/", run.run_workflow_draft, name="run_workflow_draft"),
     path("canvas/", editor.canvas_graph, name="canvas_graph"),
     path("canvas/add-task/", edits.add_task, name="canvas_add_task"),

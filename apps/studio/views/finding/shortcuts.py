@@ -55,10 +55,13 @@ def _groups() -> dict[str, list[tuple[str, str]]]:
         _("Graph"): [
             ("← ↑ ↓ →", _("Select a task")),
             ("Enter", _("Open")),
+            ("N", _("Add a task")),
+            ("A", _("Add a task downstream")),
             ("E", _("Draw an edge from the task")),
             ("S", _("Select the task's next edge")),
             ("M", _("Show the menu")),
             ("Delete", _("Delete")),
+            ("Mod Z", _("Undo")),
             ("/", _("Find a task")),
             ("+ -", _("Zoom")),
             ("F", _("Fit to the window")),

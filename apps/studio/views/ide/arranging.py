@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
+from apps.languages import listed
 from apps.projects.access import load_project, signed_in
 from apps.projects.models import Role
 from apps.projects.views.responses import posted, refusals_in, render_form, render_modal, toast
@@ -17,16 +18,14 @@ from apps.studio.models import Task, Workflow
 from apps.studio.specs import Kind
 from apps.studio.views.approvals.listing import deletion_waits
 from apps.studio.views.ide.filing import moved
-from apps.studio.views.ide.kinds import LOOKS
+from apps.studio.views.ide.kinds import KIND_CHOICES, LOOKS
 from apps.studio.views.ide.loading import load_task, load_workflow, refusing
 from apps.studio.views.ide.places import NamedInFolderForm, NameForm, PlaceForm, changed, renaming
-
-KINDS = {kind.value: look.label for kind, look in LOOKS.items()}
 
 
 class TaskForm(PlaceForm, NameForm):
     kind = forms.TypedChoiceField(
-        label=gettext_lazy("Kind"), choices=KINDS, coerce=Kind, initial=Kind.SQL.value
+        label=gettext_lazy("Kind"), choices=KIND_CHOICES, coerce=Kind, initial=Kind.SQL.value
     )
 
 
@@ -54,7 +53,7 @@ def new_task(request: HttpRequest, project: str) -> HttpResponse:
                 tree.create_script(user=user, project=found, name=name, kind=kind, folder=folder)
             )
     title = _("New task") if request.GET.get("workflow") else _("New script")
-    return render_form(request, "ide/_new_task.html", form, title=title, kinds=KINDS)
+    return render_form(request, "ide/_new_task.html", form, title=title, kinds=LOOKS)
 
 
 def rename_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse:
@@ -107,13 +106,16 @@ def duplicate_workflow(request: HttpRequest, project: str, pk: int) -> HttpRespo
 
 
 def _copied(copy: copies.Copy) -> HttpResponse:
-    message, kind = _("Made {name}, as a draft."), "success"
+    message = _("Made {name}, as a draft.")
     if copy.lost_secrets:
         message = _(
             "Made {name} without these secrets, which cannot be read: {secrets}. Set them again."
         )
-        kind = "warning"
-    message = message.format(name=copy.made.name, secrets=", ".join(sorted(copy.lost_secrets)))
+    message = message.format(name=copy.made.name, secrets=listed(sorted(copy.lost_secrets)))
+    if copy.shared_tables:
+        shared = _("It still writes to {tables}, as the original does. Change that before it runs.")
+        message += " " + shared.format(tables=listed(copy.shared_tables, 5))
+    kind = "warning" if copy.lost_secrets or copy.shared_tables else "success"
     return toast(changed(copy.made), message, kind=kind)
 
 

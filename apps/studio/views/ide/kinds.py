@@ -35,3 +35,4 @@ LOOKS = {
         gettext_lazy("Dataflow"), "git-fork", "--syntax-string", gettext_lazy("Dataflow")
     ),
 }
+KIND_CHOICES = {kind.value: look.label for kind, look in LOOKS.items()}

@@ -44,12 +44,15 @@ def tree(request: HttpRequest, project: str) -> HttpResponse:
 @require_GET
 def task_tab(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     task = load_task(request, project, pk)
+    runs = _own_runs(request, task.workflow).filter(instances__task=task)
+    run_id, instance_id = runs.values_list("pk", "instances").first() or (None, None)
     context = {
         "project": task.project,
         "task": task,
         "kind": Kind(task.kind),
         "draft": draft_of(task),
-        "run_id": _own_runs(request, task.workflow).filter(instances__task=task).first(),
+        "run_id": run_id,
+        "instance_id": instance_id,
     }
     return render(request, "ide/_task_tab.html", context)
 
@@ -57,13 +60,13 @@ def task_tab(request: HttpRequest, project: str, pk: int) -> HttpResponse:
 @require_GET
 def workflow_tab(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     workflow = load_workflow(request, project, pk)
-    run_id = _own_runs(request, workflow).first()
+    run_id = _own_runs(request, workflow).values_list("pk", flat=True).first()
     context = {"project": workflow.project, "workflow": workflow, "run_id": run_id}
-    return render(request, "ide/_workflow_tab.html", context)
+    return render(request, "canvas/editor.html", context)
 
 
-def _own_runs(request: HttpRequest, workflow: Workflow) -> QuerySet[Run, int]:
+def _own_runs(request: HttpRequest, workflow: Workflow) -> QuerySet[Run]:
     runs = workflow.runs.filter(
         project=workflow.project_id, trigger=Trigger.TEMPORARY, created_by=signed_in(request)
     )
-    return runs.order_by("-pk").values_list("pk", flat=True)
+    return runs.order_by("-pk")

@@ -29,9 +29,10 @@ class Reading:
         prompts: Mapping[str, Parameter] | None = None,
         *,
         is_part: bool = False,
+        scoping: Scoping | None = None,
     ) -> None:
         self.task = task
-        self.scoping = Scoping(draft_outline(task.workflow))
+        self.scoping = scoping or Scoping(draft_outline(task.workflow))
         plan_time = plan_time or timezone.now().replace(microsecond=0)
         self.compiler = compiler = Compiler(self.scoping, plan_time, prompts or {})
         self.sources = compiler.sources

@@ -26,7 +26,7 @@ from apps.studio.views.approvals.listing import waits
 from apps.studio.views.ide.loading import load_workflow
 from apps.studio.views.settings.differences import difference
 from apps.studio.views.settings.saving import refuse_invalid
-from apps.studio.views.settings.verdict import verdict_on
+from apps.studio.views.settings.verdict import syntax_findings, verdict_on
 from apps.studio.views.tables.physical import Alteration, alterations_in
 from apps.transactions import writes
 
@@ -82,6 +82,15 @@ def review_submit(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     workflow = load_workflow(request, project, pk, Role.DEVELOPER)
     ticked = _ticks(request).keys() & {change.key for change in list_changes(workflow)}
     return render(request, "settings/_verdict.html", _outlook(request, workflow, ticked))
+
+
+@require_POST
+def check_submit_syntax(request: HttpRequest, project: str, pk: int) -> HttpResponse:
+    """Apart from the verdict, so that the dialog never waits for a data source's parser."""
+    workflow = load_workflow(request, project, pk, Role.DEVELOPER)
+    ticked = _ticks(request).keys() & {change.key for change in list_changes(workflow)}
+    findings = syntax_findings(workflow, [int(key) for key in ticked - {SETTINGS}])
+    return render(request, "settings/_syntax.html", {"workflow": workflow, "findings": findings})
 
 
 @require_POST

@@ -13,6 +13,7 @@ of_workflow = [
     path("schedule/", schedule.workflow_schedule, name="workflow_schedule"),
     path("submit/", submit.submit_workflow, name="submit_workflow"),
     path("submit/review/", submit.review_submit, name="review_submit"),
+    path("submit/syntax/", submit.check_submit_syntax, name="check_submit_syntax"),
     path("submit/changes/<str:key>/", submit.change_difference, name="change_difference"),
     path("submit/edge/<int:reader>/<int:producer>/", submit.mend_submit, name="mend_submit"),
     path("trigger/", trigger.trigger_workflow, name="trigger_workflow"),

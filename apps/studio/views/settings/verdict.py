@@ -1,5 +1,6 @@
 """What would come of submitting some changes: their problems, and the next run."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import islice
@@ -13,12 +14,17 @@ from apps.projects.models import User
 from apps.studio.changes import SETTINGS, propose
 from apps.studio.models import Workflow
 from apps.studio.schedules.timeline import Tick
-from apps.studio.specs import WorkflowSettings
+from apps.studio.scoping import Scoping
+from apps.studio.specs import Kind, WorkflowSettings
 from apps.studio.submit import Review, review, with_moves
+from apps.studio.views.ide.reading import Reading
 from apps.studio.views.settings.upstreams import timeline_if_submitted
+from apps.studio.views.writing.syntax import LONGEST_CHECKED, syntax_problems
+from apps.studio.world import draft_outline
 
 MOST_SHOWN = 50
 MOST_OFFERED = 20
+SYNTAX_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,24 @@ def verdict_on(
     verdict.left_out = len(problems[MOST_SHOWN:])
     verdict.warnings[:0] = _offers(user, reviewed, {int(key) for key in keys if key != SETTINGS})
     return verdict
+
+
+def syntax_findings(workflow: Workflow, task_ids: Collection[int]) -> list[Finding]:
+    """The first error of each script, for as many as can be checked in a moment."""
+    deadline, scoping = time.monotonic() + SYNTAX_SECONDS, Scoping(draft_outline(workflow))
+    scripts = workflow.tasks.filter(deleted_at=None, kind__in=[k for k in Kind if k.has_script])
+    findings: list[Finding] = []
+    for task in scripts.filter(pk__in=task_ids).select_related("owner").order_by("name"):
+        if time.monotonic() > deadline or len(findings) == MOST_SHOWN:
+            break
+        if len(task.script) > LONGEST_CHECKED:
+            continue
+        for problem in syntax_problems(Reading(task, task.script, scoping=scoping))[:1]:
+            words = _("{name}, line {line}: {message}").format(
+                name=task.name, line=problem.line, message=problem.message
+            )
+            findings.append(Finding(Problem(words, problem.line, warning=True, task_id=task.pk)))
+    return findings
 
 
 def _offers(user: User, reviewed: Review, changed: Collection[int]) -> list[Finding]:

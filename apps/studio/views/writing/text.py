@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from pydantic import BaseModel, Field
 
-from apps.errors import Problem, Refused
+from apps.errors import Refused
 from apps.projects.models import Role
 from apps.sources.models import DataSource
 from apps.studio.drafts import check_script_text
@@ -14,11 +14,8 @@ from apps.studio.specs import Kind
 from apps.studio.views.ide.loading import body_of, load_task, refusing
 from apps.studio.views.ide.reading import Reading, utf16_offsets
 from apps.studio.views.writing.formatting import format_sql
-from apps.studio.views.writing.script_syntax import python_problems, shell_problems
-from apps.studio.views.writing.sql_syntax import sql_problems
+from apps.studio.views.writing.syntax import LONGEST_CHECKED, syntax_problems
 from apps.studio.views.writing.tokens import tokenize
-
-LONGEST_CHECKED = 200_000
 
 
 class Text(BaseModel):
@@ -60,22 +57,9 @@ def syntax(request: HttpRequest, project: str, pk: int) -> HttpResponse:
             "range": None if problem.start is None else (at(problem.start), at(problem.end or 0)),
             "fix": problem.fix or None,
         }
-        for problem in _problems(Reading(task, script))
+        for problem in syntax_problems(Reading(task, script))
     ]
     return JsonResponse({"problems": problems})
-
-
-def _problems(reading: Reading) -> list[Problem]:
-    task, template = reading.task, reading.compiled.template
-    if task.kind != Kind.SQL:
-        return (python_problems if task.kind == Kind.PYTHON else shell_problems)(template)
-    values = {
-        record.name: record.value
-        for record in reading.rendered.params
-        if record.value is not None and not record.secret and not record.problems
-        if record.name not in reading.scoping.variables(task.pk)
-    }
-    return sql_problems(template.script, source_for(task), values)
 
 
 @require_POST
