@@ -100,7 +100,7 @@ def fields_from(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]
     body = {name: given[name] for name in names if name in given}
     if bulk := {way: given[way] for way in BULK if way in given}:
         body["downstream"] = bulk
-    params = dict(map(_assignment, given.get("param", ())))
+    params = params_from(given.get("param", ()))
     return body | {"dates": dates or {"list": ""}, "params": params}
 
 
@@ -113,11 +113,14 @@ def _read(path: str) -> str:
         raise Refused(f"{path} is not text in UTF-8. Save it as CSV UTF-8.") from None
 
 
-def _assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise Refused(f"--param {text} has no value. Write NAME=VALUE.")
-    return name.strip(), value
+def params_from(assignments: Iterable[str]) -> dict[str, str]:
+    params = {}
+    for text in assignments:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise Refused(f"--param {text} has no value. Write NAME=VALUE.")
+        params[name.strip()] = value
+    return params
 
 
 def _choice(text: str) -> str:

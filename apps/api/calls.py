@@ -36,6 +36,7 @@ from apps.runs import repair
 from apps.runs.models import Attempt, Instance, LogChunk, Run, Trigger
 from apps.runs.reruns import RerunChoice
 from apps.runs.triggers import trigger_run
+from apps.runs.views.history.listing import matching_runs
 from apps.studio.apply import Applied, apply_document
 from apps.studio.export import Exporter, unsubmitted_ids
 from apps.studio.models import Workflow
@@ -128,12 +129,13 @@ def trigger(
 def list_runs(request: HttpRequest, project: str, query: Query[RunFilter]) -> Listing[RunOut]:
     """Newest first."""
     found = load_project(request.user, project)
-    runs = Run.objects.filter(project=found)
+    equal = query.model_dump(include={"state", "trigger"}, exclude_none=True)
     if query.workflow:
-        # Without the project, whose indexes would lead through all its runs.
+        # Deleted workflows may have had the name too.
         named = found.workflows.filter(name=query.workflow).values_list("pk", flat=True)
-        runs = Run.objects.filter(workflow__in=list(named))
-    runs = runs.filter(**query.model_dump(include={"state", "trigger"}, exclude_none=True))
+        runs = Run.objects.filter(workflow__in=list(named), **equal)
+    else:
+        runs = matching_runs(found, None, **equal)
     items = [RunOut.of(row) for row in query.rows(runs, RunOut.COLUMNS, "-pk")]
     return Listing[RunOut](items=items, count=runs.count())
 

@@ -102,3 +102,12 @@ def forbidden(request: HttpRequest, error: PermissionDenied) -> HttpResponse:
 def missing(request: HttpRequest, error: Http404) -> HttpResponse:
     message = _("There is nothing at {path} that you may see.")
     return _errors(404, [message.format(path=request.path)])
+
+
+def wrong_method(request: HttpRequest, allowed: str) -> HttpResponse:
+    message = _("{path} takes {allowed}, not {method}.")
+    response = _errors(
+        405, [message.format(path=request.path, allowed=allowed, method=request.method)]
+    )
+    response["Allow"] = allowed
+    return response

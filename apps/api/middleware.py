@@ -32,4 +32,8 @@ def answer(request: HttpRequest) -> HttpResponse:
 
         return missing(request, Http404())
     response: HttpResponse = view.func(request, **view.kwargs)
+    if response.status_code == 405:
+        from apps.api.http import wrong_method
+
+        return wrong_method(request, response["Allow"])
     return response

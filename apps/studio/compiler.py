@@ -56,6 +56,19 @@ def _defined_script(definition: Definition | None, setting: Setting) -> tuple[st
     return definition.script(setting) if all(p.warning for p in problems) else "", problems
 
 
+def _may_reach_a_secret(rows: list[Parameter], scopes: Scopes) -> bool:
+    """By any parameter of a name that is mentioned, even one that another hides."""
+    seen: set[str] = set()
+    parameters = list(rows)
+    while parameters:
+        if (parameter := parameters.pop()).secret_id:
+            return True
+        for name in {parameter.name, *references(parameter)} - seen:
+            seen.add(name)
+            parameters += [scope[name] for scope in scopes.values() if name in scope]
+    return False
+
+
 @dataclass
 class Compiler:
     scoping: Scoping
@@ -220,8 +233,7 @@ class Compiler:
     def _secret_problems(
         self, spec: TaskSpec, rows: list[Parameter], scopes: Scopes, context: Context
     ) -> list[Problem]:
-        everything = [*rows, *(p for scope in scopes.values() for p in scope.values())]
-        if not any(parameter.secret_id for parameter in everything):
+        if not _may_reach_a_secret(rows, scopes):
             return []
         reveal = partial(reveal_for, self.workflow.project_id, self.workflow.pk)
         hidden, revealed = resolve(rows, scopes, context), resolve(rows, scopes, context, reveal)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from uuid import UUID
 
+from apps import statements
 from apps.documents import Document
 from apps.params.parameter import Parameter
 from apps.params.template import Template
@@ -59,7 +60,7 @@ def load_plans(version_ids: Iterable[UUID]) -> dict[UUID, Plan]:
 
 def load_plan(version_id: UUID) -> Plan:
     if not (place := _cached(version_id)):
-        plan = Version.objects.values_list("plan", flat=True).get(pk=version_id)
+        [[plan]] = statements.values(Version, ("plan",), {"id": version_id})
         place[:] = [Plan.model_validate(plan)]
     return place[0]
 
@@ -70,4 +71,5 @@ def submitted_nodes(workflow: Workflow) -> dict[int, Node]:
 
 @lru_cache(maxsize=2048)
 def load_template(code: str) -> Template:
-    return Template.model_validate(Code.objects.values_list("template", flat=True).get(pk=code))
+    [[template]] = statements.values(Code, ("template",), {"digest": code})
+    return Template.model_validate(template)

@@ -44,7 +44,11 @@ def restore(path: Path, *, schedules_off: bool = False, lost_key: bool = False) 
         present = _require_empty(known)
         if manifest.entries and (left := folders.occupied()):
             raise Refused(f"{left} holds a project's data. Restore into a new DATELOOM_HOME.")
-        with folders.unpacked(archive, manifest.entries) as moves, _all_or_nothing(path):
+        with (
+            folders.unpacked(archive, manifest.entries) as moves,
+            rows.bulk_mode(),
+            _all_or_nothing(path),
+        ):
             # Again, because unpacking can take long.
             _require_empty(known, present)
             migrations = set(manifest.migrations)

@@ -135,5 +135,6 @@ def test_health_and_docs_need_no_sign_in(client, db):
 
 
 def test_a_mistyped_address_or_a_huge_id_gets_the_usual_error(call):
+    assert "takes POST, not GET" in call("/eval", expect=405)["errors"][0]["message"]
     for path in ("/run/1", f"/runs/{2**70}", f"/runs/{2**40}"):
         assert "There is nothing at" in call(path, expect=404)["errors"][0]["message"]

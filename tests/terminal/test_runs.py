@@ -62,7 +62,7 @@ def test_a_server_is_reached_with_a_token_and_no_data_folder(
     dateloom("export", "shop", "local")
     monkeypatch.setenv("DATELOOM_SERVER", f"{live_server.url}/")
     monkeypatch.setenv("DATELOOM_TOKEN", "wrong")
-    assert "valid token" in dateloom("export", "shop", expect=2).err
+    assert "not take the token" in dateloom("export", "shop", expect=2).err
     monkeypatch.setenv("DATELOOM_TOKEN", issue_token(people["developer"]) + "\n")
     dateloom("export", "shop")
     assert contents("shop") == contents("local")

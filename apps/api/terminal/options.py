@@ -32,13 +32,6 @@ GROUPS = {
 DESCRIPTIONS = {name: text for group in GROUPS.values() for name, text in group.items()}
 
 
-def _assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise ArgumentTypeError(f"{text} has no value. Write NAME=VALUE")
-    return name.strip(), value
-
-
 def _seconds(text: str) -> float:
     if not text.replace(".", "", 1).isdecimal():
         raise ArgumentTypeError(f"{text} is not a number of seconds")
@@ -81,7 +74,13 @@ def _add_client_options(command: str, parser: ArgumentParser) -> None:
             add("project")
             add("workflow")
             add("--plan-time", metavar="TIME", help="in the workflow's time zone (now)")
-            add("--param", action="append", default=[], type=_assignment, metavar="NAME=VALUE")
+            add(
+                "--param",
+                action="append",
+                default=[],
+                metavar="NAME=VALUE",
+                help="a workflow parameter",
+            )
             switch("--wait", does="until it ends, naming each task as that ends")
             switch("--follow", "-f", does="wait, and print the logs as they come")
         case "logs":

@@ -70,6 +70,11 @@ class Remote(Client):
                 f"{self.address} redirects to {reply.headers['Location']}, and the token is not "
                 "sent on. If that is your server, give its address instead."
             )
+        if status == 401:
+            raise Refused(
+                f"{self.address} does not take the token in DATELOOM_TOKEN. It may have expired or "
+                "been revoked. Make another on your account page."
+            )
         if status in BUSY:
             raise NotRunning(f"{self.address} is busy or down (status {status}). Try again.")
         self._has_answered = True

@@ -4,6 +4,7 @@ import time
 from argparse import Namespace
 from typing import Any
 
+from apps.api.backfill_options import params_from
 from apps.api.terminal.client import Client, path_of
 from apps.api.terminal.exits import Exit
 from apps.api.terminal.screen import remark, show, some
@@ -30,7 +31,7 @@ def run(client: Client, options: Namespace) -> Exit:
     if waits:
         client.require_worker()
     path = path_of("projects", options.project, "workflows", options.workflow, "runs")
-    body = {"plan_time": options.plan_time, "params": dict(options.param)}
+    body = {"plan_time": options.plan_time, "params": params_from(options.param)}
     run_id = client.call(path, body, about=f"workflow {options.workflow} in {options.project}")[
         "id"
     ]

@@ -7,14 +7,14 @@ A line is a list of column values: a moment is text in UTC, a JSON document is i
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta
 from io import BufferedReader, BufferedWriter
 from typing import Any
 from uuid import UUID
 from zipfile import BadZipFile, ZipFile
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.models import Model
 from pydantic_core import from_json
 
@@ -24,6 +24,7 @@ from apps.upkeep.archive.schema import Models
 # They describe processes and sign-ins of the install that is left behind.
 LEFT_EMPTY = ("django_session", "runs_process", "upkeep_presence")
 BUFFER_BYTES = 2**18
+BULK_CACHE_KB = 64 * 2**10
 FOREIGN_KEYS = """
     select conrelid::regclass::text, conname, pg_get_constraintdef(oid) from pg_constraint
     where contype = 'f' and conrelid = any(%s::regclass[])
@@ -53,6 +54,26 @@ def snapshot() -> Iterator[None]:
             with transaction.atomic():
                 cursor.execute("set transaction isolation level repeatable read read only")
                 yield
+
+
+@contextmanager
+def bulk_mode() -> Iterator[None]:
+    """Round the transaction of a restore. SQLite's log would hold a second copy of every row."""
+    if not _is_sqlite():
+        yield
+        return
+    _set_pragmas("journal_mode = delete", f"cache_size = -{BULK_CACHE_KB}")
+    try:
+        yield
+    finally:
+        _set_pragmas("journal_mode = wal", "cache_size = -2000")
+
+
+def _set_pragmas(*pragmas: str) -> None:
+    for pragma in pragmas:
+        # While another connection is open the journal stays as it is, which is only slower.
+        with connection.cursor() as cursor, suppress(OperationalError):
+            cursor.execute(f"pragma {pragma}")
 
 
 def _portable(value: object) -> object:
