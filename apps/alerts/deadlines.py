@@ -30,10 +30,11 @@ def check_deadlines(now: datetime) -> None:
         assert rule.checked_through is not None
         after = max(rule.checked_through, minute - LOOK_BACK)
         workflows = Workflow.objects.filter(project=rule.project_id, deleted_at=None)
+        covered = workflows.filter(pk__in=rule.workflow_ids) if rule.workflow_ids else workflows
         events: list[Event] = []
-        for workflow in workflows.exclude(version=None).defer("draft"):
+        for workflow in covered.exclude(version=None).defer("draft"):
             try:
-                events += _late(rule, workflow, after, minute) if rule.covers([workflow.pk]) else []
+                events += _late(rule, workflow, after, minute)
             except (OperationalError, InterfaceError):
                 raise
             except Exception:

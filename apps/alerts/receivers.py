@@ -9,6 +9,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
+from apps import statements
 from apps.alerts.causes import cause_of
 from apps.alerts.models import Event, Kind, Rule, Trouble
 from apps.alerts.outbox import channels_for, report_trouble
@@ -80,7 +81,7 @@ def _failed_within(instance: Instance) -> Instance | None:
 
 
 def _report_recovery(run: Run) -> None:
-    troubles = list(Trouble.objects.filter(workflow_id=run.workflow_id).order_by("pk"))
+    troubles = statements.select(Trouble, {"workflow_id": run.workflow_id}, order=("id",))
     if not troubles or _later_run_failed(run):
         return
     # Of two runs that succeed at once, only one deletes anything.

@@ -1,5 +1,6 @@
 import re
 from datetime import UTC, datetime, timedelta
+from html import unescape
 
 import pytest
 from django.db import connection
@@ -9,7 +10,7 @@ from apps.backfills.services import stop
 from apps.runs import leases, scheduling
 from apps.runs.models import Instance, Process
 from apps.runs.triggers import run_draft
-from apps.runs.views.operations import grid, night
+from apps.runs.views.operations import grid, listings
 from apps.studio.models import Workflow
 from tests.backfills.driving import drain, start
 from tests.engine import flow, instance, noop, shell, sql, states, sub
@@ -65,6 +66,18 @@ def test_a_list_gives_the_cause_without_the_statement(engine, overview):
     assert ">Line 2: Invalid Input Error: no rows<" in overview().text
 
 
+def test_one_failing_workflow_does_not_hide_another(engine, overview, visit, monkeypatch):
+    monkeypatch.setattr(listings, "RUNS_A_WORKFLOW", 1)
+    engine.apply(flow("rare", shell("a")), flow("often", shell("a")))
+    rare, *often = (engine.trigger(name).pk for name in ("rare", "often", "often", "often"))
+    engine.pretend(failing=["a"])
+    page = overview()
+    assert [run.pk for run in page.context["night"].failed.runs] == [often[-1], rare]
+    assert "2 more runs of often" in page.text
+    [dialog] = re.findall(r'hx-get="([^"]+,\d+)"', page.text)
+    assert "Rerun 3 instances" in visit("operator").get(unescape(dialog)).text
+
+
 def test_failures_age_until_the_slot_is_made_good(clock, engine, overview, monkeypatch):
     engine.apply(flow("w", shell("a", "exit 1")))
     engine.run("w", MIDNIGHT)
@@ -72,7 +85,7 @@ def test_failures_age_until_the_slot_is_made_good(clock, engine, overview, monke
     assert troubles(overview()) == []
     assert "1 older failure" in overview().text
     assert troubles(overview("?days=3")) == ["1 run failed"]
-    monkeypatch.setattr(night, "EARLIER_COUNTED", 1)
+    monkeypatch.setattr(listings, "EARLIER_COUNTED", 1)
     assert "1+ older failure" in overview().text
     engine.apply(flow("w", shell("a")))
     engine.run("w", MIDNIGHT)

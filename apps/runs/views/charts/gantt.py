@@ -14,7 +14,7 @@ from django.views.decorators.http import require_GET
 from apps.projects.templatetags.ui import duration, state_badge, state_word
 from apps.runs.models import Attempt, Instance, Run, State
 from apps.runs.views.charts.axis import CUT_PERCENT, Axis
-from apps.runs.views.charts.loading import POLL_EVERY
+from apps.runs.views.charts.polling import POLL_EVERY
 from apps.runs.views.history.live import paced
 from apps.runs.views.history.loading import load_run
 from apps.runs.views.operations.links import address

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET
 from apps.projects.access import signed_in
 from apps.projects.templatetags.ui import STATE_ICONS, duration
 from apps.runs.models import State
-from apps.runs.views.charts.loading import POLL_EVERY
+from apps.runs.views.charts.polling import POLL_EVERY
 from apps.runs.views.history.live import paced
 from apps.runs.views.history.loading import load_run
 from apps.studio.views.canvas.drawing import Drawing

@@ -1,6 +1,6 @@
 """What happened in a project lately, and what needs an operator."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -15,7 +15,6 @@ from django.db.models import (
     QuerySet,
     Subquery,
 )
-from django.db.models.functions import Left
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
@@ -24,65 +23,12 @@ from apps.projects.models import Project
 from apps.runs.models import Gap, Instance, Run, Slot, State, Trigger
 from apps.runs.views.operations import production
 from apps.runs.views.operations.health import Health, Queue
-from apps.runs.views.operations.links import first_line
+from apps.runs.views.operations.listings import LISTED, Listings, instances_in
 from apps.studio.models import Workflow
 
-LISTED = 50
-# Failures that nobody repairs pile up, so fewer are listed and only so many counted.
-EARLIER_LISTED, EARLIER_COUNTED = 10, 100
-# Named for each run.
-FAILURES = 3
-# Late is twice the usual time and at least a minute more; or this long due, or queued.
+# Late is twice the usual time and at least a minute more; or this long due.
 SLOW_FACTOR, SLOW_MARGIN = 2, 60
 OVERDUE_AFTER = timedelta(minutes=1)
-QUEUED_TOO_LONG = timedelta(minutes=5)
-# Most things are queued for a moment, which is not worth a row that comes and goes.
-JUST_QUEUED = timedelta(seconds=10)
-
-
-@dataclass
-class Failure:
-    instance_id: int
-    name: str
-    error: str
-    has_child: bool
-    # For a sub-workflow task: the way to what failed in its child run.
-    reason: str = ""
-
-
-@dataclass
-class Entry:
-    run: Run
-    failures: list[Failure] = field(default_factory=list)
-    more_failures: int = 0
-
-
-@dataclass
-class Listing:
-    ids: list[int] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
-    most: int = LISTED
-    # There may be more than were counted.
-    is_cut: bool = False
-
-    def __bool__(self) -> bool:
-        return bool(self.ids)
-
-    @property
-    def count(self) -> int:
-        return len(self.ids)
-
-    @property
-    def counted(self) -> str:
-        return f"{self.count:,}{'+' * self.is_cut}"
-
-    @property
-    def newest(self) -> list[int]:
-        return sorted(self.ids, reverse=True)[: self.most]
-
-    @property
-    def runs(self) -> list[Run]:
-        return [entry.run for entry in self.entries]
 
 
 @dataclass
@@ -92,80 +38,11 @@ class Slow:
     usual: float
 
 
-def _own(state: State) -> QuerySet[Instance]:
-    return Instance.objects.filter(run=OuterRef("pk"), state=state)
-
-
-def _extreme(instances: QuerySet[Instance], function: str, name: str) -> Subquery:
-    return Subquery(instances.values(extreme=Func(name, function=function)))
-
-
-def _add_failures(entries: dict[int, Entry]) -> None:
-    failed = Instance.objects.filter(run__in=entries, state=State.FAILED)
-    ids: dict[int, list[int]] = {}
-    for run_id, pk in failed.order_by("pk").values_list("run", "pk"):
-        ids.setdefault(run_id, []).append(pk)
-    shown = Instance.objects.filter(pk__in=[pk for own in ids.values() for pk in own[:FAILURES]])
-    for run_id, pk, name, error, child_id in shown.order_by("pk").values_list(
-        "run", "pk", "name", Left("attempt__error", 400), "child_run"
-    ):
-        entries[run_id].failures.append(Failure(pk, name, first_line(error), bool(child_id)))
-        entries[run_id].more_failures = len(ids[run_id][FAILURES:])
-
-
-class Night:
-    """A backfill's run is not listed, nor a child run that has ended: each has its own way in."""
-
+class Night(Listings):
     def __init__(self, project: Project, now: datetime, length: timedelta, health: Health) -> None:
-        self.project, self.now, self.since, self.health = project, now, now - length, health
-        self._nightly = production.runs().exclude(origin=Trigger.BACKFILL)
-        self._top_runs = self._nightly.filter(project=project).exclude(trigger=Trigger.PARENT)
+        super().__init__(project, now, now - length)
+        self.health = health
         self._workflows = project.workflows.filter(deleted_at=None).defer("draft")
-        self.failed, self.stuck, self.unstarted, self.waiting = (Listing() for _each in range(4))
-        self.failed_earlier = Listing(most=EARLIER_LISTED)
-        self._sort_unrepaired()
-        self._sort_idle()
-        self._fill(self.failed, self.failed_earlier, self.stuck, self.unstarted, self.waiting)
-        _add_failures({e.run.pk: e for e in (*self.failed.entries, *self.failed_earlier.entries)})
-
-    def _sort_unrepaired(self) -> None:
-        runs = self._unrepaired()
-        lately = runs.filter(
-            Q(finished_at=None) | Q(finished_at__gte=self.since), state__in=production.UNSUCCESSFUL
-        )
-        last_failure = _extreme(_own(State.FAILED), "MAX", "finished_at")
-        for pk, state, failed_at in lately.values_list("pk", "state", last_failure):
-            if failed_at:
-                (self.failed if failed_at >= self.since else self.failed_earlier).ids.append(pk)
-            elif state in (State.BLOCKED, State.STOPPED):
-                self.stuck.ids.append(pk)
-        earlier = runs.filter(state=State.FAILED, finished_at__lt=self.since).order_by("-pk")
-        self.failed_earlier.ids += earlier.values_list("pk", flat=True)[:EARLIER_COUNTED]
-        self.failed_earlier.is_cut = self.failed_earlier.count >= EARLIER_COUNTED
-
-    def _sort_idle(self) -> None:
-        # Child runs too: a parent counts as running for as long as its child stands still.
-        idle = self._nightly.filter(
-            ~Exists(_own(State.RUNNING)),
-            project=self.project,
-            state__in=(State.WAITING, State.RUNNING),
-        )
-        for pk, first_queued, last_queued, has_failure in idle.values_list(
-            "pk",
-            _extreme(_own(State.QUEUED), "MIN", "queued_at"),
-            _extreme(_own(State.QUEUED), "MAX", "queued_at"),
-            Exists(_own(State.FAILED)),
-        ):
-            if first_queued and first_queued < self.now - QUEUED_TOO_LONG:
-                self.unstarted.ids.append(pk)
-            elif not has_failure and not (last_queued and last_queued > self.now - JUST_QUEUED):
-                self.waiting.ids.append(pk)
-
-    def _fill(self, *listings: Listing) -> None:
-        runs = self._nightly.select_related("workflow").defer("workflow__draft", "workflow__eras")
-        found = runs.in_bulk({pk for listing in listings for pk in listing.newest})
-        for listing in listings:
-            listing.entries = [Entry(found[pk]) for pk in listing.newest if pk in found]
 
     @cached_property
     def _made_lately(self) -> Q:
@@ -181,25 +58,6 @@ class Night:
     @cached_property
     def running(self) -> int:
         return self._top_runs.filter(state=State.RUNNING).count()
-
-    def _unrepaired(self) -> QuerySet[Run]:
-        run_again = self._nightly.filter(
-            workflow=OuterRef("workflow"),
-            plan_time=OuterRef("plan_time"),
-            pk__gt=OuterRef("pk"),
-            finished_at__isnull=False,
-        )
-        # That is, succeeded. Asked for by state, SQLite would read every success of the workflow.
-        run_again = run_again.exclude(state__in=(State.FAILED, State.STOPPED))
-        # A backfill may hold only some of the tasks, so it counts once their slots are satisfied.
-        satisfied = Slot.objects.filter(
-            task=OuterRef("task"), period=OuterRef(OuterRef("period")), state=State.SUCCEEDED
-        )
-        owed = Instance.objects.filter(
-            ~Exists(satisfied), run=OuterRef("pk"), state__in=production.UNSUCCESSFUL
-        )
-        # The `or` also has PostgreSQL test run by run, so that it can stop at a limit.
-        return self._top_runs.filter(~Exists(run_again), Q(period="") | Q(Exists(owed)))
 
     @cached_property
     def slow(self) -> list[Slow]:
@@ -261,7 +119,9 @@ class Night:
         unsuccessful = self.project.runs.filter(
             trigger=Trigger.BACKFILL, state__in=production.UNSUCCESSFUL
         )
-        failures = _own(State.FAILED).filter(Exists(still_failed), finished_at__gte=self.since)
+        failures = instances_in(State.FAILED).filter(
+            Exists(still_failed), finished_at__gte=self.since
+        )
         failing = list(
             unsuccessful.filter(Exists(failures))
             .values_list("step__backfill", flat=True)

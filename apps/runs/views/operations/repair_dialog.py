@@ -19,10 +19,9 @@ from apps.runs.models import MISSED, Instance, Slot, Trigger
 from apps.runs.reruns import RerunChoice
 from apps.runs.views.operations.differences import Difference
 from apps.runs.views.operations.pages import whole_number
-from apps.runs.views.operations.repairs import RERUN, Part, carry_out, preview
+from apps.runs.views.operations.repairs import MAX_RUNS, RERUN, Part, carry_out, preview
 from apps.studio.models import Task
 
-MAX_RUNS = 200
 MAX_INSTANCES = 15_000
 
 

@@ -24,6 +24,7 @@ from apps.runs.views.operations.differences import Difference, Differences
 from apps.studio.models import Workflow
 
 RERUN = "rerun"
+MAX_RUNS = 200
 
 
 @dataclass
