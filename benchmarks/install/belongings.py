@@ -13,7 +13,7 @@ from apps.studio import drafts
 from apps.studio.approvals import require_approval
 from apps.studio.changes import list_changes
 from apps.studio.submit import submit
-from benchmarks.install.definitions import CORE
+from benchmarks.install.definitions import CORE, comment
 
 
 def add_belongings(admin: User, project: Project, neighbour: Project) -> None:
@@ -28,8 +28,8 @@ def add_belongings(admin: User, project: Project, neighbour: Project) -> None:
 def _ask_for_approval(admin: User, project: Project) -> None:
     """For ten drafts of the largest workflow. The rule is then lifted, so that Submit is free."""
     core = project.workflows.get(name=CORE)
-    for task in core.tasks.filter(kind="sql").order_by("pk")[:10]:
-        script = f"{task.script}-- Not submitted yet.\n"
+    for task in core.tasks.order_by("pk")[:10]:
+        script = task.script + comment(task.kind, "Not submitted yet.")
         drafts.save_script(user=admin, task=task, script=script, base_revision=task.script_revision)
     require_approval(user=admin, project=project, on=True)
     ticked = {change.key: change.digest for change in list_changes(core)}

@@ -20,30 +20,29 @@ def stamp(seconds: float) -> str:
 
 
 class Table:
-    """Takes rows of the named columns, JSON as text. The other columns get their defaults."""
+    """Takes rows by column, with JSON as text. Columns that a row leaves out get their defaults."""
 
-    def __init__(self, model: type[Model], columns: str) -> None:
-        self.model, named = model, [model._meta.pk.column, *columns.split()]
-        rest = [f for f in model._meta.local_concrete_fields if f.column not in named]
-        self.columns = [*named, *(f.column for f in rest)]
-        self.defaults = tuple(
-            dumps(f.get_default()) if isinstance(f, JSONField) else f.get_default() for f in rest
-        )
+    def __init__(self, model: type[Model]) -> None:
+        self.model = model
+        self.defaults = {
+            field.column: dumps(default) if isinstance(field, JSONField) else default
+            for field in model._meta.local_concrete_fields
+            for default in [field.get_default()]
+        }
         self.last_id: int = model._default_manager.aggregate(last=Max("pk"))["last"] or 0
         self.rows: list[tuple[Any, ...]] = []
 
-    def add(self, *values: Any) -> int:
+    def add(self, **values: Any) -> int:
         self.last_id += 1
-        self.rows.append((self.last_id, *values, *self.defaults))
+        self.rows.append(tuple({**self.defaults, **values, "id": self.last_id}.values()))
         return self.last_id
 
     def store(self) -> None:
-        names = ", ".join(f'"{column}"' for column in self.columns)
+        names = ", ".join(f'"{column}"' for column in self.defaults)
         target = f"{self.model._meta.db_table} ({names})"
         with transaction.atomic(), connection.cursor() as cursor:
             if connection.vendor == "sqlite":
-                places = ", ".join("?" * len(self.columns))
-                insert = f"insert into {target} values ({places})"
+                insert = f"insert into {target} values ({', '.join('?' * len(self.defaults))})"
                 connection.connection.executemany(insert, self.rows)
             else:
                 with cursor.copy(f"copy {target} from stdin") as copy:

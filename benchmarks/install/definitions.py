@@ -112,9 +112,13 @@ def tasks_of(
     return tasks
 
 
+def comment(kind: str, text: str) -> str:
+    return f"{'--' if kind == 'sql' else '#'} {text}\n"
+
+
 def revised(document: Document, revision: int, random: Random) -> Document:
     task = random.choice(document["tasks"])
-    task["script"] += f"{'--' if task['kind'] == 'sql' else '#'} Revision {revision}\n"
+    task["script"] += comment(task["kind"], f"Revision {revision}")
     return document
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from json import dumps
+from operator import itemgetter
 from random import Random
 from typing import Any
 
@@ -11,28 +12,23 @@ import time_machine
 from django.contrib.auth.hashers import make_password
 from django.db import connection
 
-from apps.backfills.models import Backfill, Step
-from apps.backfills.request import Request
-from apps.backfills.services import create_backfill
 from apps.documents import as_json
 from apps.lineage.tracing import catch_up
 from apps.projects.models import AuditEvent, Project, Role, User
 from apps.projects.services import add_member, create_project
 from apps.runs import leases
-from apps.runs.creation import new_run
-from apps.runs.excerpts import Excerpt
-from apps.runs.models import Attempt, Instance, Run, State, Trigger
+from apps.runs.models import Attempt, Instance, Run, Trigger
 from apps.runs.scheduling import create_due_runs
-from apps.runs.snapshots import freeze, take_snapshot
 from apps.studio.apply import apply_document
 from apps.studio.models import Link, Task, Version, Workflow
 from apps.studio.plans import Plan, load_plan
 from apps.studio.project_document import ProjectDocument
 from apps.upkeep import outcomes
 from benchmarks.install import PASSWORD, PROJECT, Size, definitions
+from benchmarks.install.backfills import PastBackfill
 from benchmarks.install.belongings import add_belongings
 from benchmarks.install.bulk import Table, loading, stamp
-from benchmarks.install.history import History, Past
+from benchmarks.install.history import History, Past, run_of
 from tests.engine import Engine
 
 DAY = timedelta(days=1)
@@ -83,24 +79,25 @@ class Life:
         )
         self.days = max(STRETCHES, round(size.instances * SCHEDULED / a_day))
         self.start = self.now - self.days * DAY
-        self.acts: list[tuple[float, int, int, str, str, str]] = []
+        self.by_people: list[Past] = []
 
     def live(self) -> Iterator[str]:
         with time_machine.travel(self.start):
             self.found()
         yield "definitions"
-        self.history = History(self.random, self.people["operator"].pk)
+        history = History(self.random, self.people["operator"].pk)
         edges = [self.start + self.days * n // STRETCHES * DAY for n in range(STRETCHES + 1)]
         for number in range(STRETCHES):
             after, through = edges[number : number + 2]
             with time_machine.travel(after):
                 self.revise(number)
-                backfills = self.begin_backfills(number)
-            steps = [step for backfill in backfills for step in self.steps_of(backfill, after)]
-            runs = [*self.scheduled(after, through), *self.by_hand(after, through)]
-            self.history.write([*runs, *(past for _, past in steps)])
-            self.end_backfills(backfills, [step for step, _ in steps])
-            self.acts += [_started(past) for past in runs if past.run.created_by_id]
+                backfills = self.backfills(number)
+            by_hand = list(self.by_hand(after, through))
+            backfilled = [past for backfill in backfills for past in backfill.runs]
+            history.write([*self.scheduled(after, through), *by_hand, *backfilled])
+            for backfill in backfills:
+                backfill.end()
+            self.by_people += by_hand
             yield f"history through {through:%Y-%m-%d}"
         self.last_night()
         self.write_audit()
@@ -142,21 +139,6 @@ class Life:
             some = [self.documents[0], *self.documents[1::7]]
             self.apply(PROJECT, [definitions.revised(d, number, self.random) for d in some])
         self.workflows = list(Workflow.objects.exclude(next_due=None).order_by("pk"))
-        self.snapshots = {
-            project_id: take_snapshot(project_id, _plan(workflow))
-            for project_id, workflow in {w.project_id: w for w in self.workflows}.items()
-        }
-
-    def run_of(self, workflow: Workflow, trigger: Trigger, at: datetime, **fields: Any) -> Run:
-        fields = {"version_id": workflow.version_id} | fields
-        return new_run(
-            project_id=workflow.project_id,
-            workflow_id=workflow.pk,
-            snapshot=self.snapshots[workflow.project_id],
-            trigger=trigger,
-            plan_time=at,
-            **fields,
-        )
 
     def scheduled(self, after: datetime, through: datetime) -> Iterator[Past]:
         # A failure that is never repaired would block those that wait for it.
@@ -170,14 +152,14 @@ class Life:
                 if workflow.name in left:
                     end -= DAY
             for tick in timeline.ticks(after, end):
-                run = self.run_of(workflow, Trigger.SCHEDULED, tick.plan_time, period=tick.period)
+                run = run_of(workflow, Trigger.SCHEDULED, tick.plan_time, period=tick.period)
                 yield Past(run, tick.plan_time.timestamp(), workflow.pk not in awaited)
             following = timeline.next_after(end)
             assert following
             Workflow.objects.filter(pk=workflow.pk).update(next_due=following.plan_time)
 
     def by_hand(self, after: datetime, through: datetime) -> Iterator[Past]:
-        """Manual runs, and ten times as many of one task's draft."""
+        """Manual runs, and nine times as many of one task's draft."""
         span = (through - after - timedelta(hours=1)).total_seconds()
         for number in range(max(2, self.size.instances // 200 // STRETCHES)):
             workflow = self.random.choice(self.workflows[: self.size.workflows])
@@ -189,91 +171,44 @@ class Life:
                 version = Version(workflow=workflow, plan=draft, created_by=user, created_at=at)
                 trigger, version_id = Trigger.TEMPORARY, version.pk
                 version.save(force_insert=True)
-            run = self.run_of(workflow, trigger, at, version_id=version_id, created_by=user)
-            run.workflow = workflow
+            run = run_of(workflow, trigger, at, version_id=version_id, created_by=user)
             yield Past(run, at.timestamp())
 
-    def begin_backfills(self, number: int) -> list[Backfill]:
-        """Of dates before the first Submit. They are told to start later, so they make no runs."""
-        own = self.workflows[1 : self.size.workflows]
-        daily = [w for n, w in enumerate(own, 1) if not definitions.is_hourly(n)]
-        wanted = dict.fromkeys(
-            daily[number :: max(STRETCHES, len(daily) // 10)], min(30, self.days)
-        )
-        if number == STRETCHES - 1:
+    def backfills(self, stretch: int) -> list[PastBackfill]:
+        """Of about ten daily workflows in each stretch, and in the last also of `core`."""
+        core, *others = self.workflows[: self.size.workflows]
+        daily = [w for number, w in enumerate(others, 1) if not definitions.is_hourly(number)]
+        chosen = daily[stretch :: max(STRETCHES, len(daily) // 10)]
+        days_of = dict.fromkeys(chosen, min(30, self.days))
+        if stretch == STRETCHES - 1:
             days = self.size.instances * LARGE_BACKFILL / len(self.documents[0]["tasks"])
-            wanted[self.workflows[0]] = min(1_000, max(2, round(days)))
-        last = (self.start - 3 * DAY).date()
-        requests = (
-            {
-                "selection": {"workflow_id": workflow.pk},
-                "dates": {"first": str(last - (days - 1) * DAY), "last": str(last)},
-                "groups": min(4, days),
-                "on_failure": "go_on",
-                "add_stale_slots": False,
-                "ignore_unfinished_upstream": True,
-                "start_at": datetime.now(UTC) + timedelta(minutes=1),
-            }
-            for workflow, days in wanted.items()
-            if not workflow.backfills.exists()
-        )
-        operator = self.people["operator"]
-        return [create_backfill(user=operator, request=Request.checked(r)) for r in requests]
-
-    def steps_of(self, backfill: Backfill, began: datetime) -> Iterator[tuple[Step, Past]]:
-        blueprint, workflow = backfill.blueprint, backfill.workflow
-        for group, days in enumerate(blueprint.groups):
-            for place, day in enumerate(days):
-                [planned] = blueprint.runs_on(day)
-                period, excerpt = planned.tick.period, freeze(Excerpt(task_ids=planned.task_ids))
-                run = self.run_of(
-                    workflow,
-                    Trigger.BACKFILL,
-                    planned.tick.plan_time,
-                    period=period,
-                    excerpt=excerpt,
-                    created_by_id=backfill.created_by_id,
-                )
-                step = Step(run=run, backfill=backfill, workflow=workflow, period=period)
-                step.business_date, step.group = day, group
-                seconds = 60 + place * min(1200, 80_000 / len(days))
-                yield step, Past(run, began.timestamp() + seconds)
-
-    def end_backfills(self, backfills: list[Backfill], steps: list[Step]) -> None:
-        for step in steps:
-            step.succeeded = step.run.state == State.SUCCEEDED
-        Step.objects.bulk_create(steps)
-        for backfill in backfills:
-            runs = [step.run for step in steps if step.backfill == backfill]
-            states = {run.state for run in runs}
-            backfill.state = next(s for s in ("stopped", "failed", "succeeded") if s in states)
-            backfill.finished_at = max(run.finished_at or self.start for run in runs)
-            backfill.made_count = backfill.instance_count
-            backfill.save()
-            backfill.cues.all().delete()
-            for number, days in enumerate(backfill.blueprint.groups):
-                backfill.groups.filter(number=number).update(made=len(days))
+            days_of[core] = min(1_000, max(2, round(days)))
+        operator, last = self.people["operator"], (self.start - 3 * DAY).date()
+        return [PastBackfill(operator, workflow, days, last) for workflow, days in days_of.items()]
 
     def last_night(self) -> None:
         """The real engine leaves runs that are failed, blocked, waiting and about to retry."""
         with time_machine.travel(self.now - timedelta(minutes=5)):
             engine = Engine(self.project, self.admin)
             create_due_runs(datetime.now(UTC))
-            last = self.documents[1:][-LAST_NIGHT:]
-            failing = [last[n]["tasks"][0]["name"] for n in (1, 3, -7) if n < len(last) >= -n]
-            engine.pretend(failing)
+            # The second of each family is the one that waits to retry.
+            firsts = [document["tasks"][0]["name"] for document in self.documents[1:][-LAST_NIGHT:]]
+            engine.pretend(failing={*firsts[1:4:2], *firsts[13:14]})
             leases.retire(engine.worker)
 
     def write_audit(self) -> None:
-        tasks = list(self.project.tasks.values_list("pk", "owner"))
+        """The runs that people started, and for the rest edits of drafts."""
+        events = [_event_of(past) for past in self.by_people]
+        tasks = list(self.project.tasks.order_by("pk").values_list("pk", "owner"))
         first, last = self.start.timestamp(), self.now.timestamp() - 3600
-        for _ in range(self.size.audit_events - len(self.acts)):
+        for _ in range(self.size.audit_events - len(events)):
             (task_id, owner_id), at = self.random.choice(tasks), self.random.uniform(first, last)
-            self.acts.append((at, self.project.pk, owner_id, "task.edit", f"task:{task_id}", "{}"))
-        events = Table(AuditEvent, "at project_id actor_id action subject detail")
-        for at, *rest in sorted(self.acts):
-            events.add(stamp(at), *rest)
-        events.store()
+            edit = {"action": "task.edit", "subject": f"task:{task_id}"}
+            events.append({"at": stamp(at), "actor_id": owner_id, **edit})
+        table = Table(AuditEvent)
+        for event in sorted(events, key=itemgetter("at")):
+            table.add(project_id=self.project.pk, **event)
+        table.store()
 
 
 def _plan(workflow: Workflow) -> Plan:
@@ -287,8 +222,12 @@ def _one_task(plan: Plan, random: Random) -> Plan:
     return Plan(settings=plan.settings, order=(task_id,), nodes={task_id: node})
 
 
-def _started(past: Past) -> tuple[float, int, int, str, str, str]:
+def _event_of(past: Past) -> dict[str, Any]:
     run = past.run
-    action = "run.trigger" if run.trigger == Trigger.MANUAL else "run.temporary"
-    detail = dumps({"workflow": run.workflow.name})
-    return past.began, run.project_id, run.created_by_id or 0, action, f"run:{run.pk}", detail
+    return {
+        "at": stamp(past.began),
+        "actor_id": run.created_by_id,
+        "action": "run.trigger" if run.trigger == Trigger.MANUAL else "run.temporary",
+        "subject": f"run:{run.pk}",
+        "detail": dumps({"workflow": run.workflow.name}),
+    }
