@@ -12,7 +12,7 @@ from apps.backfills.request import Request
 from apps.documents import Document
 from apps.params.parameter import Parameter
 from apps.runs.models import Snapshot
-from apps.studio.plans import Node, Plan, load_plan
+from apps.studio.plans import Node, Plan, load_plan, load_plans
 from apps.studio.schedules.timeline import Tick, Timeline
 from apps.studio.specs import Edge, Mode
 
@@ -213,4 +213,7 @@ class Blueprint(Document):
 
 @lru_cache(maxsize=32)
 def load_blueprint(digest: str) -> Blueprint:
-    return Blueprint.model_validate(Snapshot.objects.get(pk=digest).content)
+    blueprint = Blueprint.model_validate(Snapshot.objects.get(pk=digest).content)
+    # In one query, since its readers go on to ask for each.
+    load_plans(part.version_id for part in blueprint.parts.values())
+    return blueprint

@@ -91,9 +91,9 @@ class Preview:
         walls = [
             tick.plan_time.astimezone(ZoneInfo(calendar.zone_at(tick.plan_time)))
             for calendar in self.layout.blueprint.calendars
-            if (days := self.taken.roughly(calendar))
-            for day in (next(iter(days)), next(reversed(days)))
-            for tick in days[day]
+            if (slots := self.taken.roughly(calendar))
+            for day in (next(iter(slots)), next(reversed(slots)))
+            for tick in slots[day]
             if not tick.day
         ]
         if not walls:

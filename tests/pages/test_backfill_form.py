@@ -36,7 +36,7 @@ def test_the_address_fills_it_in(form, engine):
     assert "Start 9 instances" in words(page(f"?workflow={engine.workflow('sales').pk}{dates}"))
     assert "Choose the dates" in words(page(form.query))
     assert "field-error" not in page(form.query).text
-    assert f'href="{form.query}"' in page("?q=SALES.lo").text
+    assert f'new/{form.query}"' in page("?q=SALES.lo").text
     assert page("?task=x").status_code == 404
 
 
@@ -157,7 +157,10 @@ def test_text_stays_text_and_secrets_stay_masked(engine, visit):
     form = Form(visit("operator"), engine.task(MARKUP))
     pages = [form.preview(tab=tab, downstream="list", answers="repeat_all") for tab in TABS]
     assert "******" in pages[-1].text
-    pages += [form.start(first=MARKUP, name=MARKUP), form.client.get("/p/shop/backfills/new/")]
+    pages += [
+        form.start(first=MARKUP, name=MARKUP),
+        form.client.get("/p/shop/backfills/new/"),
+    ]
     for page in pages:
         assert "&lt;img" in page.text
         assert MARKUP not in page.text and secret["value"] not in page.text

@@ -11,7 +11,7 @@ from apps.backfills.request import Request
 from apps.backfills.views.progress import heat_map
 from apps.projects.models import Project
 from apps.runs.models import Instance
-from tests.engine import Engine, flow, shell
+from tests.engine import Engine, flow, params, shell
 
 DAILY = "0 2 * * *"
 
@@ -53,7 +53,7 @@ def test_a_failure_holds_its_group_until_it_is_rerun(engine, sales, start, visit
         "pull": ["Succeeded", "Not begun", "Succeeded"],
         "load": ["Failed", "Not begun", "Failed"],
     }
-    assert page.context["groups"][0][0].words == "Held at 2024-01-11"
+    assert page.context["groups"][0].words == "Held at 2024-01-11"
     assert "2 instances failed</a>, which holds" in page.text
     assert "2 of 6 succeeded" in page.text and "It broke." in page.text
     assert cells(client.get(address(backfill, "?troubled=1"))) == {"load": ["Failed", "Failed"]}
@@ -69,6 +69,7 @@ def test_a_failure_holds_its_group_until_it_is_rerun(engine, sales, start, visit
 
 def test_pause_resume_and_stop_say_what_they_touch(engine, sales, start, visit):
     backfill, client = start(), visit("operator")
+    assert "Nothing is running now, and 6 instances" in client.get(address(backfill, "stop/")).text
     assert "The others (4 instances) wait" in client.get(address(backfill, "pause/")).text
     client.post(address(backfill, "pause/"))
     engine.pretend()
@@ -151,6 +152,45 @@ def test_the_heat_map_is_a_window_with_a_fixed_number_of_queries(
     corner = cells(client.get(address(large, "?page=2&dates=3")))
     assert corner == {"t3": ["Succeeded", "Not begun"], "t4": ["Failed", "Not begun"]}
     assert list(cells(client.get(address(large, "?q=+T2")))) == ["t2"]
+    assert [group.page for group in client.get(address(large)).context["groups"]] == [1, 1, 2, 2, 3]
+
+
+def test_a_poll_is_answered_at_once_until_something_moves(
+    engine, sales, start, visit, time_machine
+):
+    time_machine.move_to("2024-02-01", tick=False)
+    backfill, client = start(), visit("operator")
+    calendar = f"/p/shop/workflows/calendar/?workflow={backfill.workflow_id}"
+    revisions = dict.fromkeys((address(backfill), "/p/shop/backfills/", calendar), "none")
+
+    def changed():
+        answers = {url: client.get(url, headers={"X-Revision": r}) for url, r in revisions.items()}
+        news = {url: a["X-Revision"] for url, a in answers.items() if a.status_code == 200}
+        revisions.update(news)
+        return len(news)
+
+    assert (changed(), changed()) == (3, 0)
+    engine.pretend()
+    assert (changed(), changed()) == (3, 0)
+    engine.rerun(backfill.steps.first().run, "load")
+    assert changed() == 3
+    assert progress(backfill).counts == {"succeeded": 5, "queued": 1}
+
+
+def test_progress_sees_a_rerun_that_has_not_been_fed(engine, sales, start, monkeypatch):
+    backfill = start()
+    engine.pretend()
+    monkeypatch.setattr("apps.backfills.feeding.feed", lambda backfill_id: False)
+    engine.rerun(backfill.steps.first().run, "load")
+    assert progress(backfill).counts == {"succeeded": 5, "queued": 1}
+
+
+def test_the_page_names_the_values_and_the_hours(engine, start, visit):
+    task = shell("count", "echo ${region}")
+    engine.apply(flow("hits", task, schedule="0 * * * *", params=params(region="eu")))
+    backfill = start("hits", values={"region": "us"}, time_from="08:00", time_to="09:30")
+    page = visit("viewer").get(address(backfill)).text
+    assert "region=us" in page and "08:00\u201309:30" in page
 
 
 def test_names_stay_text(engine, start, visit):

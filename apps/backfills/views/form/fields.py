@@ -244,8 +244,9 @@ class BackfillForm(forms.Form):
     @property
     def chosen_fields(self) -> tuple[str, ...] | None:
         """None for the whole table."""
-        data = self.cleaned_data
-        return data.get("field_names", ()) if data.get("portion") == "fields" else None
+        # As it was sent, because a refusal of the choice takes it out of the cleaned data.
+        by_field = self.data.get("portion") == "fields"
+        return self.cleaned_data.get("field_names", ()) if by_field else None
 
     def request(self, selection: Selection) -> Request:
         others = {

@@ -5,7 +5,6 @@ from typing import Any
 from urllib.parse import urlencode
 from uuid import uuid4
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
@@ -21,13 +20,13 @@ from apps.backfills.services import create_backfill
 from apps.backfills.views.form.fields import BackfillForm
 from apps.backfills.views.form.filled import Filled
 from apps.backfills.views.form.findings import findings
+from apps.backfills.views.form.picking import pick_for_backfill
 from apps.backfills.views.form.portion import as_word
-from apps.backfills.views.form.subject import load_subject, submitted_named
-from apps.backfills.views.form.tabs import PAGE_SIZE, tab_context
+from apps.backfills.views.form.subject import load_subject
+from apps.backfills.views.form.tabs import tab_context
 from apps.backfills.views.older_logic import outdated_partitions
 from apps.documents import digest_of
-from apps.projects.access import load_project, signed_in
-from apps.projects.models import Role
+from apps.projects.access import signed_in
 from apps.studio.schedules.clock import DAY, local_day
 
 PAGE, BODY = "backfills/form/page.html", "backfills/form/_body.html"
@@ -42,7 +41,7 @@ def new_backfill(request: HttpRequest, project: str) -> HttpResponse:
     if request.method == "POST":
         return _start(request, _posted(request, project))
     if not (request.GET.get("task") or request.GET.get("workflow")):
-        return _choose(request, project)
+        return pick_for_backfill(request, project)
     subject = load_subject(request, project)
     first, last = request.GET.get("from", ""), request.GET.get("to", "")
     form = BackfillForm.untouched(subject.zone, key=uuid4().hex, first=first, last=last or first)
@@ -101,15 +100,6 @@ def _start(request: HttpRequest, filled: Filled) -> HttpResponse:
     if is_script:
         return JsonResponse({"html": render_to_string(BODY, context, request)}, status=422)
     return render(request, PAGE, context, status=422)
-
-
-def _choose(request: HttpRequest, project: str) -> HttpResponse:
-    found = load_project(request.user, project, Role.OPERATOR)
-    search = request.GET.get("q", "")
-    tasks = submitted_named(search).filter(project=found)
-    page = Paginator(tasks, PAGE_SIZE).get_page(request.GET.get("page"))
-    context = {"project": found, "search": search, "page": page}
-    return render(request, "backfills/form/choose.html", context)
 
 
 def _posted(request: HttpRequest, project: str) -> Filled:

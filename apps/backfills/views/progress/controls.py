@@ -45,18 +45,19 @@ def _resuming(now: Progress) -> str:
 def _stopping(now: Progress) -> str:
     running = now.count_of(State.RUNNING)
     unstarted = now.total - now.ended - running
+    never = ngettext("{count:,} instance", "{count:,} instances", unstarted).format(count=unstarted)
+    if not running:
+        return _(
+            "Nothing is running now, and {unstarted} will never start. "
+            "What has succeeded stays. A stopped backfill cannot be resumed."
+        ).format(unstarted=never)
     return ngettext(
         "This ends {running:,} instance running now, and {unstarted} will never start. "
         "What has succeeded stays. A stopped backfill cannot be resumed.",
         "This ends {running:,} instances running now, and {unstarted} will never start. "
         "What has succeeded stays. A stopped backfill cannot be resumed.",
         running,
-    ).format(
-        running=running,
-        unstarted=ngettext("{count:,} instance", "{count:,} instances", unstarted).format(
-            count=unstarted
-        ),
-    )
+    ).format(running=running, unstarted=never)
 
 
 def _rerunning(now: Progress) -> str:
@@ -112,7 +113,7 @@ def control_backfill(request: HttpRequest, project: str, pk: int, action: str) -
     return render_modal(
         request,
         form,
-        title=f"{_(control.label)}: {backfill.name}",
+        title=_("{action}: {name}").format(action=_(control.label), name=backfill.name),
         intro=control.effect(progress(backfill)),
         submit=_(control.label),
         danger=action == "stop",

@@ -1,19 +1,17 @@
-"""A project's backfills, and the choice of what to backfill."""
+"""A project's backfills."""
 
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from apps.backfills.progress import progress_of_each
 from apps.projects.access import load_project
-from apps.projects.models import Project, Role
+from apps.projects.models import Project
 from apps.runs.views.history.live import is_unchanged, paced, site_revision, unchanged
 from apps.runs.views.operations.pages import render_live, search_text
 
 PAGE = 30
-OFFERED = 20
 
 
 @require_GET
@@ -40,26 +38,3 @@ def backfills(request: HttpRequest, project: str) -> HttpResponse:
         "in_production": found.workflows.filter(deleted_at=None, version__isnull=False).exists(),
     }
     return render_live(request, "backfills", context, "backfills/progress", revision)
-
-
-@require_GET
-def pick_for_backfill(request: HttpRequest, project: str) -> HttpResponse:
-    found, text = load_project(request.user, project, Role.OPERATOR), search_text(request)
-    workflows = found.workflows.filter(deleted_at=None, version__isnull=False, solo=False)
-    tasks = found.tasks.filter(
-        Q(name__icontains=text) | Q(submitted_in__name__icontains=text),
-        submitted_in__isnull=False,
-        submitted_in__deleted_at=None,
-    )
-    offered = {
-        "workflows": workflows.filter(name__icontains=text).order_by("name").values("pk", "name"),
-        "tasks": tasks.order_by("name", "pk").values("pk", "name", "submitted_in__name"),
-    }
-    shown = {kind: list(rows[: OFFERED + 1]) for kind, rows in offered.items()}
-    context = {
-        "project": found,
-        "text": text,
-        "has_more": any(len(rows) > OFFERED for rows in shown.values()),
-        **{kind: rows[:OFFERED] for kind, rows in shown.items()},
-    }
-    return render(request, "backfills/progress/pick.html", context)

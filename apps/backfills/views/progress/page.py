@@ -29,7 +29,7 @@ LISTED = 100
 
 def _failures(backfill: Backfill, readable: dict[int, str]) -> list[dict[str, Any]]:
     failed = unsuccessful(backfill, State.FAILED).filter(project__in=readable)
-    rows = failed.order_by("pk").values(
+    rows = failed.order_by("run__step__business_date", "pk").values(
         "pk",
         "name",
         "project",
@@ -63,13 +63,11 @@ def backfill(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         "project": found.project,
         "backfill": found,
         "asked": found.blueprint.request,
+        "given": [f"{name}={value}" for name, value in found.blueprint.request.values.items()],
         "progress": counted,
         "counts": standing.in_order(counted.counts),
         "why": standing.why(found, counted, groups, reasons),
-        "groups": [
-            (each, heat_map.page_with(each.front))
-            for each in standing.group_standings(found, groups, counted)
-        ],
+        "groups": standing.group_standings(found, groups, counted, heat_map.page_with),
         "failures": _failures(found, readable) if counted.failed else [],
         "may_control": not found.stopped and services.may_control(signed_in(request), found),
         "may_pause": has_more and not found.paused,

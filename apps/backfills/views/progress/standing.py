@@ -1,11 +1,11 @@
 """Where a backfill and each of its groups stands, and why."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, Min, Q, QuerySet, When
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
@@ -71,42 +71,48 @@ class GroupStanding:
     dates: tuple[date, ...]
     state: str
     words: str
-    # The date that it has reached.
-    front: date
+    # The heat map's page with the date that it has reached, while it has further to go.
+    page: int | None = None
 
 
 def group_standings(
-    backfill: Backfill, groups: list[Group], progress: Progress
+    backfill: Backfill,
+    groups: list[Group],
+    progress: Progress,
+    page_with: Callable[[date], int | None],
 ) -> list[GroupStanding]:
     joint = backfill.joint_instance()
     if joint and joint.state != State.SUCCEEDED and not backfill.stopped:
         words = _("One instance for all dates: {state}").format(state=state_word(joint.state))
         every = enumerate(backfill.blueprint.groups, 1)
-        return [
-            GroupStanding(number, dates, joint.state, words, dates[0]) for number, dates in every
-        ]
-    return [_standing(backfill, group, progress.groups[group.number]) for group in groups]
+        return [GroupStanding(number, dates, joint.state, words) for number, dates in every]
+    return [
+        _standing(backfill, group, progress.groups[group.number], page_with) for group in groups
+    ]
 
 
-def _standing(backfill: Backfill, group: Group, counts: Counter[str]) -> GroupStanding:
+def _standing(
+    backfill: Backfill, group: Group, counts: Counter[str], page_with: Callable[[date], int | None]
+) -> GroupStanding:
     dates = backfill.blueprint.groups[group.number]
     state, has_more = telling_state(counts), group.made < len(dates)
     is_moving = counts[State.RUNNING] or counts[State.QUEUED]
-    front = group.held_at or dates[max(group.made - 1, 0)]
+    reached = dates[max(group.made - 1, 0)]
     place = {"made": group.made, "count": len(dates)}
     if backfill.stopped and (has_more or counts):
         state, words = State.STOPPED, _("Stopped at date {made:,} of {count:,}").format(**place)
     elif group.held_at and not is_moving:
         words = _("Held at {date}").format(date=group.held_at)
     elif is_moving:
-        state, day = State.RUNNING, dates[max(group.made - 1, 0)]
-        words = _("At {date}, date {made:,} of {count:,}").format(date=day, **place)
+        state = State.RUNNING
+        words = _("At {date}, date {made:,} of {count:,}").format(date=reached, **place)
     elif has_more:
         state = State.PAUSED if backfill.paused else State.WAITING
         words = _("Next is {date}").format(date=dates[group.made])
     else:
         words = counts_in_words(counts) or _("Done")
-    return GroupStanding(group.number + 1, dates, str(state), words, front)
+    page = page_with(group.held_at or reached) if has_more or is_moving else None
+    return GroupStanding(group.number + 1, dates, str(state), words, page)
 
 
 def _failures(progress: Progress, groups: list[Group]) -> str:
@@ -162,6 +168,6 @@ def why(backfill: Backfill, progress: Progress, groups: list[Group], reasons: Re
         )
     for state in (state for state in TELLING if counts.get(state)):
         idle = unsuccessful(backfill, state).filter(project__in=reasons.links.readable)
-        if run_id := idle.order_by("run").values_list("run", flat=True).first():
+        if run_id := idle.aggregate(first=Min("run"))["first"]:
             return reasons.of_run(run_id)
     return "" if reasons.health.schedulers else _("No scheduler is running, so no date can begin.")

@@ -5,7 +5,6 @@ from apps.backfills.views.progress import calendar, controls, graph, listing, pa
 urlpatterns = [
     path("backfills/", listing.backfills, name="backfills"),
     path("backfills/<int:pk>/", page.backfill, name="backfill"),
-    path("backfills/pick/", listing.pick_for_backfill, name="pick_for_backfill"),
     path("backfills/<int:pk>/tasks/<int:task_id>/", page.backfill_task, name="backfill_task"),
     path("backfills/<int:pk>/shape/", graph.backfill_shape, name="backfill_shape"),
     path("backfills/<int:pk>/states/", graph.backfill_states, name="backfill_states"),
