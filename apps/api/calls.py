@@ -37,7 +37,8 @@ from apps.runs.models import Attempt, Instance, LogChunk, Run, Trigger
 from apps.runs.reruns import RerunChoice
 from apps.runs.triggers import trigger_run
 from apps.runs.views.history.listing import matching_runs
-from apps.studio.apply import Applied, apply_document
+from apps.studio.applied import Applied
+from apps.studio.apply import apply_document
 from apps.studio.export import Exporter, unsubmitted_ids
 from apps.studio.models import Workflow
 from apps.studio.plans import load_plan

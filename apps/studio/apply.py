@@ -17,6 +17,7 @@ from apps.studio.applied import Applied, Difference
 from apps.studio.applying import Applying
 from apps.studio.approvals import carry_out
 from apps.studio.document_places import at
+from apps.studio.drafts import MAX_SCRIPT_CHARACTERS
 from apps.studio.export import Exporter
 from apps.studio.project_document import ProjectDocument, WorkflowDocument
 from apps.studio.readings import Readings
@@ -95,7 +96,7 @@ def _read_ahead(project: Project | None, workflows: list[WorkflowDocument]) -> R
             (t.script, t.kind, sources.get(t.source or WAREHOUSE) if t.kind.runs_sql else None)
             for t in described.tasks
             # Writing the draft refuses such a script, and names its place.
-            if not UNSTORABLE.search(t.script)
+            if len(t.script) <= MAX_SCRIPT_CHARACTERS and not UNSTORABLE.search(t.script)
         )
         readings.read_ahead(scripts, live.get(described.name))
     return readings

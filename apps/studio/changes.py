@@ -60,7 +60,8 @@ def list_changes(workflow: Workflow) -> list[Change]:
 
 def scripts_of(nodes: Iterable[Node]) -> dict[str, str]:
     """By code."""
-    codes, scripts = list({node.code for node in nodes}), {}
+    codes = list({node.code for node in nodes})
+    scripts: dict[str, str] = {}
     for start in range(0, len(codes), IDS_A_STATEMENT):
         stored = Code.objects.filter(pk__in=codes[start : start + IDS_A_STATEMENT])
         scripts |= dict(stored.values_list("pk", "script"))

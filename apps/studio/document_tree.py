@@ -76,8 +76,10 @@ class DocumentTree:
         for task in described.tasks:
             if task.name in found:
                 continue
-            back = Task.objects.get(pk=strayed[task.name]) if task.name in strayed else None
+            pk = strayed.get(task.name)
+            back = Task.objects.get(pk=pk) if pk and pk not in self._taken else None
             if back:
+                self._taken.add(back.pk)
                 old = {name: other for name, other in old.items() if other != back}
                 back.workflow, back.name = workflow, task.name
                 back.deleted_at, back.detached_edges = None, {}

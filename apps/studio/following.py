@@ -56,8 +56,8 @@ class Defined:
         tasks = Task.objects.filter(
             project=project_id, kind__in=DEFINED_KINDS, deleted_at=None, workflow__deleted_at=None
         ).exclude(workflow__in=without)
-        tasks = tasks.defer("options").annotate(stored=Cast("options", TextField()))
-        self.settings = {task: _parsed(task.stored) for task in tasks.order_by("pk")}
+        texts = tasks.defer("options").annotate(stored=Cast("options", TextField())).order_by("pk")
+        self.settings: dict[Task, TaskSettings] = {task: _parsed(task.stored) for task in texts}
 
     @cached_property
     def shared(self) -> dict[tuple[str, str], Shared]:

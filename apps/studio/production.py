@@ -65,7 +65,9 @@ def _mark_submitted(plans: Mapping[int, Plan], now: datetime) -> None:
     # An approval may come after a task's draft has moved on to another workflow.
     strayed = Task.objects.filter(pk__in=wanted.keys() - rows.keys())
     rows |= {pk: row for pk, *row in strayed.values_list(*columns)}
-    removed, arrived, changed = [], [], []
+    removed: list[int] = []
+    arrived: list[int] = []
+    changed: list[int] = []
     for pk, (runs_in, running, *draft) in rows.items():
         if pk not in wanted:
             removed += [pk] if runs_in in plans else []

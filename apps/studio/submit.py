@@ -123,7 +123,7 @@ def review(
     changing = {*plans, *(workflow.pk for workflow in leaving)}
     outside_links = Link.objects.filter(target__in=plans).exclude(workflow__in=changing)
     needed = set(outside_links.values_list("target", flat=True))
-    problems = []
+    problems: list[Problem] = []
     for proposal, (compiler, plan) in zip(proposals, compiled, strict=True):
         workflow = proposal.workflow
         found = [
