@@ -1,29 +1,27 @@
-"""What is asked of the database before a Shell or Python job starts. Most jobs ask nothing."""
+"""What is asked of the database before a job starts. Most jobs ask nothing."""
 
 from dataclasses import replace
 
 from django.conf import settings
-from django.db import Error
 
 from apps.environments.services import recipe_named
 from apps.errors import Refused
 from apps.executors import lifecycle
 from apps.executors.failure import Failure
 from apps.executors.job import Job
+from apps.executors.targets import target_for
 from apps.projects.models import Member, Role
 
 
 def admit(job: Job) -> Job:
     if job.kind == "sql":
-        return job
+        return replace(job, target=target_for(job, job.source)) if job.source else job
     try:
         if not (lifecycle.confined() or settings.DATELOOM_ALLOW_UNCONFINED):
             _refuse_second_author(job.project_id)
         return replace(job, recipe=recipe_named(job.environment)) if job.environment else job
     except Refused as refusal:
         raise Failure(str(refusal)) from None
-    except Error as error:
-        raise Failure("The task could not start, as the database did not answer.") from error
 
 
 def _refuse_second_author(project_id: int) -> None:

@@ -1,6 +1,9 @@
 """Runs one rendered script, of any kind."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+
+from django.db import Error
 
 from apps.executors import environments, python, shell, sql
 from apps.executors.admission import admit
@@ -14,10 +17,21 @@ from apps.executors.supervision import supervise
 LANGUAGES = {"python": python.LANGUAGE, "shell": shell.LANGUAGE}
 
 
-def execute(job: Job, write_log: Callable[[str], None], stop: StopSignal) -> Outcome:
-    """Block until nothing of the job runs any more. `write_log` is called in another thread."""
+def execute(
+    job: Job,
+    write_log: Callable[[str], None],
+    stop: StopSignal,
+    database: Callable[[], AbstractContextManager[object]] = nullcontext,
+) -> Outcome:
+    """Block until nothing of the job runs any more. `write_log` is called in another thread.
+
+    This thread uses Dateloom's own database only at the start, inside `database()`.
+    """
     try:
-        job = admit(job)
+        with database():
+            job = admit(job)
+    except Error:
+        return Outcome("failed", "The task could not start, as the database did not answer.")
     except Failure as failure:
         return Outcome("failed", str(failure))
     runner = job.runner or (sql.run if job.kind == "sql" else _run_script)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from apps.executors.log import Log
     from apps.executors.masking import Masker
     from apps.sources.models import DataSource
+    from apps.sources.session import Target
 
 
 class OutputSpec(BaseModel):
@@ -52,6 +53,8 @@ class Job:
     timeout: float | None = None
     secrets: Sequence[str] = field(default=(), repr=False)
     source: "DataSource | None" = None
+    # The connection of that source to use. `execute` looks it up.
+    target: "Target | None" = field(default=None, repr=False)
     autocommit: bool = False
     outputs: Sequence[OutputSpec] = ()
     # False away from the default queue, where the project's files exist only if mounted.

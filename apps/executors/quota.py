@@ -21,6 +21,7 @@ from apps.executors.failure import Failure
 
 # Elsewhere, finding a task's processes takes a run of ps.
 LOOK_SECONDS = 0.1 if sys.platform == "linux" else 2.0
+CROWDED_LOOK_SECONDS = 0.5
 THREADS_FOR_EACH_PROCESS = 10
 MEGABYTE = 2**20
 
@@ -46,8 +47,8 @@ class Quota:
     def check(self) -> None:
         if self.seconds_to_look() > 0:
             return
-        began = time.thread_time()
         pids = _processes(self._mark)
+        began = time.thread_time()
         most = settings.DATELOOM_TASK_PROCESSES
         if len(pids) > most:
             raise _too_many(f"{most:,} processes")
@@ -62,8 +63,10 @@ class Quota:
                 f"The task was ended because it used more than {limit // MEGABYTE:,} MB of memory. "
                 "Work on less data at a time, or ask an admin to raise DATELOOM_TASK_MEMORY_MB."
             )
-        # Looking takes a tenth of a core at most, however many processes there are.
-        self._next_look = time.monotonic() + max(LOOK_SECONDS, 10 * (time.thread_time() - began))
+        # Looking takes about a tenth of a core, however many processes and tasks there are.
+        pause = 10 * (time.thread_time() - began)
+        among_all = min(pause * len(_census[1]), CROWDED_LOOK_SECONDS)
+        self._next_look = time.monotonic() + max(LOOK_SECONDS, pause, among_all)
 
 
 def leave_room_for_the_worker(pid: int) -> None:

@@ -16,14 +16,13 @@ from apps.executors.limits import QUERY_GRACE_SECONDS
 from apps.executors.log import Log
 from apps.executors.masking import Masker, storable
 from apps.executors.output_file import typed_output
-from apps.executors.targets import connection_line, target_for
+from apps.executors.targets import connection_line
 from apps.executors.waiting import readable
 
 
 def run(job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
-    if job.source is None:
+    if (target := job.target) is None:
         raise Failure("This SQL task has no data source. Choose one.")
-    target = target_for(job, job.source)
     # A job's own runner may send several scripts.
     if (line := connection_line(target)) not in log.recent:
         log.write(f"{line}\n".encode())

@@ -7,13 +7,14 @@ from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
-from django.db import DatabaseError, InterfaceError, OperationalError, connection
+from django.db import Error, InterfaceError, OperationalError, connection
 
 from apps.executors.execute import execute
 from apps.executors.job import Job, Outcome, StopSignal
 from apps.runs import broker
 from apps.runs.attempts import append_log, end_attempt
 from apps.runs.claiming import Claim, claim_next, waiting_queues
+from apps.runs.connections import Connections
 from apps.runs.flow import lock_run
 from apps.runs.models import Attempt, Process, Run, State
 from apps.runs.places import Place, Places
@@ -35,6 +36,7 @@ class Crew:
     def __init__(self, process: Process, closed: threading.Event) -> None:
         self.process, self.queues = process, process.queues
         self.places = Places(process.capacity)
+        self.connections = Connections()
         # By attempt.
         self.running: dict[int, StopSignal] = {}
         # It claims nothing after this monotonic time.
@@ -48,7 +50,7 @@ class Crew:
             stop.set()
 
     def wake(self, queue: str, hops: int) -> None:
-        if self._work(Place.ORDINARY) or self._is_all_taken():
+        if not self.draining and (self._work(Place.ORDINARY) or self._is_all_taken()):
             return
         if hops:
             broker.wake(queue, hops - 1)
@@ -59,8 +61,7 @@ class Crew:
         """A wake often finds that the thread that sent it has claimed the work meanwhile."""
         try:
             return not self._waiting_queues(Place.ORDINARY)
-        except (DatabaseError, InterfaceError):
-            connection.close()
+        except Error:
             return False
 
     def _work(self, place: Place) -> bool:
@@ -68,27 +69,30 @@ class Crew:
         if self.draining or not self.places.take(place):
             return False
         try:
-            connection.close_if_unusable_or_obsolete()
             self._drain(place)
             while not self.places.leave(place, unless_needed=True):
                 self._drain(place)
         except Exception:
             logger.exception("A claim failed; the sweep wakes this worker again")
             self.places.leave(place, unless_needed=False)
-            connection.close()
         return True
 
     def _waiting_queues(self, place: Place) -> list[str]:
-        return waiting_queues(self.queues, place.ranks, 2)
+        with self.connections.borrowed():
+            return waiting_queues(self.queues, place.ranks, 2)
 
     def _drain(self, place: Place) -> None:
         # Looking first spares the database a write lock for every wake that finds nothing.
         queues = self._waiting_queues(place)
         if len(queues) > 1 and place is not Place.SPARE:
             broker.wake(queues[1])
-        turn = self._claim(place) if queues else None
+        turn = self._claim_afresh(place) if queues else None
         while turn:
-            turn = self._see_through(turn, place) or self._claim(place)
+            turn = self._see_through(turn, place) or self._claim_afresh(place)
+
+    def _claim_afresh(self, place: Place) -> Turn | None:
+        with self.connections.borrowed():
+            return self._claim(place)
 
     def _claim(self, place: Place, locked: Run | None = None) -> Turn | None:
         broker.will_claim(())
@@ -122,18 +126,15 @@ class Crew:
             if turn.claim.is_backfill and (turn.was_owed or self.places.was_refused(Place.LENT)):
                 for passed_over in self._waiting_queues(Place.LENT)[:1]:
                     broker.wake(passed_over)
-            outcome = execute(job, partial(self._log, turn.claim.attempt), turn.stop)
+            write_log = partial(self._log, turn.claim.attempt)
+            outcome = execute(job, write_log, turn.stop, self.connections.borrowed)
         if outcome.state == "stopped" and self._interrupting:
             outcome.state, outcome.error = "failed", INTERRUPTED
         return outcome
 
     def _log(self, attempt: Attempt, text: str) -> None:
-        try:
+        with self.connections.borrowed():
             append_log(attempt.pk, text)
-        except (DatabaseError, InterfaceError):
-            # The executor offers the text again.
-            connection.close()
-            raise
 
     def _record(self, attempt: Attempt, outcome: Outcome, place: Place) -> Turn | None:
         """The work is done, so its result is worth waiting for the database."""
@@ -141,10 +142,10 @@ class Crew:
         claims_too = not attempt.gates
         while True:
             try:
-                return self._finish(attempt, outcome, place, claims_too)
+                with self.connections.borrowed():
+                    return self._finish(attempt, outcome, place, claims_too)
             except (OperationalError, InterfaceError) as error:
                 logger.warning("Attempt %s is not recorded yet: %s", attempt.pk, error)
-                connection.close()
                 if self._closed.wait(1):
                     return None
             except Exception:

@@ -105,5 +105,6 @@ class Worker:
         self._crew.places.wait_until_empty(CLOSING_SECONDS)
         self._closed.set()
         lifecycle.shutdown()
+        self._crew.connections.close()
         with suppress(DatabaseError):
             leases.retire(self.process)

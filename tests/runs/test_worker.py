@@ -111,3 +111,15 @@ def test_a_fault_in_the_next_claim_does_not_cost_the_result(engine, worker, monk
     until(lambda: state(run) != "running")
     assert (state(run), broken) == ("succeeded", ["b"])
     assert (log(run, "a"), log(run, "b"), Attempt.objects.count()) == ("one\n", "two\n", 2)
+
+
+def test_more_tasks_run_at_once_than_there_are_connections(engine, monkeypatch, request):
+    monkeypatch.setattr("apps.runs.connections.MOST", 1)
+    request.getfixturevalue("worker")
+    meet = (
+        'cd "$DATELOOM_FILES"; touch {}.here; until [ -e {}.here ]; do sleep 0.01; done; rm {}.here'
+    )
+    engine.apply(flow("w", shell("a", meet.format(*"abb")), shell("b", meet.format(*"baa"))))
+    run = engine.trigger("w")
+    until(lambda: state(run) != "running")
+    assert state(run) == "succeeded"
