@@ -107,8 +107,8 @@ COPIED = """() => addEventListener("copy", ({ clipboardData: data }) => {
     window.copied = [data.getData("text/plain"), data.getData("text/html")];
 })"""
 CHARTED = """async (canvas) => {
-    const entry = document.querySelector("script[src*='history/index']").src;
-    const { Chart } = await import(new URL("../../vendor/chart.js", entry));
+    const logo = document.querySelector("link[rel=icon]").href;
+    const { Chart } = await import(new URL("vendor/chart.js", logo));
     const { config, data } = Chart.getChart(canvas);
     return [config.type, data.labels, data.datasets.map((series) => series.data)];
 }"""

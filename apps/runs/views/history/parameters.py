@@ -1,7 +1,12 @@
 """Every parameter and variable of a run, across the latest attempts of its tasks."""
 
+import json
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
+
+from django.db.models import TextField
+from django.db.models.functions import Cast
 
 from apps.params.parameter import Source
 from apps.params.resolver import Resolved
@@ -48,18 +53,21 @@ class RunParameters:
         self._groups: dict[str, dict[tuple[object, ...], Group]] = {}
         self._variables: dict[tuple[str, int | None], Variable] = {}
         self.unstarted = 0
+        # Thousands of tasks often store the same text, which is then parsed once.
+        parse, plan_of = cache(lambda text: json.loads(text or "[]")), cache(load_plan)
+        stored_texts = (Cast(f"attempt__{name}", TextField()) for name in ("params", "outputs"))
         rows = run.instances.order_by("pk").values_list(
-            "pk", "name", "task", "attempt__version", "attempt__params", "attempt__outputs"
+            "pk", "name", "task", "attempt__version", *stored_texts
         )
         for pk, name, task_id, version_id, params, outputs in rows:
             self.unstarted += version_id is None
-            node = load_plan(version_id or run.version_id).nodes.get(task_id)
-            made = {output["name"]: output["value"] for output in outputs or ()}
+            node = plan_of(version_id or run.version_id).nodes.get(task_id)
+            made = {output["name"]: output["value"] for output in parse(outputs)}
             for declared in node.settings.outputs if node else ():
                 variable = self._variable(declared.name, task_id)
                 variable.producer, variable.producer_id = name, pk
                 variable.value = made.get(declared.name, variable.value)
-            for stored in params or ():
+            for stored in parse(params):
                 story = self._group(stored, {pk: name}).story
                 self._note_reads(story, node.producers if node else {}, {pk: name})
 
@@ -99,7 +107,7 @@ class RunParameters:
                 variable.value = record.value
         elif record.name in producers:
             self._variable(record.name, producers[record.name]).overriders |= task
-        for name, value in story.variables_inside.items():
+        for name, value in story.variables_inside.items() if producers else ():
             if name in producers:
                 variable = self._variable(name, producers[name])
                 variable.readers |= task
