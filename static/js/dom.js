@@ -1,5 +1,6 @@
 const SPRITE = new URL("../vendor/icons.svg", import.meta.url).pathname;
 const SVG = "http://www.w3.org/2000/svg";
+export const IS_MAC = /Mac|iP/.test(navigator.platform);
 
 /** Build an element. Strings among the children stay text; false or null attributes are left out. */
 export function element(tag, attributes = {}, ...children) {
@@ -25,4 +26,9 @@ export function on(type, selector, handle) {
     const match = event.target.closest?.(selector);
     if (match) handle(match, event);
   });
+}
+
+/** Write this platform's key into each `data-mod`. */
+export function nameModifier(within) {
+  for (const key of within.querySelectorAll("[data-mod]")) key.textContent = IS_MAC ? "⌘" : "Ctrl";
 }

@@ -204,3 +204,8 @@ def test_the_dialog_tells_a_drafts_mistakes_at_once(visit, engine, sales):
     assert "Add an edge from load" in client.get(url("run_workflow_draft", sales)).text
     alone = url("run_workflow_draft", sales, f"?task={engine.task('load').pk}")
     assert "Add an edge" not in client.get(alone).text
+
+
+def test_the_plan_time_may_be_the_word_that_its_box_shows(visit, sales):
+    answer = visit("developer").post(url("run_workflow_draft", sales), {"plan_time": "Now"})
+    assert "run-started" in answer["HX-Trigger"]

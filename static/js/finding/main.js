@@ -1,15 +1,10 @@
 // Ctrl-K and ?, on every page of a project.
-import { on } from "../dom.js";
+import { IS_MAC, nameModifier, on } from "../dom.js";
 import { openModal } from "../overlays.js";
 import { Palette } from "./palette.js";
 
-const IS_MAC = /Mac|iP/.test(navigator.platform);
 const button = document.querySelector(".palette-button");
 let palette = null;
-
-function nameModifier(within) {
-  for (const key of within.querySelectorAll("[data-mod]")) key.textContent = IS_MAC ? "⌘" : "Ctrl";
-}
 
 function togglePalette() {
   palette ??= new Palette(button.dataset.find);

@@ -1,13 +1,11 @@
 // What one tab shows. It loads when first needed, and stays alive while hidden.
 import { gettext } from "../i18n.js";
-import { element, icon } from "../dom.js";
+import { element, icon, nameModifier } from "../dom.js";
 import { request } from "../request.js";
 import { address, announce, fill } from "./context.js";
 import { Defined } from "./defined.js";
 import { PRODUCTION } from "./items.js";
 import { Script } from "./script.js";
-
-const MOD = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";
 
 export class Tab {
   panel = element("section", { class: "ide-panel", role: "tabpanel", hidden: true });
@@ -118,7 +116,7 @@ export class Tab {
   #build(html) {
     this.panel.innerHTML = html;
     htmx.process(this.panel);
-    for (const key of this.panel.querySelectorAll("kbd[data-mod]")) key.textContent = MOD;
+    nameModifier(this.panel);
     const isDefined = Boolean(this.find(".ide-definition"));
     if (this.find(".ide-code")) this.script = isDefined ? new Defined(this) : new Script(this);
     // A definition's editor needs the width.

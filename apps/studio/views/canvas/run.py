@@ -1,7 +1,6 @@
 """The dialog that starts a temporary run of a draft, of one task, or from a task downwards."""
 
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -15,7 +14,6 @@ from django_htmx.http import trigger_client_event
 from apps.errors import Refused
 from apps.languages import listed
 from apps.params.parameter import Parameter
-from apps.params.times import parse_plan_time
 from apps.projects.access import signed_in
 from apps.projects.models import Role, User
 from apps.projects.views.responses import close_modal, posted, refusals_in, render_form
@@ -24,6 +22,7 @@ from apps.runs.triggers import run_draft
 from apps.studio.views.canvas.loading import task_in_query
 from apps.studio.views.canvas.run_preview import RunPreview
 from apps.studio.views.ide.loading import load_workflow
+from apps.studio.views.settings.plan_times import read_plan_time
 
 VALUE, VARIABLE = "value.", "variable."
 
@@ -65,13 +64,6 @@ class RunDraftForm(forms.Form):
                 ),
             )
 
-    def clean_plan_time(self) -> datetime | None:
-        text = self.cleaned_data["plan_time"]
-        try:
-            return parse_plan_time(text, self.preview.zone) if text else None
-        except Refused as refusal:
-            raise forms.ValidationError(str(refusal)) from None
-
     def value_fields(self) -> list[forms.BoundField]:
         return [self[VALUE + name] for name in self.preview.parameters]
 
@@ -91,12 +83,13 @@ class RunDraftForm(forms.Form):
             for name in self.preview.variables
             if typed[VARIABLE + name]
         ]
+        plan_time = read_plan_time(typed["plan_time"], self.preview.zone, "plan_time")
         try:
             return run_draft(
                 user=user,
                 workflow=self.preview.workflow,
                 task_ids=self.preview.task_ids,
-                plan_time=typed["plan_time"],
+                plan_time=plan_time,
                 values=values,
                 prompts=prompts,
             )

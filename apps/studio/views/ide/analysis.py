@@ -22,7 +22,8 @@ from apps.studio.drafts import check_script_text
 from apps.studio.models import Task
 from apps.studio.specs import Kind
 from apps.studio.views.ide.loading import body_of, load_task, refusing
-from apps.studio.views.ide.reading import Reading, chosen_time, spell_time, utf16_offsets
+from apps.studio.views.ide.reading import Reading, utf16_offsets
+from apps.studio.views.settings.plan_times import read_plan_time, spell_plan_time
 from apps.studio.views.writing.connections import listed_sources
 
 LONGEST_SHOWN = 300
@@ -40,7 +41,7 @@ def _read(request: HttpRequest, task: Task) -> Reading:
     may_edit = (role_in(request.user, task.project_id) or Role.VIEWER) >= Role.DEVELOPER
     script = typed.script if may_edit else task.script.replace("\r\n", "\n")
     check_script_text(script)
-    return Reading(task, script, chosen_time(typed.plan_time, task))
+    return Reading(task, script, read_plan_time(typed.plan_time, task.workflow.settings.timezone))
 
 
 @require_POST
@@ -76,14 +77,14 @@ def time_travel(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     at = utf16_offsets(rendered.shown)
     return JsonResponse(
         {
-            "planTime": spell_time(reading.context.plan_time, zone),
+            "planTime": spell_plan_time(reading.context.plan_time, zone, seconds=True),
             "zone": zone,
             "shown": rendered.shown,
             "marks": sorted((at(a), at(b), r.name) for r in rendered.params for a, b in r.spans),
             "values": [_value(record) for record in rendered.params],
             "errors": [problem.message for problem in rendered.problems if not problem.warning],
             "awkward": [
-                (label, spell_time(moment, zone))
+                (label, spell_plan_time(moment, zone, seconds=True))
                 for label, moment in awkward_times(timezone.now(), zone)
             ],
         }

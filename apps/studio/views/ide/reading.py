@@ -8,11 +8,9 @@ from functools import cached_property
 from django.utils import timezone
 
 from apps.params.built_ins import BUILT_INS
-from apps.params.moments import local
 from apps.params.parameter import Parameter, Source
 from apps.params.render import Rendered, Rendering
 from apps.params.scanner import is_name
-from apps.params.times import parse_plan_time
 from apps.studio.compiler import Compiler
 from apps.studio.models import Task
 from apps.studio.parts import part_of
@@ -58,21 +56,6 @@ class Reading:
                 if is_name(name) and not parameter.ignore:
                     names[name] = (source.value, parameter.value or "")
         return names
-
-
-def chosen_time(text: str, task: Task) -> datetime | None:
-    """None stands for the present moment."""
-    if text.strip().lower() in ("", "now"):
-        return None
-    return parse_plan_time(text, task.workflow.settings.timezone)
-
-
-def spell_time(moment: datetime, zone: str) -> str:
-    """As people type it, with an offset only in the hour that a clock change repeats."""
-    moment = local(moment, zone).replace(microsecond=0)
-    text = f"{moment:%Y-%m-%d %H:%M:%S}"
-    is_clear = parse_plan_time(text, zone).timestamp() == moment.timestamp()
-    return text if is_clear else f"{text} {moment:%z}"
 
 
 def utf16_offsets(text: str) -> Callable[[int], int]:

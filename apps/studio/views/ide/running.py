@@ -21,13 +21,16 @@ from apps.runs.models import Attempt
 from apps.runs.triggers import run_draft
 from apps.studio.drafts import check_script_text
 from apps.studio.models import Task
+from apps.studio.scoping import Scoping
 from apps.studio.specs import Kind
 from apps.studio.views.ide.analysis import shortened
 from apps.studio.views.ide.loading import body_of, listed, load_task, refusing
 from apps.studio.views.ide.prompts import Answer, Question, prompts_from, questions, selected_script
-from apps.studio.views.ide.reading import Reading, chosen_time, spell_time
+from apps.studio.views.ide.reading import Reading
+from apps.studio.views.settings.plan_times import read_plan_time, spell_plan_time
 from apps.studio.views.tables.history import history_warning
 from apps.studio.views.writing.connections import connections_of
+from apps.studio.world import draft_outline
 
 # Not a parameter's name, so a problem about it belongs to no row.
 PLAN_TIME = "plan time"
@@ -62,14 +65,14 @@ class Proposal:
         self.script = self.selection or task.script
         attempts = Attempt.objects.filter(instance__task=task).select_related("instance__run")
         self.attempt = get_object_or_404(attempts, pk=wanted.attempt) if wanted.attempt else None
+        self.scoping = Scoping(draft_outline(task.workflow))
         self.questions: list[Question] = questions(self._reading(), self.attempt)
         self.prompts: dict[str, Parameter] = prompts_from(self.questions, wanted.values)
 
     def plan_time(self) -> datetime | None:
-        try:
-            return chosen_time(self.wanted.plan_time, self.task)
-        except Refused as refusal:
-            raise Refused(Problem(str(refusal), name=PLAN_TIME)) from None
+        return read_plan_time(
+            self.wanted.plan_time, self.task.workflow.settings.timezone, PLAN_TIME
+        )
 
     def read(self) -> Reading:
         return self._reading(self.plan_time(), self.prompts)
@@ -77,7 +80,10 @@ class Proposal:
     def _reading(
         self, plan_time: datetime | None = None, prompts: dict[str, Parameter] | None = None
     ) -> Reading:
-        return Reading(self.task, self.script, plan_time, prompts, is_part=bool(self.selection))
+        is_part = bool(self.selection)
+        return Reading(
+            self.task, self.script, plan_time, prompts, is_part=is_part, scoping=self.scoping
+        )
 
     def problems(self, reading: Reading) -> list[Problem]:
         if not (self.script.strip() or Kind(self.task.kind).is_defined):
@@ -111,7 +117,7 @@ def run_dialog(request: HttpRequest, project: str, pk: int) -> HttpResponse:
         "last_line": wanted.first_line + wanted.selection.rstrip().count("\n"),
         "run": run,
         "connections": connections_of(task.project_id, [task.outline]),
-        "plan_time": spell_time(run.plan_time, zone) if run else "",
+        "plan_time": spell_plan_time(run.plan_time, zone, seconds=True) if run else "",
     }
     return render(request, "ide/_run_dialog.html", context)
 
@@ -124,7 +130,7 @@ def run_preview(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     plan_time, zone = reading.context.plan_time, reading.context.timezone
     return JsonResponse(
         {
-            "planTime": spell_time(plan_time, zone),
+            "planTime": spell_plan_time(plan_time, zone, seconds=True),
             "businessDate": business_date(plan_time, zone),
             "results": [(r.name, shortened(r.value)) for r in reading.rendered.params],
             "problems": listed(proposal.problems(reading)),

@@ -64,7 +64,8 @@ def difference_between(user: User, before: Side, after: Side, key: str) -> Diffe
     # In whichever workflow it is now.
     drafts = [task.outline for task in workflow.project.tasks.filter(pk=key).defer("script")]
     secrets = _secret_names(filter(None, [old, new, submitted, *drafts]))
-    facts = [_task_facts(user, workflow, spec) if spec else {} for spec in (old, new)]
+    is_same = old and new and old.settings == new.settings
+    facts = [_task_facts(user, workflow, s) if s and not is_same else {} for s in (old, new)]
     if old and new:
         facts = [{_("Name"): old.name} | facts[0], {_("Name"): new.name} | facts[1]]
         facts = [facts[0] | {_("Kind"): old.kind.value}, facts[1] | {_("Kind"): new.kind.value}]

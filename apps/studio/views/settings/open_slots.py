@@ -16,7 +16,7 @@ from apps.studio.schedules.timeline import Tick, Timeline
 MOST_LISTED = 20
 MOST_RECENT = 200
 # A large workflow looks less far back, so that no more slots than this are counted.
-MOST_COUNTED = 50_000
+MOST_COUNTED = 10_000
 NEVER_RUN, SWITCHED_OFF = gettext_noop("never run"), gettext_noop("switched off")
 _TELLING_FIRST = (State.FAILED, State.STOPPED, State.PAUSED, State.BLOCKED, State.WAITING)
 
@@ -35,7 +35,7 @@ def open_slots(workflow: Workflow, now: datetime) -> list[OpenSlot]:
     gaps = list(workflow.gaps.order_by("-last")[:MOST_LISTED])
     ticks = _candidates(workflow, gaps, now, min(MOST_RECENT, MOST_COUNTED // len(since)))
     slots = Slot.objects.filter(
-        task__in=tasks,
+        task__submitted_in=workflow,
         period__in=[tick.period for tick in ticks],
         plan_time__gt=F("task__submitted_since"),
     )

@@ -45,7 +45,7 @@ def submit_workflow(request: HttpRequest, project: str, pk: int) -> HttpResponse
     form, ticks = NoteForm(posted(request)), _ticks(request)
     try:
         refuse_invalid(form)
-        listed = ticks.keys() & {change.key for change in list_changes(workflow)}
+        listed = _ticked(request, workflow)
         refuse_errors(refused_steps(workflow, listed))
         alterations, confirmed = alterations_in(workflow, listed), _confirmed(request)
         refuse_errors([problem for each in alterations for problem in each.unconfirmed(confirmed)])
@@ -80,15 +80,15 @@ def _submit(
 @require_POST
 def review_submit(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     workflow = load_workflow(request, project, pk, Role.DEVELOPER)
-    ticked = _ticks(request).keys() & {change.key for change in list_changes(workflow)}
-    return render(request, "settings/_verdict.html", _outlook(request, workflow, ticked))
+    outlook = _outlook(request, workflow, _ticked(request, workflow))
+    return render(request, "settings/_verdict.html", outlook)
 
 
 @require_POST
 def check_submit_syntax(request: HttpRequest, project: str, pk: int) -> HttpResponse:
     """Apart from the verdict, so that the dialog never waits for a data source's parser."""
     workflow = load_workflow(request, project, pk, Role.DEVELOPER)
-    ticked = _ticks(request).keys() & {change.key for change in list_changes(workflow)}
+    ticked = _ticked(request, workflow)
     findings = syntax_findings(workflow, [int(key) for key in ticked - {SETTINGS}])
     return render(request, "settings/_syntax.html", {"workflow": workflow, "findings": findings})
 
@@ -121,6 +121,10 @@ def _ticks(request: HttpRequest) -> dict[str, str]:
     """Each ticked change's key, with the digest that was shown."""
     pairs = (tick.partition(":") for tick in request.POST.getlist("change"))
     return {key: digest for key, _colon, digest in pairs}
+
+
+def _ticked(request: HttpRequest, workflow: Workflow) -> set[str]:
+    return _ticks(request).keys() & {change.key for change in list_changes(workflow)}
 
 
 def _confirmed(request: HttpRequest) -> set[str]:
