@@ -21,9 +21,9 @@ from apps.runs.views.operations import production
 from apps.runs.views.operations.links import first_line
 from apps.runs.views.operations.repairs import MAX_RUNS
 
-LISTED = 50
+LISTED = 25
 # Failures that nobody repairs pile up, so fewer are listed and only so many counted.
-EARLIER_LISTED, EARLIER_COUNTED = 10, 100
+EARLIER_LISTED, EARLIER_COUNTED = 5, 100
 # A workflow that fails every minute must not hide the others.
 RUNS_A_WORKFLOW = 3
 # Named for each run.
@@ -83,6 +83,10 @@ class Listing:
     @property
     def covered(self) -> int:
         return sum(1 + entry.more_runs for entry in self.entries)
+
+    @property
+    def repairable(self) -> list[int]:
+        return sorted(self.ids)[:MAX_RUNS]
 
     def rows(self) -> dict[int, list[int]]:
         """The runs to show, newest first. A workflow's last one stands for all its runs."""

@@ -12,7 +12,6 @@ from django.db.models import (
     IntegerField,
     OuterRef,
     Q,
-    QuerySet,
     Subquery,
 )
 from django.utils.translation import gettext as _
@@ -29,6 +28,7 @@ from apps.studio.models import Workflow
 # Late is twice the usual time and at least a minute more; or this long due.
 SLOW_FACTOR, SLOW_MARGIN = 2, 60
 OVERDUE_AFTER = timedelta(minutes=1)
+UPCOMING = 8
 
 
 @dataclass
@@ -76,17 +76,23 @@ class Night(Listings):
         )
         return [s for s in found if s.seconds > max(s.usual * SLOW_FACTOR, s.usual + SLOW_MARGIN)]
 
-    @property
-    def _scheduled(self) -> QuerySet[Workflow]:
-        return self._workflows.filter(schedule_on=True, fault="").order_by("next_due", "name")
+    @cached_property
+    def _scheduled(self) -> list[Workflow]:
+        due = self._workflows.filter(schedule_on=True, fault="", next_due__isnull=False)
+        return list(
+            due.only("project", "name", "next_due").order_by("next_due", "name")[
+                : LISTED + UPCOMING
+            ]
+        )
 
     @cached_property
     def overdue(self) -> list[Workflow]:
-        return list(self._scheduled.filter(next_due__lt=self.now - OVERDUE_AFTER)[:LISTED])
+        by = self.now - OVERDUE_AFTER
+        return [each for each in self._scheduled if each.next_due and each.next_due < by]
 
-    @cached_property
+    @property
     def upcoming(self) -> list[Workflow]:
-        return list(self._scheduled.filter(next_due__gte=self.now - OVERDUE_AFTER)[:8])
+        return self._scheduled[len(self.overdue) :][:UPCOMING]
 
     @cached_property
     def set_aside(self) -> list[Workflow]:
@@ -94,6 +100,8 @@ class Night(Listings):
 
     @cached_property
     def gaps(self) -> list[Gap]:
+        if not Gap.objects.filter(workflow__project=self.project).exists():
+            return []
         own = Run.objects.filter(workflow=OuterRef("workflow")).exclude(period="")
         # After long downtime the missed slots are old, but the run that follows them is new.
         following = own.filter(plan_time__gt=OuterRef("last")).order_by("plan_time")

@@ -31,12 +31,13 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
     reasons.facts.load(run_id for run_id, _ in in_children)
     for run_id, failure in in_children:
         failure.reason = reasons.of_instance(run_id, failure.instance_id)
+    submitted = found.workflows.filter(deleted_at=None, version__isnull=False)
     context = {
         "project": found,
         "night": night,
         "days": days,
         "periods": PERIODS,
         "period": PERIODS[days],
-        "in_production": found.workflows.filter(deleted_at=None, version__isnull=False).exists(),
+        "in_production": bool(night.upcoming) or submitted.exists(),
     }
     return render_live(request, "overview", context, revision=revision)
