@@ -22,7 +22,7 @@ from apps.api.terminal.install_options import DEFAULT_PORT
 
 # An export or an upload holds one for as long as it lasts.
 WEB_THREADS = 16
-# A running task takes about seven, and a visitor one. This is the most that macOS allows.
+# A running task takes about five, and a visitor one. This is the most that macOS allows.
 OPEN_FILES = 10_240
 # From glibc's malloc.h.
 M_ARENA_MAX = -8
@@ -111,7 +111,7 @@ def _share_one_heap() -> None:
 
 
 def allow_open_files() -> None:
-    """The usual limit of 1,024 runs out at about 150 places."""
+    """The usual limit of 1,024 runs out at about 200 places."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
     if 0 <= soft < wanted:
