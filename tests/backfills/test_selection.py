@@ -184,6 +184,18 @@ def test_a_producer_that_is_left_out_is_offered(shop, select):
     assert upstream(selected, "c") == {("b", "", True, False)}
 
 
+def test_without_downstream_only_the_workflows_in_between_are_loaded(apply, select):
+    back = {"task": "side.s", "period": "previous"}
+    apply(
+        flow("main", noop("a"), noop("b", after=[back]), schedule=DAILY),
+        flow("side", noop("s", after=["main.a"]), schedule=DAILY),
+        flow("below", noop("x", after=["main.b"]), schedule=DAILY),
+    )
+    selected = select(downstream="none", whole=True)
+    assert upstream(selected, "b") == {("a", "s", False, True)}
+    assert sorted(task.name for task in selected.reach.tasks.values()) == ["a", "b", "s"]
+
+
 def test_a_producer_in_another_workflow_is_offered(shop, apply, select):
     apply(flow("late", shell("y", "echo ${rows}", after=["sales.b"]), schedule=DAILY))
     assert [m.producer_name for m in select("y").missing_producers] == ["sales.b"]
