@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
 from apps.documents import as_json, digest_of
@@ -47,13 +47,16 @@ def list_changes(workflow: Workflow) -> list[Change]:
             Change(SETTINGS, _("Workflow settings"), "changed", workflow.editor_ids, digest)
         )
     tasks = Task.objects.filter(Q(workflow=workflow, deleted_at=None) | Q(submitted_in=workflow))
+    tasks = tasks.exclude(
+        workflow=workflow, submitted_in=workflow, deleted_at=None, digest=F("submitted_digest")
+    )
     for task in tasks.defer("script", "params", "options").order_by("name"):
         key = str(task.pk)
         if task.deleted_at or task.workflow_id != workflow.pk:
             changes.append(Change(key, task.name, "removed", task.editor_ids, "removed"))
         elif task.submitted_in_id != workflow.pk:
             changes.append(Change(key, task.name, "added", task.editor_ids, task.digest))
-        elif not task.is_submitted:
+        else:
             changes.append(Change(key, task.name, "changed", task.editor_ids, task.digest))
     return changes
 
