@@ -48,7 +48,7 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
-    # A worker of eight places takes up to about 25 connections.
+    # A worker takes about 20 connections.
     command: [postgres, -c, max_connections=500]
     shm_size: 256m
     environment:
