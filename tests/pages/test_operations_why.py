@@ -43,7 +43,12 @@ def why(render):
     def said(run, name=None, user="operator"):
         run = Run.objects.get(pk=run.pk)
         if name:
-            markup = render("{% why row %}", user, row=instance(run, name))
+            row = instance(run, name)
+            markup = render("{% why row %}", user, row=row)
+            # A list reads less of each run, and must say the same.
+            assert markup == render(
+                "{% read_reasons rows %}{% why row %}", user, rows=[row], row=row
+            )
         else:
             markup = render("{% why_run row %}", user, row=run)
         return html.unescape(strip_tags(markup))

@@ -46,6 +46,6 @@ def read_reasons(context: template.RequestContext, rows: Iterable[Run | Instance
     unfinished = [row for row in rows if row.state != State.SUCCEEDED]
     if unfinished:
         facts = reasons_for(context.request).facts
-        facts.load(row.run_id for row in unfinished if isinstance(row, Instance))
+        facts.load_instances([row for row in unfinished if isinstance(row, Instance)])
         facts.load((row.pk for row in unfinished if isinstance(row, Run)), whole=False)
     return ""

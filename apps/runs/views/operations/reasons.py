@@ -60,8 +60,7 @@ class Reasons:
         return Standstill(self.links.readable)
 
     def of_instance(self, run_id: int, instance_id: int) -> SafeString:
-        self.facts.load([run_id])
-        row = self.facts.rows.get(instance_id)
+        row = self.facts.row(run_id, instance_id)
         speaks_for_itself = (State.RUNNING, State.FAILED)
         if row is None or (row.state == State.SUCCEEDED and not row.marked):
             return NOTHING

@@ -140,6 +140,7 @@ class Standstill:
         self.by_task: dict[int, dict[int, Row]] = {}
         self.awaited: dict[int, list[Awaited]] = {}
         self._whole: set[int] = set()
+        self._alone: set[int] = set()
         self._counts: dict[tuple[int, str], int] = {}
         self._fronts: dict[int, dict[int, Row]] = {}
         self._holders: dict[str, list[Row]] = {}
@@ -153,7 +154,20 @@ class Standstill:
             wanted = self._load_hop(wanted, whole) - self._whole
             whole = True
 
-    def _load_hop(self, run_ids: set[int], whole: bool) -> set[int]:
+    def load_instances(self, instances: Collection[Instance]) -> None:
+        """For instances of many runs. Only one that waits for parents needs the rest of its run."""
+        self.load(i.run_id for i in instances if i.state == State.WAITING and i.pending)
+        if alone := [i for i in instances if i.run_id not in self._whole]:
+            ids = {pk for i in alone for pk in (i.pk, i.cause_id) if pk}
+            self.load(self._load_hop({i.run_id for i in alone}, whole=False, only=ids))
+            self._alone |= {i.pk for i in alone}
+
+    def row(self, run_id: int, instance_id: int) -> Row | None:
+        if instance_id not in self._alone:
+            self.load([run_id])
+        return self.rows.get(instance_id)
+
+    def _load_hop(self, run_ids: set[int], whole: bool, only: Collection[int] = ()) -> set[int]:
         runs = Run.objects.filter(pk__in=run_ids, project__in=self.readable)
         self.runs |= runs.select_related("workflow").defer("workflow__draft").in_bulk()
         known = run_ids & self.runs.keys()
@@ -163,6 +177,8 @@ class Standstill:
             rows = _rows(Q(run__in=known) & telling)
             self._whole |= run_ids
             counts = Counter((row.run_id, row.state) for row in rows if row.leads)
+        elif only:
+            rows, counts = [r for r in _rows(Q(pk__in=only)) if r.run_id in known], Counter()
         else:
             rows, counts = _firsts(known)
         self._counts |= counts
