@@ -80,10 +80,14 @@ def _review(run_id: int) -> None:
         flow.settle(run)
 
 
+@statements.built_once
+def _waiting_on(workflow_id: int) -> QuerySet[Wait, tuple[int]]:
+    return Wait.objects.filter(slot__task__workflow=workflow_id).values_list("instance").distinct()
+
+
 @receiver(submitted)
 def reconsider_waits(workflow: Workflow, **_: Any) -> None:
     """A new schedule, or a removed task, may mean that an awaited slot will never come."""
-    waits = Wait.objects.filter(slot__task__workflow=workflow)
-    waiters = set(waits.values_list("instance", flat=True).distinct())
-    Wait.objects.filter(instance__in=waiters).delete()
-    nudge(waiters)
+    if waiters := [pk for [pk] in _waiting_on(workflow.pk)]:
+        Wait.objects.filter(instance__in=waiters).delete()
+        nudge(waiters)

@@ -60,7 +60,7 @@ def needed(run: Run, task_id: int, node: Node) -> dict[Task, list[Tick]]:
         w.pk: w for w in statements.select(Workflow, homes, only=("id", "eras", "next_due"))
     }
     for task in tasks:
-        task.submitted_in = workflows.get(task.submitted_in_id)
+        task.submitted_in = workflows[task.submitted_in_id] if task.submitted_in_id else None
     own, upstreams = workflows[run.workflow_id].timeline, {task.pk: task for task in tasks}
     found: dict[Task, list[Tick]] = {}
     reads_history = run.trigger == Trigger.BACKFILL
