@@ -90,11 +90,12 @@ def test_stop_shows_only_once_the_processes_are_gone(fresh):
 
 def test_endless_output_is_cut_and_says_so(fresh):
     fresh.start()
-    tasks = shell("log", "yes", timeout=1), sql("rows", "select * from range(1000000000)")
+    tasks = shell("log", "yes"), sql("rows", "select * from range(1000000000)")
     fresh.apply("p", flow("w", *tasks))
-    run = fresh.wait(fresh.trigger("p", "w"))["id"]
+    run = fresh.trigger("p", "w")
     log, rows = (fresh.instances(run)[name]["id"] for name in ("log", "rows"))
-    assert "cut" in fresh.call(f"/instances/{log}/log")
+    eventually(lambda: fresh.instances(run)["rows"]["state"] == "succeeded")
+    eventually(lambda: "The log is cut here" in fresh.call(f"/instances/{log}/log"), every=0.2)
     [result] = fresh.call(f"/instances/{rows}")["results"]
     assert result["truncated"]
     assert f"{len(result['rows']):,}" in result["note"]
