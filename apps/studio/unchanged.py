@@ -62,6 +62,7 @@ class _Comparer:
         return (
             _without(spelled, *LIVE) == _without(exported, *LIVE, "tasks")
             and tasks.keys() == {task.name for task in described.tasks}
+            and not any(task.workflow in self.former_workflows for task in described.tasks)
             and all(
                 (task.owner or described.owner)
                 in (None, tasks[task.name].get("owner", exported["owner"]))

@@ -227,6 +227,13 @@ def test_was_renames_and_keeps_the_history(engine):
     assert engine.task("a").pk != ids[1] == engine.task("c").pk
 
 
+def test_an_unchanged_parent_may_not_start_a_workflow_by_its_former_name(engine):
+    parent = flow("parent", child("start", "w"))
+    engine.apply(flow("w", noop("a")), parent)
+    with pytest.raises(Refused, match="There is no workflow named w"):
+        engine.apply(flow("v", noop("a"), was="w"), parent)
+
+
 def test_scripts_are_read_before_the_writer_is_taken(engine, monkeypatch):
     held = []
 
