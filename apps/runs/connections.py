@@ -3,6 +3,7 @@
 Django's own pool would not do: it is for PostgreSQL only, and sets a connection up at every loan.
 """
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ class Connections:
     def __init__(self) -> None:
         # Last in, first out, so that no more are opened than are needed at once.
         self._idle: LifoQueue[tuple[BaseDatabaseWrapper, float]] = LifoQueue()
+        self._line = threading.Lock()
         for _ in range(MOST):
             database = connections.create_connection(DEFAULT_DB_ALIAS)
             database.inc_thread_sharing()
@@ -28,7 +30,9 @@ class Connections:
     @contextmanager
     def borrowed(self) -> Iterator[None]:
         """Make one of them this thread's. An error of the database closes it."""
-        database, returned_at = self._idle.get()
+        # In line, or a thread that returns one would take it straight back, ahead of the rest.
+        with self._line:
+            database, returned_at = self._idle.get()
         connections[DEFAULT_DB_ALIAS] = database
         try:
             if time.monotonic() - returned_at > TRUSTED_SECONDS:

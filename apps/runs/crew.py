@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from contextlib import nullcontext
+from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
 
@@ -30,6 +30,13 @@ class Turn(NamedTuple):
     stop: StopSignal
     # Whether it was claimed as the backfills' share, perhaps ahead of other work.
     was_owed: bool
+
+
+def _locks_what_others_claim(attempt: Attempt) -> bool:
+    """Whether ending it locks a gate or upstream slots. A claim on top of those could deadlock."""
+    run = attempt.instance.run
+    children = run.plan.children.get(attempt.instance.task_id, ())
+    return bool(attempt.gates) or any(map(run.awaits_slots, children))
 
 
 class Crew:
@@ -114,20 +121,22 @@ class Crew:
             return None
         self.running[attempt.pk] = turn.stop
         try:
-            outcome = self._execute(turn, work) if isinstance(work, Job) else work
-            return self._record(attempt, outcome, place)
+            with ExitStack() as share:
+                if turn.claim.is_backfill:
+                    share.enter_context(self.places.backfilling())
+                    if turn.was_owed or self.places.was_refused(Place.LENT):
+                        for passed_over in self._waiting_queues(Place.LENT)[:1]:
+                            broker.wake(passed_over)
+                outcome = self._execute(turn, work) if isinstance(work, Job) else work
+                return self._record(attempt, outcome, place, share)
         finally:
             del self.running[attempt.pk]
 
     def _execute(self, turn: Turn, job: Job) -> Outcome:
         if self._interrupting:
             turn.stop.set()
-        with self.places.backfilling() if turn.claim.is_backfill else nullcontext():
-            if turn.claim.is_backfill and (turn.was_owed or self.places.was_refused(Place.LENT)):
-                for passed_over in self._waiting_queues(Place.LENT)[:1]:
-                    broker.wake(passed_over)
-            write_log = partial(self._log, turn.claim.attempt)
-            outcome = execute(job, write_log, turn.stop, self.connections.borrowed)
+        write_log = partial(self._log, turn.claim.attempt)
+        outcome = execute(job, write_log, turn.stop, self.connections.borrowed)
         if outcome.state == "stopped" and self._interrupting:
             outcome.state, outcome.error = "failed", INTERRUPTED
         return outcome
@@ -136,14 +145,15 @@ class Crew:
         with self.connections.borrowed():
             append_log(attempt.pk, text)
 
-    def _record(self, attempt: Attempt, outcome: Outcome, place: Place) -> Turn | None:
+    def _record(
+        self, attempt: Attempt, outcome: Outcome, place: Place, share: ExitStack
+    ) -> Turn | None:
         """The work is done, so its result is worth waiting for the database."""
-        # Leaving one gate and entering another could deadlock with a thread that does the reverse.
-        claims_too = not attempt.gates
+        claims_too = not _locks_what_others_claim(attempt)
         while True:
             try:
                 with self.connections.borrowed():
-                    return self._finish(attempt, outcome, place, claims_too)
+                    return self._finish(attempt, outcome, place, claims_too, share)
             except (OperationalError, InterfaceError) as error:
                 logger.warning("Attempt %s is not recorded yet: %s", attempt.pk, error)
                 if self._closed.wait(1):
@@ -156,7 +166,7 @@ class Crew:
 
     @writes
     def _finish(
-        self, attempt: Attempt, outcome: Outcome, place: Place, claims_too: bool
+        self, attempt: Attempt, outcome: Outcome, place: Place, claims_too: bool, share: ExitStack
     ) -> Turn | None:
         broker.will_claim(self.queues if place is Place.ORDINARY else ())
         hooks = len(connection.run_on_commit)
@@ -164,4 +174,8 @@ class Crew:
         end_attempt(run, attempt, State(outcome.state), outcome)
         # Work that follows the commit can take long, and a claimed instance must not wait for it.
         is_all_done = len(connection.run_on_commit) == hooks
-        return self._claim(place, run) if claims_too and is_all_done else None
+        if not (claims_too and is_all_done):
+            return None
+        # So that the next claim sees the backfills' place as free.
+        share.close()
+        return self._claim(place, run)

@@ -12,6 +12,7 @@ from apps.runs.crew import INTERRUPTED
 from apps.runs.models import Attempt
 from apps.runs.scheduler import Scheduler
 from apps.runs.worker import Worker
+from tests.backfills.driving import DAILY, start
 from tests.engine import flow, instance, log, shell, state, sub
 
 pytestmark = pytest.mark.usefixtures("no_errors_logged")
@@ -123,3 +124,13 @@ def test_more_tasks_run_at_once_than_there_are_connections(engine, monkeypatch, 
     run = engine.trigger("w")
     until(lambda: state(run) != "running")
     assert state(run) == "succeeded"
+
+
+def test_a_backfill_that_executes_nothing_lets_other_work_past(engine, request):
+    dry = [shell(f"t{n}", mode="dry_run") for n in range(150)]
+    engine.apply(flow("dry", *dry, schedule=DAILY), flow("w", shell("a")))
+    start(engine, "dry")
+    run = engine.trigger("w")
+    request.getfixturevalue("worker")
+    until(lambda: state(run) == "succeeded")
+    assert Attempt.objects.filter(pk__lt=instance(run, "a").attempt_id).count() < len(dry)
