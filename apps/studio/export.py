@@ -77,8 +77,9 @@ def unsubmitted_ids(project: Project, workflows: Collection[Workflow]) -> set[in
     found = {w.pk for w in workflows if not w.version_id or w.settings != submitted_settings(w)}
     in_step = Q(deleted_at=None, submitted_in=F("workflow"), digest=F("submitted_digest"))
     gone = Q(deleted_at__isnull=False, submitted_in=None)
-    for homes in project.tasks.exclude(in_step | gone).values_list("workflow", "submitted_in"):
-        found.update(homes)
+    changed = project.tasks.exclude(in_step | gone)
+    for home, runs_in, deleted_at in changed.values_list("workflow", "submitted_in", "deleted_at"):
+        found.update([runs_in] if deleted_at else [home, runs_in])
     return found & {workflow.pk for workflow in workflows}
 
 

@@ -4,7 +4,7 @@ from django.db import connection
 
 from apps.errors import Refused
 from apps.projects.models import GlobalParameter, Project
-from apps.studio import drafts, live, readings
+from apps.studio import drafts, live, readings, tree
 from apps.studio.apply import apply_document
 from apps.studio.models import Version, Workflow
 from apps.studio.project_document import ProjectDocument
@@ -232,6 +232,16 @@ def test_an_unchanged_parent_may_not_start_a_workflow_by_its_former_name(engine)
     engine.apply(flow("w", noop("a")), parent)
     with pytest.raises(Refused, match="There is no workflow named w"):
         engine.apply(flow("v", noop("a"), was="w"), parent)
+
+
+def test_a_task_deleted_after_a_move_is_no_change_to_its_new_workflow(engine):
+    engine.apply(flow("old", noop("a"), noop("b")), flow("new", noop("c")))
+    moved = engine.task("a")
+    tree.move_task(user=engine.user, task=moved, workflow=engine.workflow("new"))
+    tree.delete_task(user=engine.user, task=moved)
+    document = {"project": "shop", "workflows": [flow("new", noop("c"))]}
+    assert apply_as(engine.user, document, overwrite_drafts=True).unchanged == ["new"]
+    assert apply_as(engine.user, document).drafts_kept == []
 
 
 def test_scripts_are_read_before_the_writer_is_taken(engine, monkeypatch):
