@@ -90,8 +90,11 @@ def test_events_read_as_words_in_the_readers_language(events, project, people, v
     user = user_for_token(issue_token(people["admin"], "deploy"))
     for value in ("east", "west"):
         set_global(user=user, project=project, entry=ParameterEntry(name="zone", value=value))
+    detail = {"method": "reset link"}
+    AuditEvent.objects.create(project=project, action="sign_in.succeeded", detail=detail)
     client = visit("admin")
     page = words(client.get(LOG).text)
+    assert "Method Reset link" in page
     assert "admin Set a parameter zone Was east Set to west With the token deploy #" in page
     assert "Submitted a workflow nightly" in page
     assert subjects(client, LOG, q="stopped inst") == subjects(client, LOG, q="n.sto") == ["run:7"]

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from apps.languages import listed
 from apps.projects.models import AuditEvent, Project, Role, Token
-from apps.projects.views.audit_words import ACTIONS, DETAILS, parameter_words
+from apps.projects.views.audit_words import ACTIONS, DETAILS, METHODS, parameter_words
 from apps.sources.models import DataSource
 from apps.studio.models import Task, Workflow
 
@@ -131,4 +131,8 @@ def _role(value: object) -> str:
     return str(role.label) if role else _plain(value)
 
 
-READERS = {"parameter": _parameter, "member": _role}
+def _method(value: object) -> str:
+    return str(METHODS.get(str(value), _plain(value)))
+
+
+READERS = {"parameter": _parameter, "member": _role, "sign_in": _method}
