@@ -121,6 +121,23 @@ class TestMySQL:
             chosen = session.run("set time_zone = '+00:00'; select at, hour(at) from seen limit 1")
             assert chosen.rows == [["2024-01-02 04:30:00", 4]]
 
+    @pytest.mark.parametrize("zone", ["Europe/London", "Asia/Shanghai"])
+    def test_following_dates_leaves_ordinary_sql_alone(self, tmp_path, zone):
+        with opened("mysql", tmp_path, zone) as session:
+            session.follow_dates()
+            session.run("create table seen (at timestamp, born date)")
+            for at in "2024-01-01 12:00", "2024-07-01 12:00":
+                counted = session.run(f"insert into seen values ('{at}', null); select row_count()")
+                assert counted.rows == [[1]]
+            found = "select sql_calc_found_rows at from seen limit 1; select found_rows()"
+            assert session.run(found).rows == [[2]]
+            always = "select count(*) from seen where at between '1970-01-01' and '2024-01-02'"
+            assert session.run(always).rows == [[1]]
+            if zone == "Asia/Shanghai":
+                # It had summer time then.
+                old = "select hour(at) from seen where coalesce(born, '1990-07-01') < at"
+                assert session.run(old).rows == [[12], [12]]
+
     def test_routines_run_to_their_end(self, session):
         session.run(
             "create table seen (n int);\ndelimiter $$\ncreate function see(n int) returns int "

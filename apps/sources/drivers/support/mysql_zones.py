@@ -19,11 +19,19 @@ from apps.texts import gettext as _
 Run = Callable[..., list[Any]]
 
 SETS_ZONE = re.compile(r"set\b.*\btime_zone\s*:?=", re.I | re.S)
-# Years that no TIMESTAMP reaches, such as 9999, only stand for "always".
-MOMENT = re.compile(r"""['"]((?:19[7-9]|20[0-3])\d-?\d\d-?\d\d)([ T]\d\d:\d\d)?[\d:.]*['"]""")
+# Any other statement in between, such as one that sets the offset, would change its answer.
+ABOUT_THE_LAST = re.compile(r"\b(row_count|found_rows)\s*\(|^show\s+(warnings|errors)|^get\s")
+# A TIMESTAMP reaches from 1970 to 2038. Those years and all beyond only stand for "always".
+YEARS = range(1971, 2038)
+# Where the clocks no longer change, an older date is a birthday or the like.
+STEADY_YEARS = range(2000, 2038)
+MOMENT = re.compile(r"""['"]((?:19|20)\d\d-?\d\d-?\d\d)([ T]\d\d:\d\d)?[\d:.]*['"]""")
 NOW = re.compile(r"\b(now|sysdate|curdate|current_date|current_timestamp|localtime\w*)\b")
 UNIX_TIME = re.compile(r"\b(from_unixtime|unix_timestamp)\s*\(\s*[^\s)]")
-CALENDAR = "date|date_format|time|hour|day|dayof\\w+|weekday|week|yearweek|month|quarter|year|cast"
+CALENDAR = (
+    r"\b(?:date|date_format|time|hour|day|dayof\w+|weekday|week|yearweek|month|quarter|year|cast)"
+    r"\s*\(\s*"
+)
 # Copying one from a column or from the clock involves no zone.
 COMPARED = (
     r"{0}\s*(?:[<>=!]++(?!\s*(?:now|current_timestamp|values)\b)|[+-]"
@@ -47,6 +55,7 @@ class SessionZone:
         # The offset that the session has, and the one it goes back to. None if it has a zone.
         self._offset: timedelta | None = None
         self._usual: timedelta | None = None
+        self._years = STEADY_YEARS
         self.follows_dates = False
         try:
             run(f"set time_zone = {literal(timezone)}")
@@ -66,7 +75,9 @@ class SessionZone:
         then = datetime.fromtimestamp(moment, self._wanted)
         self._usual = then.utcoffset()
         self._set(self._usual)
-        if len(self._offsets_between(then - 52 * WEEK, then)) > 1:
+        changes = len(self._offsets_between(then - 52 * WEEK, then)) > 1
+        self._years = YEARS if changes else STEADY_YEARS
+        if changes:
             self._notices.append(
                 f"Warning: the server does not know {self._wanted.key}, so each statement uses one "
                 f"offset. A TIMESTAMP from across a clock change may be misjudged. {_advice()}"
@@ -92,6 +103,8 @@ class SessionZone:
             return
         code = statement.text.lower()
         moments, now = self._moments(statement.text), {self._usual} if NOW.search(code) else set()
+        if not moments and ABOUT_THE_LAST.search(code):
+            return
         if moments:
             spanned = self._offsets_between(min(moments), max(moments)) | now
         else:
@@ -99,8 +112,8 @@ class SessionZone:
             spanned = now or self._offsets_between(today - 52 * WEEK, today)
         needed = {self._usual}
         if spanned != needed and not DEFINITION.match(code):
-            names = self._instants_in(code)
-            if UNIX_TIME.search(code) or _mentions(names, rf"\b(?:{CALENDAR})\s*\(\s*{{}}", code):
+            names = self._instants_in(code) if moments or re.search(CALENDAR, code) else []
+            if UNIX_TIME.search(code) or _mentions(names, CALENDAR + "{}", code):
                 needed = spanned
             elif moments and _reads_text_as(names, code):
                 needed = {moment.utcoffset() for moment in moments} | now
@@ -130,7 +143,7 @@ class SessionZone:
                     datetime.fromisoformat(day + at).replace(tzinfo=self._wanted)
                     for at in ([clock] if clock else [" 00:00", " 23:59"])
                 ]
-        return found
+        return [moment for moment in found if moment.year in self._years]
 
     def _offsets_between(self, first: datetime, last: datetime) -> set[timedelta | None]:
         weeks = (first + number * WEEK for number in range((last - first) // WEEK + 1))
