@@ -62,8 +62,8 @@ class Subject:
 
 
 def catch_up(project_ids: Collection[int], *, seconds: float | None = None) -> bool:
-    """Trace what was submitted since the last call. False if `seconds` left some for the next."""
-    began, has_begun = monotonic(), False
+    """Trace what was submitted since the last call. False if some is left for the next."""
+    began, has_begun, is_whole = monotonic(), False, True
     behind = Task.objects.filter(
         project__in=project_ids,
         submitted_in__version__isnull=False,
@@ -79,16 +79,16 @@ def catch_up(project_ids: Collection[int], *, seconds: float | None = None) -> b
         while batch := dict(islice(remaining, BATCH)):
             if has_begun and seconds is not None and monotonic() - began > seconds:
                 return False
-            _trace(project_id, batch)
+            is_whole &= _trace(project_id, batch)
             has_begun = True
-    return True
+    return is_whole
 
 
 def traced_digests(task_ids: Iterable[int]) -> dict[int, str]:
     return dict(Trace.objects.filter(task__in=task_ids).values_list("task", "digest"))
 
 
-def _trace(project_id: int, versions: Mapping[int, UUID]) -> None:
+def _trace(project_id: int, versions: Mapping[int, UUID]) -> bool:
     plans, known = load_plans(set(versions.values())), traced_digests(versions)
     sources = DataSource.objects.usable_in(project_id).in_bulk()
     subjects = {
@@ -106,7 +106,7 @@ def _trace(project_id: int, versions: Mapping[int, UUID]) -> None:
         pk: subject.touches(Template.model_validate(codes[subject.code].template))
         for pk, subject in changed.items()
     }
-    _store(project_id, traces, touches, known)
+    return _store(project_id, traces, touches, known)
 
 
 @writes
@@ -115,10 +115,12 @@ def _store(
     traces: list[Trace],
     touches: Mapping[int, set[Touch]],
     known: Mapping[int, str],
-) -> None:
+) -> bool:
+    """False if another thread traced some of these meanwhile, from other SQL."""
     lock_project(project_id)
     # What another thread traced meanwhile stays. If it is behind, the next call sees that.
     current = traced_digests([trace.pk for trace in traces])
+    is_whole = all(current.get(t.pk) in (known.get(t.pk), t.digest) for t in traces)
     traces = [trace for trace in traces if current.get(trace.pk) == known.get(trace.pk)]
     changed = [trace.pk for trace in traces if trace.pk in touches]
     Use.objects.filter(task__in=changed).delete()
@@ -131,3 +133,4 @@ def _store(
         unique_fields=["task"],
         update_fields=["version_id", "digest"],
     )
+    return is_whole

@@ -101,6 +101,25 @@ def test_a_page_does_not_wait_for_a_large_submit_and_follows_it(engine, visit, m
     assert drawn(client) == ["a>t1", "t1>z"]
 
 
+def test_a_late_trace_of_an_older_version_is_not_remembered(engine, visit, monkeypatch):
+    versions, real = [], tracing._store
+    for target in "old", "new":
+        engine.apply(flow("w", copy("t", "a", target)))
+        versions.append({engine.task("t").pk: engine.workflow("w").version_id})
+    Use.objects.all().delete()
+    Trace.objects.all().delete()
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(tracing, "_store", real)
+        tracing._trace(engine.project.pk, versions[0])
+        return real(*arguments)
+
+    monkeypatch.setattr(tracing, "_store", overtaken)
+    client = visit("viewer")
+    client.get("/p/shop/lineage/")
+    assert drawn(client) == ["a>t", "t>new"]
+
+
 def test_the_pages_queries_do_not_grow(engine, visit):
     client, counts = visit("viewer"), []
     for batch in range(2):
