@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, date, datetime, time
 
 import pytest
@@ -111,6 +112,16 @@ def test_the_time_window_shows_only_for_hourly_tasks(form, engine):
     assert "25:00" in errors_at(hourly.preview(time_to="25:00"), "time_to")
     hourly.start(time_from="8:00")
     assert Backfill.objects.get().blueprint.request.time_from == time(8)
+
+
+def test_an_end_point_upstream_of_the_start_is_isolated_in_list_and_graph(form, engine):
+    ends = {
+        "downstream": "ends",
+        "chosen_ids": f"{engine.task('pull').pk} {engine.task('report').pk}",
+    }
+    assert "pull Isolated" in form.shows(**ends, tab="tasks")
+    nodes = json.loads(form.preview(**ends, tab="graph").context["shape"])["nodes"]
+    assert [node["name"] for node in nodes if node["mode"] == "Isolated"] == ["pull"]
 
 
 def test_downstream_is_ticked_or_chosen_in_bulk_and_exported(form, engine, project):

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from apps.backfills.blueprint import Blueprint
 from apps.backfills.request import MAX_TASKS
+from apps.studio.graphs import reachable, reverse
 from apps.studio.specs import Mode
 from apps.studio.views.canvas.drawing import KINDS, MODES, Shape
 
@@ -22,17 +23,27 @@ def shape_of(blueprint: Blueprint, names: Mapping[int, str], paused: Container[i
         for above in _nearest_selected(blueprint, pk)
         if above in drawn
     ]
-    joined = {
-        end
-        for pk in blueprint.selected
-        for above in _above(blueprint, pk)
-        if above != pk and above in blueprint.selected
-        for end in (above, pk)
-    }
-    start_id = blueprint.request.selection.task_id
-    isolated = drawn.keys() - joined - {start_id} if start_id else set()
+    isolated = _isolated(blueprint)
     nodes = [_node(blueprint, pk, name, pk in isolated, pk in paused) for pk, name in drawn.items()]
     return {"nodes": nodes, "edges": edges}
+
+
+def _isolated(blueprint: Blueprint) -> set[int]:
+    """As `SelectedTask.isolated`, from what a backfill keeps of its selection."""
+    selection, selected = blueprint.request.selection, blueprint.selected
+    own = {pk for pk, home in blueprint.homes.items() if home == selection.workflow_id}
+    starts = own & {selection.task_id} if selection.task_id else own
+    joined = {
+        end
+        for pk in selected
+        for above in _above(blueprint, pk)
+        if above != pk and above in selected
+        for end in (above, pk)
+    }
+    if selection.downstream == "ends":
+        below = reverse({pk: _above(blueprint, pk) for pk in blueprint.homes})
+        joined -= set(selection.chosen_ids) - reachable(starts, below)
+    return selected.keys() - joined - starts
 
 
 def _node(blueprint: Blueprint, task_id: int, name: str, isolated: bool, paused: bool) -> Shape:
