@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.backfills import services
+from apps.backfills import feeding, services
 from apps.backfills.progress import progress, time_each
 from apps.backfills.request import Request
 from apps.backfills.views.progress import heat_map
@@ -58,7 +58,9 @@ def test_a_failure_holds_its_group_until_it_is_rerun(engine, sales, start, visit
     assert "2 of 6 succeeded" in page.text and "It broke." in page.text
     assert cells(client.get(address(backfill, "?troubled=1"))) == {"load": ["Failed", "Failed"]}
 
-    assert "This runs 2 instances" in client.get(address(backfill, "rerun/")).text
+    assert "No other date begins" in client.get(address(backfill, "pause/")).text
+    assert "stays held" in client.get(address(backfill, "resume/")).text
+    assert "This reruns 2 instances" in client.get(address(backfill, "rerun/")).text
     assert client.post(address(backfill, "rerun/")).status_code == 204
     engine.pretend()
     assert "6 of 6 succeeded" in client.get(address(backfill)).text
@@ -175,6 +177,21 @@ def test_a_poll_is_answered_at_once_until_something_moves(
     engine.rerun(backfill.steps.first().run, "load")
     assert changed() == 3
     assert progress(backfill).counts == {"succeeded": 5, "queued": 1}
+
+
+def test_a_poll_of_the_list_sees_an_end_that_is_fed_late(
+    engine, sales, start, visit, time_machine, monkeypatch
+):
+    time_machine.move_to("2024-02-01", tick=False)
+    backfill, client = start(), visit("operator")
+    engine.pretend()
+    engine.rerun(backfill.steps.first().run, "load")
+    with monkeypatch.context() as late:
+        late.setattr(feeding, "feed", lambda backfill_id: False)
+        engine.pretend()
+    seen = client.get("/p/shop/backfills/", headers={"X-Revision": "none"})["X-Revision"]
+    feeding.feed_due()
+    assert client.get("/p/shop/backfills/", headers={"X-Revision": seen}).status_code == 200
 
 
 def test_progress_sees_a_rerun_that_has_not_been_fed(engine, sales, start, monkeypatch):

@@ -16,11 +16,17 @@ from apps.backfills.views.progress.loading import load_backfill
 from apps.projects.access import signed_in
 from apps.projects.models import Role
 from apps.projects.views.responses import close_modal, posted, refusals_in, render_modal, toast
-from apps.runs.models import UNSTARTED, State
+from apps.runs.models import State
 
 
 def _pausing(now: Progress) -> str:
-    under_way = now.count_of(State.RUNNING, *UNSTARTED)
+    under_way = now.count_of(State.RUNNING, State.QUEUED, State.WAITING)
+    if not under_way:
+        return ngettext(
+            "No other date begins until it is resumed ({count:,} instance).",
+            "No other date begins until it is resumed ({count:,} instances).",
+            now.unmade,
+        ).format(count=now.unmade)
     begun = ngettext(
         "Dates that have begun go on to their end ({count:,} instance).",
         "Dates that have begun go on to their end ({count:,} instances).",
@@ -35,11 +41,13 @@ def _pausing(now: Progress) -> str:
 
 
 def _resuming(now: Progress) -> str:
-    return ngettext(
+    effect = ngettext(
         "Each group goes on with its next date: {count:,} instance in all.",
         "Each group goes on with its next date: {count:,} instances in all.",
         now.unmade,
     ).format(count=now.unmade)
+    caveat = _("A group that a failure holds stays held until that is repaired.")
+    return f"{effect} {caveat}" if now.failed else effect
 
 
 def _stopping(now: Progress) -> str:
@@ -63,9 +71,9 @@ def _stopping(now: Progress) -> str:
 def _rerunning(now: Progress) -> str:
     count = now.count_of(State.FAILED, State.STOPPED)
     effect = ngettext(
-        "This runs {count:,} instance that failed or stopped again, with the same versions and "
+        "This reruns {count:,} instance that failed or stopped, with the same versions and "
         "values, and then whatever had to wait.",
-        "This runs {count:,} instances that failed or stopped again, with the same versions and "
+        "This reruns {count:,} instances that failed or stopped, with the same versions and "
         "values, and then whatever had to wait.",
         count,
     )

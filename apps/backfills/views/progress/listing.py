@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET
 
+from apps.backfills.models import Cue
 from apps.backfills.progress import progress_of_each
 from apps.projects.access import load_project
 from apps.projects.models import Project
@@ -19,7 +20,8 @@ PAGE = 30
 def backfills(request: HttpRequest, project: str) -> HttpResponse:
     """With those of other projects that run tasks here, for whoever may read them."""
     found = load_project(request.user, project)
-    if is_unchanged(request, revision := site_revision()):
+    # A backfill's state follows its last attempt only once its cue is taken.
+    if is_unchanged(request, revision := f"{site_revision()} {Cue.objects.count()}"):
         return unchanged()
     listed = found.touching_backfills.filter(project__in=Project.objects.open_to(request.user))
     if text := search_text(request):
