@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from django.utils.translation import gettext as _
 
 from apps.backfills.blueprint import Blueprint, Planned
+from apps.backfills.calendars import Due
 from apps.backfills.dates import business_dates
 from apps.backfills.layout_outside import Outside, OutsideSlot, as_runs
 from apps.backfills.layout_parts import modes_of, parts_of, with_values
@@ -27,6 +28,7 @@ from apps.projects.models import User
 from apps.runs.snapshots import child_versions
 from apps.studio.graphs import reachable
 from apps.studio.plans import load_plan
+from apps.studio.schedules.timeline import Tick
 from apps.studio.specs import Mode, TaskSettings
 from apps.tables.logical.staleness import Choices
 
@@ -51,6 +53,8 @@ class Layout:
     joint: list[Planned]
     # Of the fields, if it starts from a logical table.
     choices: Choices | None
+    # Some calendars' slots by date, which `Taken` starts from.
+    taken: dict[Due, dict[date, list[Tick]]]
 
     @property
     def instance_count(self) -> int:
@@ -124,7 +128,17 @@ def lay_out(
         blueprint = Blueprint.model_validate(fixed | {"fields": choices.settle(request.fields)})
     joint, not_due = joint_slots(blueprint, selected), tally.not_due()
     return Layout(
-        selected, blueprint, spared, total, counts, not_due, stale, offered, joint, choices
+        selected,
+        blueprint,
+        spared,
+        total,
+        counts,
+        not_due,
+        stale,
+        offered,
+        joint,
+        choices,
+        tally.taken,
     )
 
 

@@ -37,6 +37,9 @@ class Tally:
     counts: Counter[date] = field(default_factory=Counter)
     late: dict[date, NotDue] = field(default_factory=dict)
     due: set[date] = field(default_factory=set)
+    # The slots that were counted, so that a preview need not work them out again.
+    taken: dict[Due, dict[date, list[Tick]]] = field(default_factory=dict)
+    room: int = MAX_PLAN_TIMES
     has_slots: bool = False
 
     def __post_init__(self) -> None:
@@ -63,10 +66,16 @@ class Tally:
 
     def _count(self, due: Due, task_ids: list[int]) -> None:
         present = self._present(task_ids) if self.blueprint.request.only_missing_or_failed else {}
+        days: dict[date, list[Tick]] = {}
         for day, tick in self._ticks(due.calendar, self.blueprint.dates):
             if tick.plan_time <= due.through:
-                self.due.add(day)
-                self.counts[day] += len(task_ids) - present.get(tick.period, 0)
+                days.setdefault(day, []).append(tick)
+        self.due.update(days)
+        for day, ticks in days.items():
+            self.counts[day] += sum(len(task_ids) - present.get(tick.period, 0) for tick in ticks)
+            self.room -= len(ticks)
+        if self.room >= 0:
+            self.taken[due] = days
 
     def _present(self, task_ids: list[int]) -> dict[str, int]:
         dates = self.blueprint.dates

@@ -56,7 +56,7 @@ class Preview:
 
     @cached_property
     def taken(self) -> Taken:
-        return Taken(self.layout.blueprint)
+        return Taken(self.layout)
 
     @cached_property
     def periods(self) -> dict[int, frozenset[str]]:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from django.db.models import Count, QuerySet, TextField
+from django.db.models import Count, Max, Min, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.db.models.lookups import In
 from django.utils.translation import gettext_noop
@@ -37,15 +37,15 @@ class SlotRow(NamedTuple):
 class Taken:
     """The slots that a calendar runs on each date that has any, oldest first."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.blueprint = blueprint
-        self.by_date = cache(self._by_date)
+    def __init__(self, layout: Layout) -> None:
+        self.blueprint, self._known = layout.blueprint, dict(layout.taken)
 
-    def _by_date(self, due: Due) -> dict[date, list[Tick]]:
-        days: dict[date, list[Tick]] = {}
-        for day, tick in self.blueprint.taken(due, self.blueprint.dates):
-            days.setdefault(day, []).append(tick)
-        return days
+    def by_date(self, due: Due) -> dict[date, list[Tick]]:
+        if due not in self._known:
+            days = self._known[due] = {}
+            for day, tick in self.blueprint.taken(due, self.blueprint.dates):
+                days.setdefault(day, []).append(tick)
+        return self._known[due]
 
     def exactly(self, calendar: Calendar) -> dict[date, list[Tick]]:
         return self.by_date(Due(calendar, self.blueprint.now))
@@ -86,7 +86,8 @@ def stored_slots(periods: Mapping[int, frozenset[str]]) -> Iterator[QuerySet[Slo
     for task_id, own in periods.items():
         alike[own].append(task_id)
     for own, task_ids in alike.items():
-        ordered, slots = sorted(own), Slot.objects.filter(task__in=task_ids)
+        slots = Slot.objects.filter(task__in=task_ids)
+        ordered = sorted(own if len(own) <= PERIODS_A_QUERY else _within_history(own, slots))
         for start in range(0, len(ordered), PERIODS_A_QUERY):
             batch = ordered[start : start + PERIODS_A_QUERY]
             if len(batch) <= FEW_PERIODS:
@@ -95,6 +96,12 @@ def stored_slots(periods: Mapping[int, frozenset[str]]) -> Iterator[QuerySet[Slo
                 # The cast keeps SQLite from seeking every period of every task, stored or not.
                 stored = slots.filter(period__range=(batch[0], batch[-1]))
                 yield stored.filter(In(Cast("period", TextField()), batch))
+
+
+def _within_history(periods: frozenset[str], slots: QuerySet[Slot]) -> list[str]:
+    """Sending very many periods costs more than first learning which of them may be stored."""
+    first, last = slots.aggregate(Min("period"), Max("period")).values()
+    return [period for period in periods if first <= period <= last] if first else []
 
 
 def count_states(periods: Mapping[int, frozenset[str]]) -> Counter[str]:

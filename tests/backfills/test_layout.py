@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from apps.backfills.layout import lay_out
+from apps.backfills.preview import preview
 from apps.errors import Refused
 from tests.backfills.driving import DAILY, HOURLY, asking, drain, start
 from tests.engine import flow, params, shell, sub
@@ -164,6 +165,18 @@ def test_only_missing_or_failed_slots_are_counted_and_run(engine):
     assert (backfill.instance_count, drain(engine)) == (3, ["b 12", "a 13", "b 13"])
     with pytest.raises(Refused, match="No slot on these dates is missing or failed"):
         laid_out(engine, "w", 11, 13, only_missing_or_failed=True)
+
+
+def test_a_preview_is_the_same_however_much_it_keeps_or_asks_at_once(engine, monkeypatch):
+    engine.apply(flow("w", shell("a"), schedule=HOURLY))
+    start(engine, "w", 12)
+    engine.pretend()
+    request = asking(engine, "w", 11, 13)
+    assert preview(engine.user, request).states == {"succeeded": 24, "never ran": 48}
+    monkeypatch.setattr("apps.backfills.preview_slots.PERIODS_A_QUERY", 10)
+    found = preview(engine.user, request)
+    assert found.layout.taken.popitem()
+    assert found.states == {"succeeded": 24, "never ran": 48}
 
 
 def test_a_backfill_past_the_limits_is_refused(engine):

@@ -14,6 +14,7 @@ from apps.studio.schedules.fields import FIRST_YEAR, LAST_YEAR
 Rate = Literal["minutely", "hourly", "daily"]
 DAY = timedelta(days=1)
 INSTANT = timedelta(microseconds=1)
+_MINUTE = timedelta(minutes=1)
 FIRST_DAY, LAST_DAY = date(FIRST_YEAR, 1, 1), date(LAST_YEAR, 1, 1)
 START_OF_TIME = datetime(FIRST_YEAR - 1, 1, 1, tzinfo=UTC)
 END_OF_TIME = datetime(LAST_YEAR + 1, 1, 1, tzinfo=UTC)
@@ -70,6 +71,11 @@ def day_start(day: date, timezone: str) -> datetime:
 def instants_on(minutes: frozenset[int], timezone: str, day: date) -> tuple[datetime, ...]:
     """When these minutes of the day really happen, oldest first."""
     zone, midnight = ZoneInfo(timezone), datetime.combine(day, time())
+    ends = (midnight, datetime.combine(day, time(23, 59)))
+    if len({zone.utcoffset(wall.replace(fold=fold)) for wall in ends for fold in (0, 1)}) == 1:
+        # The clocks do not change on this day.
+        start = midnight.replace(tzinfo=zone).astimezone(UTC)
+        return tuple(start + _MINUTE * minute for minute in sorted(minutes))
     minutely = rate_of(minutes) == "minutely"
     instants: set[datetime] = set()
     for minute in minutes:
@@ -78,7 +84,7 @@ def instants_on(minutes: frozenset[int], timezone: str, day: date) -> tuple[date
         skipped = (zone.utcoffset(wall.replace(fold=1)) or timedelta()) - (
             zone.utcoffset(wall) or timedelta()
         )
-        if skipped > timedelta() and (minute + skipped // timedelta(minutes=1)) % 1440 in minutes:
+        if skipped > timedelta() and (minute + skipped // _MINUTE) % 1440 in minutes:
             continue  # The real hour after the gap has a time of its own.
         # A time with no neighbour an hour away is a fixed time, whatever else the day holds.
         steady = minutely or not minutes.isdisjoint({(minute - 60) % 1440, (minute + 60) % 1440})
@@ -93,7 +99,7 @@ def _readings(wall: datetime, zone: ZoneInfo) -> tuple[datetime, ...]:
     if first <= second:
         return (first,) if first == second else (first, second)
     while second.astimezone(zone).replace(tzinfo=None) < wall:
-        second += timedelta(minutes=1)
+        second += _MINUTE
     return (second,)
 
 
