@@ -131,8 +131,8 @@ class SessionZone:
         """A TIMESTAMP that the server sent, as the clocks of the zone showed it."""
         if self._offset is None or text.startswith("0000"):
             return text
-        moment = datetime.fromisoformat(text[:19]).replace(tzinfo=self.actual)
-        return f"{moment.astimezone(self._wanted):%Y-%m-%d %H:%M:%S}{text[19:]}"
+        local = (datetime.fromisoformat(f"{text[:19]}Z") - self._offset).astimezone(self._wanted)
+        return text if local.utcoffset() == self._offset else str(local)[:19] + text[19:]
 
     def _moments(self, sql: str) -> list[datetime]:
         """A date stands for all of its day."""
