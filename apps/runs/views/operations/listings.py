@@ -182,9 +182,8 @@ class Listings:
                 self.waiting.ids[pk] = workflow_id
 
     def _fill(self, *listings: Listing) -> None:
-        runs = self._nightly.select_related("workflow").defer("workflow__draft", "workflow__eras")
         shown = [listing.rows() for listing in listings]
-        found = runs.in_bulk({pk for rows in shown for pk in rows})
+        found = production.runs_in_brief().in_bulk({pk for rows in shown for pk in rows})
         for listing, rows in zip(listings, shown, strict=True):
             listing.entries = [Entry(found[pk], alike) for pk, alike in rows.items() if pk in found]
 

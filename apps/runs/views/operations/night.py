@@ -42,7 +42,7 @@ class Night(Listings):
     def __init__(self, project: Project, now: datetime, length: timedelta, health: Health) -> None:
         super().__init__(project, now, now - length)
         self.health = health
-        self._workflows = project.workflows.filter(deleted_at=None).defer("draft")
+        self._workflows = project.workflows.filter(deleted_at=None)
 
     @cached_property
     def _made_lately(self) -> Q:
@@ -67,7 +67,11 @@ class Night(Listings):
             state=State.RUNNING,
             started_at__lt=self.now - timedelta(seconds=SLOW_MARGIN),
         )
-        oldest = list(running.select_related("run__workflow").order_by("started_at")[:200])
+        shown = ("name", "task", "started_at", "run__plan_time", "run__timezone")
+        named = running.select_related("run__workflow").only(*shown, "run__workflow__name")
+        oldest = list(named.order_by("started_at")[:200])
+        if not oldest:
+            return []
         usual = production.usual_seconds({instance.task_id for instance in oldest})
         found = (
             Slow(i, production.seconds_between(i.started_at, self.now) or 0, usual[i.task_id])
@@ -96,7 +100,8 @@ class Night(Listings):
 
     @cached_property
     def set_aside(self) -> list[Workflow]:
-        return list(self._workflows.exclude(fault="").order_by("name")[:LISTED])
+        faulty = self._workflows.exclude(fault="").only("project", "name", "fault")
+        return list(faulty.order_by("name")[:LISTED])
 
     @cached_property
     def gaps(self) -> list[Gap]:

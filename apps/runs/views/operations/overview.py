@@ -26,7 +26,7 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
     explained = [*night.stuck.runs, *night.waiting.runs, *night.unstarted.runs]
     entries = (*night.failed.entries, *night.failed_earlier.entries)
     explained += [entry.run for entry in entries if entry.run.state not in ENDED]
-    reasons.facts.load((run.pk for run in explained), whole=False)
+    reasons.facts.load_runs(explained)
     in_children = [(e.run.pk, f) for e in entries for f in e.failures if f.has_child]
     reasons.facts.load(run_id for run_id, _ in in_children)
     for run_id, failure in in_children:

@@ -22,6 +22,12 @@ def runs() -> QuerySet[Run]:
     return Run.objects.exclude(origin=Trigger.TEMPORARY).defer("given", "prompts")
 
 
+def runs_in_brief() -> QuerySet[Run]:
+    """Temporary ones too, with only what names a run and explains its state."""
+    own = ("project", "version", "excerpt", "trigger", "plan_time", "timezone", "state")
+    return Run.objects.select_related("workflow").only(*own, "workflow__name", "workflow__eras")
+
+
 def instances() -> QuerySet[Instance]:
     return Instance.objects.exclude(run__origin=Trigger.TEMPORARY)
 

@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce, Left
 from apps.backfills.models import Need, Step
 from apps.runs import slots, turns
 from apps.runs.models import STUCK, Hold, Instance, Run, Slot, State, Trigger, Wait
-from apps.runs.views.operations.production import UNSUCCESSFUL
+from apps.runs.views.operations.production import UNSUCCESSFUL, runs_in_brief
 from apps.studio.models import Task
 
 # How many runs away a root cause is looked for.
@@ -69,6 +69,11 @@ _COLUMNS = (
     "child_run",
     "attempt__stop_requested",
     Left("attempt__error", 400),
+)
+_OF_A_SLOT = (
+    *("period", "plan_time", "state", "instance__run"),
+    *(f"task__{name}" for name in ("project", "name", "submitted_since")),
+    *(f"task__submitted_in__{name}" for name in ("name", "eras", "schedule_on")),
 )
 
 
@@ -147,12 +152,17 @@ class Standstill:
 
     def load(self, run_ids: Iterable[int], *, whole: bool = True) -> None:
         """Unless `whole`, read only what `leading` and `count_like` need."""
-        wanted = set(run_ids) - (self._whole if whole else set(self.runs))
+        wanted = set(run_ids) - (self._whole if whole else set(self.by_task))
         for _ in range(MAX_HOPS):
             if not wanted:
                 return
             wanted = self._load_hop(wanted, whole) - self._whole
             whole = True
+
+    def load_runs(self, runs: Collection[Run]) -> None:
+        """For what `runs_in_brief` gave in a readable project, which is not read again."""
+        self.runs |= {run.pk: run for run in runs}
+        self.load((run.pk for run in runs), whole=False)
 
     def load_instances(self, instances: Collection[Instance]) -> None:
         """For instances of many runs. Only one that waits for parents needs the rest of its run."""
@@ -168,8 +178,8 @@ class Standstill:
         return self.rows.get(instance_id)
 
     def _load_hop(self, run_ids: set[int], whole: bool, only: Collection[int] = ()) -> set[int]:
-        runs = Run.objects.filter(pk__in=run_ids, project__in=self.readable)
-        self.runs |= runs.select_related("workflow").defer("workflow__draft").in_bulk()
+        if unread := run_ids - self.runs.keys():
+            self.runs |= runs_in_brief().filter(project__in=self.readable).in_bulk(unread)
         known = run_ids & self.runs.keys()
         if whole:
             # One that succeeded stands between a rerun above it and what waits below.
@@ -205,12 +215,8 @@ class Standstill:
             task__in={task_id for _, task_id, *_ in groups},
             period__in={stuck or oldest for *_, oldest, stuck in groups},
         )
-        found = {
-            (slot.task_id, slot.period): slot
-            for slot in candidates.select_related("task__submitted_in", "instance").defer(
-                "task__script", "task__submitted_in__draft", "outputs"
-            )
-        }
+        candidates = candidates.select_related("task__submitted_in", "instance").only(*_OF_A_SLOT)
+        found = {(slot.task_id, slot.period): slot for slot in candidates}
         awaited: dict[int, list[Awaited]] = {}
         for instance_id, task_id, count, latest, oldest, stuck in groups:
             slot = found[task_id, stuck or oldest]
@@ -262,7 +268,7 @@ class Standstill:
 
     def leading(self, run_id: int) -> list[Row]:
         """The instances that account for a run's state, the most telling first."""
-        if run_id not in self.runs:
+        if run_id not in self.by_task:
             return []
         state = self.runs[run_id].state
         rows = [row for row in self.by_task[run_id].values() if row.leads]
