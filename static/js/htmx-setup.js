@@ -1,6 +1,6 @@
 import { gettext } from "./i18n.js";
 import { on } from "./dom.js";
-import { RequestError, csrfToken, showFailure } from "./request.js";
+import { RequestError, csrfToken, showFailure, swap } from "./request.js";
 import { toast } from "./toast.js";
 
 const CSRF_FIELD = "csrfmiddlewaretoken";
@@ -35,7 +35,7 @@ for (const type of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
 }
 
 document.addEventListener("toast", ({ detail: { message, kind, undo } }) => {
-  const run = () => htmx.ajax("post", undo, { swap: "none" });
+  const run = () => swap("post", undo, { swap: "none" });
   toast(message, { kind, action: undo && { label: gettext("Undo"), run } });
 });
 

@@ -1,5 +1,6 @@
 // The shared modal, the side panel and popover menus.
 import { on } from "./dom.js";
+import { swap } from "./request.js";
 import { raiseToasts } from "./toast.js";
 
 const modal = document.getElementById("modal");
@@ -7,7 +8,7 @@ const EDGE = 8;
 
 /** Load a server-rendered fragment into the shared modal. */
 export function openModal(url) {
-  return htmx.ajax("get", url, { target: modal, swap: "innerHTML" });
+  return swap("get", url, { target: modal, swap: "innerHTML" });
 }
 
 export function closeModal() {

@@ -69,3 +69,11 @@ export async function request(url, { json, quiet = false, headers, heard, ...opt
   if (!quiet) showFailure(error);
   throw error;
 }
+
+/**
+ * Send through htmx, which swaps the answer in or shows the failure. Resolves to whether an answer came.
+ * On its own, htmx rejects with no reason when a request is cut off, which is logged as an empty error.
+ */
+export function swap(verb, url, options) {
+  return htmx.ajax(verb, url, options).then(() => true, () => false);
+}

@@ -45,6 +45,10 @@ def test_filing_dropping_and_finding(page, server, name):
     expect(studio.handle("load")).to_have_attribute("aria-selected", "true")
 
     page.goto(f"/p/{name}/settings/")
+    # A dialog that cannot be fetched says so, and leaves no uncaught error.
+    page.route("**/shortcuts/", lambda route: route.abort(), times=1)
+    keys.press("?")
+    expect(page.get_by_text("Dateloom cannot be reached")).to_be_visible()
     keys.press("?")
     expect(dialog).to_contain_text("Find anything")
     keys.press("Escape")

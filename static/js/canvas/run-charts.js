@@ -1,5 +1,5 @@
 // A run's live graph and Gantt chart.
-import { request } from "../request.js";
+import { request, swap } from "../request.js";
 import { withId } from "./addresses.js";
 import { Live } from "./live.js";
 import { showStates, showTasks } from "./task-nodes.js";
@@ -8,8 +8,7 @@ function openPanel(chart, instanceId) {
   const url = withId(chart.dataset.panel, instanceId);
   const panel = document.querySelector(".side-panel");
   htmx.trigger(panel, "htmx:abort");
-  // htmx shows a failure itself.
-  htmx.ajax("get", url, { source: panel, target: panel }).catch(() => {});
+  swap("get", url, { source: panel, target: panel });
 }
 
 /** The page round a chart notices that somebody repaired a settled run. */

@@ -2,6 +2,7 @@
 import { gettext } from "../i18n.js";
 import { on } from "../dom.js";
 import { openModal } from "../overlays.js";
+import { swap } from "../request.js";
 
 function filter(form) {
   const url = new URL(location.pathname, location);
@@ -21,15 +22,14 @@ on("click", ".history-table tbody tr", (row, { target }) => {
   if (target.closest("a, input, td:has(input)") || !getSelection().isCollapsed) return;
   row.querySelector("[data-row-link]")?.click();
 });
-on("click", "a[data-panel]", (link, event) => {
+on("click", "a[data-panel]", async (link, event) => {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const panel = document.querySelector("[data-run-panel]");
   htmx.trigger(panel, "htmx:abort");
-  htmx.ajax("get", link.dataset.panel, { source: panel, target: panel }).then(() => {
-    // Opened by keyboard, so its controls should come next.
-    if (event.isTrusted && !event.detail) panel.querySelector("[data-close]")?.focus();
-  }, () => {});
+  const answered = await swap("get", link.dataset.panel, { source: panel, target: panel });
+  // Opened by keyboard, so its controls should come next.
+  if (answered && event.isTrusted && !event.detail) panel.querySelector("[data-close]")?.focus();
 });
 
 const ticked = () => [...document.querySelectorAll("[data-instance-row] [data-select]:checked")];

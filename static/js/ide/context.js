@@ -1,4 +1,6 @@
 // What the page was told by the server, and what the browser remembers for this user.
+import { swap } from "../request.js";
+
 export const root = document.querySelector(".ide");
 export const canDevelop = "canDevelop" in root.dataset;
 export const storagePrefix = `dateloom.ide.${root.dataset.user}.`;
@@ -30,13 +32,13 @@ export function announce(type, detail = {}) {
 /** Load a pane's fragment from its data-url, unless it has content already. */
 export async function fill(pane) {
   if (!pane.dataset.url || pane.childElementCount || pane.matches(".htmx-request")) return;
-  // htmx has shown the failure, and the next visit to the pane tries again.
-  await htmx.ajax("get", pane.dataset.url, { source: pane, target: pane, swap: "innerHTML" }).catch(() => {});
+  // After a failure, the next visit to the pane tries again.
+  await swap("get", pane.dataset.url, { source: pane, target: pane, swap: "innerHTML" });
 }
 
 /** Send a request whose answer, if it has a body, is a dialog. */
 export function ask(verb, path, values, source = root) {
-  return htmx.ajax(verb, address(path), { source, target: "#modal", swap: "innerHTML", values }).catch(() => {});
+  return swap(verb, address(path), { source, target: "#modal", swap: "innerHTML", values });
 }
 
 /** Show a dialog's markup that was fetched in another way. */

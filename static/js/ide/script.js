@@ -97,7 +97,8 @@ export class Script extends Drafted {
   }
 
   openDialog(values) {
-    this.#askedToRunAt = Date.now();
+    // Leaving the editor ends the wait, so none begins from outside it.
+    if (this.view.hasFocus) this.#askedToRunAt = Date.now();
     super.openDialog(values);
   }
 

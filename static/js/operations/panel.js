@@ -1,5 +1,6 @@
 // An instance opens beside the page, and the address remembers which.
 import { on } from "../dom.js";
+import { swap } from "../request.js";
 import { setQuery } from "./live.js";
 
 const panel = document.querySelector(".side-panel[data-panel-url]");
@@ -15,7 +16,7 @@ function open(id) {
   setQuery({ instance: id });
   mark();
   const url = panel.dataset.panelUrl.replace(/0(?=\D*$)/, id);
-  return htmx.ajax("get", url, { source: panel, target: panel, swap: "innerHTML scroll:top" }).catch(() => {});
+  return swap("get", url, { source: panel, target: panel, swap: "innerHTML scroll:top" });
 }
 
 if (panel) {

@@ -1,6 +1,7 @@
 // Ticked runs and instances, kept apart from the markup so that a refresh cannot lose them.
 import { ngettext } from "../i18n.js";
 import { on } from "../dom.js";
+import { swap } from "../request.js";
 
 const bar = document.querySelector(".bulk-bar[data-url]");
 const live = document.getElementById("live");
@@ -78,7 +79,7 @@ if (bar) {
   on("click", ".bulk-bar [data-repair]", (button) => {
     const { repair: action, onlyFailed = "" } = button.dataset;
     const values = { action, only_failed: onlyFailed, run: [...picked.run].join(), instance: [...picked.instance].join() };
-    htmx.ajax("post", bar.dataset.url, { source: button, target: "#modal", swap: "innerHTML", values });
+    swap("post", bar.dataset.url, { source: button, target: "#modal", swap: "innerHTML", values });
   });
   document.addEventListener("live-patched", () => bar.hidden || paint());
   document.addEventListener("runs-changed", ({ detail }) => detail?.repaired && clear());
