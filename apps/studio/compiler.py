@@ -1,13 +1,13 @@
 """From what authors wrote to the plan that the engine runs."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from django.http import Http404
+from django.utils.translation import get_language, pgettext
 from django.utils.translation import gettext as _
-from django.utils.translation import pgettext
 
 from apps import statements
 from apps.documents import as_json, digest_of
@@ -15,6 +15,7 @@ from apps.environments import services as environments
 from apps.errors import Problem, Refused
 from apps.languages import cached_by_language
 from apps.params.context import Context
+from apps.params.evaluator import Reveal
 from apps.params.parameter import Parameter, Scopes, Source
 from apps.params.resolver import resolve
 from apps.params.rows import check_script, dialog_rows
@@ -26,6 +27,7 @@ from apps.sources.models import DataSource
 from apps.studio.models import Code, Version
 from apps.studio.plans import Node, Plan
 from apps.studio.readings import Reading, Readings, dialect_of, known_tables
+from apps.studio.remembered import LONGEST_SCRIPT, Remembered, Times, place_for
 from apps.studio.scoping import Scoping, outer_names
 from apps.studio.specs import MAX_TASKS, Kind, TaskSpec
 from apps.tables.definition import Definition, Setting
@@ -56,17 +58,15 @@ def _defined_script(definition: Definition | None, setting: Setting) -> tuple[st
     return definition.script(setting) if all(p.warning for p in problems) else "", problems
 
 
-def _may_reach_a_secret(rows: list[Parameter], scopes: Scopes) -> bool:
-    """By any parameter of a name that is mentioned, even one that another hides."""
+def _within_reach(rows: list[Parameter], scopes: Scopes) -> Iterator[Parameter]:
+    """The rows, and any parameter of a name that is mentioned, even one that another hides."""
     seen: set[str] = set()
     parameters = list(rows)
     while parameters:
-        if (parameter := parameters.pop()).secret_id:
-            return True
+        yield (parameter := parameters.pop())
         for name in {parameter.name, *references(parameter)} - seen:
             seen.add(name)
             parameters += [scope[name] for scope in scopes.values() if name in scope]
-    return False
 
 
 @dataclass
@@ -96,6 +96,7 @@ class Compiler:
         return set(environments.names())
 
     def task(self, task_id: int, spec: TaskSpec) -> Compiled:
+        """Whatever this reads must be among `_inputs`."""
         if task_id not in self.outline.tasks:
             raise Http404("The task was moved or deleted a moment ago.")
         source = self.sources.get(spec.settings.source_id)
@@ -144,6 +145,7 @@ class Compiler:
         self.problems += self.scoping.rival_producers()
         for parameter in self.outline.settings.params:
             self.problems += check_shared(parameter)
+        self.scoping.world.look_upstream(specs.values(), self.outline.tasks)
         order = tuple(task_id for task_id in self.outline.order if task_id in specs)
         nodes = {task_id: self._node(task_id, specs[task_id], specs) for task_id in order}
         return Plan(settings=self.outline.settings, order=order, nodes=nodes)
@@ -157,24 +159,61 @@ class Compiler:
         return version
 
     def _node(self, task_id: int, spec: TaskSpec, included: Collection[int]) -> Node:
+        digest = digest_of(as_json(spec))
+        parents = tuple(p for p in self.outline.parents[task_id] if p in included)
+        place = place_for((digest, parents, self._inputs(task_id, spec)))
+        for node, code, times in place:
+            if self._times.agree_with(times):
+                self.codes[node.code] = code
+                return node
         compiled = self.task(task_id, spec)
         self.problems += [self._in_task(spec.name, problem) for problem in compiled.problems]
         reading = compiled.reading
-        self.codes[reading.code] = Code(reading.code, spec.script, reading.stored)
+        self.codes[reading.code] = code = Code(reading.code, spec.script, reading.stored)
         mentioned = outer_names(compiled.rows) | {row.name for row in compiled.rows}
-        return Node(
+        node = Node(
             name=spec.name,
             kind=spec.kind,
             params=spec.params,
             settings=spec.settings,
-            digest=digest_of(as_json(spec)),
+            digest=digest,
             code=reading.code,
             rows=tuple(compiled.rows),
-            parents=tuple(p for p in self.outline.parents[task_id] if p in included),
+            parents=parents,
             slot_edges=tuple(self.outline.slot_edges(task_id)),
             producers={n: p for n, p in self.scoping.variables(task_id).items() if n in mentioned},
             tables=self._tables(spec, reading) if spec.kind.runs_sql else (),
         )
+        reached = list(_within_reach(compiled.rows, compiled.scopes))
+        # A secret's text can change while its parameter stays the same.
+        has_secret = any(parameter.secret_id for parameter in reached)
+        if not (compiled.problems or has_secret or len(spec.script) > LONGEST_SCRIPT):
+            place[:] = [Remembered(node, code, self._times.of(reached))]
+        return node
+
+    def _inputs(self, task_id: int, spec: TaskSpec) -> Hashable:
+        """All that a sound task is compiled from, besides its spec, parents and plan time."""
+        source, environment = self.sources.get(spec.settings.source_id), spec.settings.environment
+        outside = self.scoping.outside_variables(task_id)
+        return (
+            task_id,
+            self._shared_inputs,
+            source.dialect if source else None,
+            environment and environment in self._environments,
+            tuple(self.outline.slot_edges(task_id)),
+            tuple(self.scoping.variables(task_id).items()),
+            tuple((name, *producers) for name, producers in outside.items()),
+        )
+
+    @cached_property
+    def _shared_inputs(self) -> str:
+        scopes = self.prompts, self.scoping.workflow_params, self.scoping.globals
+        parameters = [[vars(parameter) for parameter in scope.values()] for scope in scopes]
+        return digest_of([get_language(), self.outline.settings.timezone, parameters])
+
+    @cached_property
+    def _times(self) -> Times:
+        return Times(self.context(0, ""))
 
     def _tables(self, spec: TaskSpec, reading: Reading) -> tuple[str, ...]:
         if definition := spec.settings.definition:
@@ -230,13 +269,18 @@ class Compiler:
                     name=name,
                 )
 
+    @cached_property
+    def _reveal(self) -> Reveal:
+        """Reads a secret once, however many tasks use it."""
+        return cache(partial(reveal_for, self.workflow.project_id, self.workflow.pk))
+
     def _secret_problems(
         self, spec: TaskSpec, rows: list[Parameter], scopes: Scopes, context: Context
     ) -> list[Problem]:
-        if not _may_reach_a_secret(rows, scopes):
+        if not any(parameter.secret_id for parameter in _within_reach(rows, scopes)):
             return []
-        reveal = partial(reveal_for, self.workflow.project_id, self.workflow.pk)
-        hidden, revealed = resolve(rows, scopes, context), resolve(rows, scopes, context, reveal)
+        hidden = resolve(rows, scopes, context)
+        revealed = resolve(rows, scopes, context, self._reveal)
         passed = [r.name for r in hidden if r.secret] if spec.kind is Kind.SUBWORKFLOW else []
         return [
             Problem(

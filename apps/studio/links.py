@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import F, OuterRef, Subquery
 from django.utils.translation import gettext as _
 
 from apps import statements
@@ -68,13 +68,16 @@ def dependant_problems(
 ) -> Iterator[Problem]:
     """What other workflows would lose if this one became `new`, or (None) were deleted."""
     links = workflow.dependants.exclude(workflow__in=[workflow.pk, *unless_in])
-    for link in links.filter(workflow__deleted_at=None).select_related("workflow", "target_task"):
+    links = links.filter(workflow__deleted_at=None).order_by("pk")
+    links = links.select_related("workflow__project").annotate(target_name=F("target_task__name"))
+    world.look_at(link.workflow for link in links)
+    for link in links:
         theirs = world.outline(link.workflow_id)
         assert theirs is not None
         who = theirs.full_name(link.task_id)
         if link.workflow.project_id != workflow.project_id and not theirs.hidden:
             who = _("{who} in the project {name}").format(who=who, name=link.workflow.project.name)
-        if link.target_task is None:
+        if link.target_task_id is None:
             if new is None:
                 yield Problem(
                     _("{who} starts {name} as a sub-workflow. Change it first.").format(
@@ -82,8 +85,8 @@ def dependant_problems(
                     )
                 )
             continue
-        home = world.home(link.target_task.pk) if new else None
-        task = link.target_task.name
+        home = world.home(link.target_task_id) if new else None
+        task = link.target_name
         if home is None:
             yield Problem(
                 _(
@@ -118,6 +121,7 @@ def _lost_variable(link: Link, home: Outline) -> str | None:
 
 def refuse_cycles(proposals: Collection[Outline], world: World) -> None:
     """Follow edges and sub-workflows into other workflows."""
+    world.look_upstream(task for outline in proposals for task in outline.tasks.values())
     needs: dict[int, list[int]] = {}
     edges: dict[int, list[int]] = {}
     frontier = [task_id for outline in proposals for task_id in outline.tasks]

@@ -1,6 +1,6 @@
 """Production as it would be if some proposed workflows were submitted."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from apps.errors import Problem, Refused
 from apps.projects.models import Project, User
 from apps.studio.models import Task, Workflow
-from apps.studio.plans import load_plan
-from apps.studio.specs import Edge, TaskOutline, WorkflowSettings
+from apps.studio.plans import load_plan, load_plans
+from apps.studio.specs import Edge, Kind, TaskOutline, WorkflowSettings
 
 
 @dataclass
@@ -66,8 +66,14 @@ def cycle_refusal(names: list[str], task_id: int) -> Refused:
 
 
 def draft_outline(workflow: Workflow) -> Outline:
-    tasks = workflow.tasks.filter(deleted_at=None).defer("script").order_by("pk")
-    return Outline(workflow, workflow.settings, {task.pk: task.outline for task in tasks})
+    tasks = workflow.tasks.filter(deleted_at=None).order_by("pk")
+    # Without a model for each task, which would take longer than all the rest.
+    rows = tasks.values_list("pk", "name", "kind", "params", "options")
+    outlines = {
+        pk: TaskOutline(name=name, kind=Kind(kind), params=params, settings=options)
+        for pk, name, kind, params, options in rows
+    }
+    return Outline(workflow, workflow.settings, outlines)
 
 
 def submitted_outline(workflow: Workflow) -> Outline | None:
@@ -100,13 +106,29 @@ class World:
     def home(self, task_id: int) -> Outline | None:
         """The workflow that runs this task, if any does."""
         if task_id not in self._homes:
-            homes = Task.objects.filter(pk=task_id).values_list("submitted_in", flat=True)
-            self.outline(homes.first())
+            self._find_homes([task_id])
         return self.known_home(task_id)
+
+    def look_at(self, workflows: Iterable[Workflow]) -> None:
+        """Spares `outline` and `home` a query for each of these."""
+        new = {workflow for workflow in workflows if workflow.pk not in self._outlines}
+        load_plans(w.version_id for w in new if w.version_id and not w.deleted_at)
+        for workflow in new:
+            self._remember(workflow.pk, submitted_outline(workflow))
+
+    def look_upstream(self, tasks: Iterable[TaskOutline], inside: Container[int] = ()) -> None:
+        """Look at the homes of all that these wait for, other than the tasks `inside`."""
+        upstream = {edge.task_id for task in tasks for edge in task.settings.after}
+        if unknown := [pk for pk in upstream if pk not in self._homes and pk not in inside]:
+            self._find_homes(unknown)
 
     def known_home(self, task_id: int) -> Outline | None:
         """Among the workflows that have been looked at."""
         return self._homes.get(task_id)
+
+    def _find_homes(self, task_ids: Collection[int]) -> None:
+        homes = Task.objects.filter(pk__in=task_ids).values("submitted_in")
+        self.look_at(Workflow.objects.filter(pk__in=homes))
 
     def _remember(self, workflow_id: int, outline: Outline | None) -> None:
         self._outlines[workflow_id] = outline

@@ -11,7 +11,7 @@ from apps.studio.compiler import Compiler
 from apps.studio.models import Task, Workflow
 from apps.studio.plans import Plan
 from apps.studio.scoping import Scoping, outer_names
-from apps.studio.specs import Mode
+from apps.studio.specs import Mode, TaskSpec
 from apps.studio.usage import settable
 from apps.studio.views.canvas.drawing import KINDS, MODES
 from apps.studio.views.writing.connections import connections_of
@@ -35,17 +35,24 @@ class RunPreview:
         self.variables: dict[str, tuple[str, bool]] = {}
         self.problems: list[Problem] = []
 
-        drafts = workflow.tasks.filter(deleted_at=None).in_bulk(self.task_ids)
-        self.connections = connections_of(workflow.project_id, [t.outline for t in drafts.values()])
+        tasks = workflow.tasks.filter(pk__in=self.task_ids) if self.task_ids else workflow.tasks
+        rows = tasks.filter(deleted_at=None).values_list("pk", "script", "paused")
+        paused = {pk for pk, _script, is_paused in rows if is_paused}
+        drafts = {
+            pk: TaskSpec(**vars(outline.tasks[pk]), script=script)
+            for pk, script, _paused in rows
+            if pk in outline.tasks
+        }
+        self.connections = connections_of(workflow.project_id, drafts.values())
         compiler = Compiler(Scoping(outline), now)
         try:
-            plan = compiler.plan({pk: task.spec for pk, task in drafts.items()})
+            plan = compiler.plan(drafts)
         except Refused as refusal:
             self.problems = refusal.problems
             return
         for task_id in plan.order:
             node = plan.nodes[task_id]
-            mode = Mode.PAUSED if drafts[task_id].paused else node.settings.mode
+            mode = Mode.PAUSED if task_id in paused else node.settings.mode
             # A run of one task tries it whatever its mode.
             word = str(MODES.get(mode, "")) if len(drafts) > 1 else ""
             self.tasks.append((node.name, KINDS[node.kind][1], word))
