@@ -28,14 +28,15 @@ class OpenSlot(NamedTuple):
 
 def open_slots(workflow: Workflow, now: datetime) -> list[OpenSlot]:
     """Newest first. Those that are running just now are left out."""
-    tasks = Task.objects.filter(submitted_in=workflow)
-    since = [at for at in tasks.values_list("submitted_since", flat=True) if at]
+    tasks = dict(Task.objects.filter(submitted_in=workflow).values_list("pk", "submitted_since"))
+    since = [at for at in tasks.values() if at]
     if not since:
         return []
     gaps = list(workflow.gaps.order_by("-last")[:MOST_LISTED])
     ticks = _candidates(workflow, gaps, now, min(MOST_RECENT, MOST_COUNTED // len(since)))
     slots = Slot.objects.filter(
-        task__submitted_in=workflow,
+        # Given a join instead of the ids, PostgreSQL reads every slot of the site.
+        task__in=tasks,
         period__in=[tick.period for tick in ticks],
         plan_time__gt=F("task__submitted_since"),
     )
