@@ -35,7 +35,8 @@ def open_backfills(context: template.RequestContext, project: Project) -> list[B
     readable = reasons_for(context.request).links.readable
     found = project.touching_backfills.filter(project__in=readable).select_related("project")
     unsettled = found.exclude(state__in=(State.SUCCEEDED, State.STOPPED))
-    return list(unsettled.prefetch_related("groups").order_by("-pk")[:LISTED])
+    shown = unsettled.only("name", "state", "stopped", "project__name")
+    return list(shown.prefetch_related("groups").order_by("-pk")[:LISTED])
 
 
 @register.filter
