@@ -84,9 +84,7 @@ class Compiler:
     def __post_init__(self) -> None:
         self.outline = self.scoping.outline
         self.workflow = self.outline.workflow
-        self.sources = (
-            self.sources or DataSource.objects.usable_in(self.workflow.project_id).in_bulk()
-        )
+        self.sources = self.sources or self.scoping.sources
 
     def context(self, task_id: int, name: str, owner: str = "owner") -> Context:
         return Context(self.plan_time, self.outline.settings.timezone, task_id, name, owner)

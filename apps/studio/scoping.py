@@ -1,4 +1,4 @@
-"""What each task of a workflow can see: variables, and the workflow's and project's parameters."""
+"""What each task of a workflow can see: variables, shared parameters and data sources."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -10,6 +10,7 @@ from apps.errors import Problem, Refused
 from apps.params.parameter import Parameter, Scopes, Source
 from apps.params.values import references
 from apps.projects.parameters import by_name, global_scope
+from apps.sources.models import DataSource
 from apps.studio.sampling import sample_window
 from apps.studio.specs import Edge, WorkflowSettings
 from apps.studio.world import Outline, World
@@ -37,6 +38,10 @@ class Scoping:
         self.world = world or World()
         self.globals = global_scope(outline.workflow.project_id) if globals_ is None else globals_
         self.workflow_params = by_name(outline.settings.params)
+
+    @cached_property
+    def sources(self) -> Mapping[int | None, DataSource]:
+        return DataSource.objects.usable_in(self.outline.workflow.project_id).in_bulk()
 
     def scopes(self, task_id: int) -> Scopes:
         """Variables have no value here: they get one when their producer runs."""

@@ -15,6 +15,7 @@ from apps.studio.models import Workflow
 from apps.studio.scoping import Scoping
 from apps.studio.specs import Edge, Kind, TaskSettings, TaskSpec, WorkflowSettings
 from apps.studio.submit import review
+from apps.studio.views.settings.verdict import syntax_findings
 from apps.studio.world import Outline
 from tests.engine import flow, noop, shell
 
@@ -146,3 +147,14 @@ def test_a_review_asks_no_more_for_more_neighbours_or_readers_of_a_secret(engine
         return len(captured)
 
     assert queries("a") == queries("a", "b", "c")
+
+
+def test_checking_more_scripts_asks_no_more(engine):
+    engine.apply(flow("w", shell("a", "if"), shell("b", "if")))
+    counts = []
+    for names in ("a", "ab"):
+        workflow, task_ids = engine.workflow("w"), [engine.task(name).pk for name in names]
+        with CaptureQueriesContext(connection) as captured:
+            assert len(syntax_findings(workflow, task_ids)) == len(names)
+        counts.append(len(captured))
+    assert counts[0] == counts[1]
