@@ -13,6 +13,11 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.formData.delete(CSRF_FIELD);
 });
 
+// A request that was queued or held back is issued anew, with a promise that no caller could catch.
+document.addEventListener("htmx:confirm", ({ detail }) => {
+  detail.etc.returnPromise = false;
+}, true);
+
 on("submit", "form", (form) => {
   const field = form.elements[CSRF_FIELD];
   if (field && csrfToken()) field.value = csrfToken();

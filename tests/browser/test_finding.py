@@ -8,6 +8,9 @@ FILES = """(files) => {
   for (const [name, bytes] of files) held.items.add(new File([new Uint8Array(bytes)], name));
   return held;
 }"""
+ASK_TWICE = """() => {
+  for (const key of "??") document.dispatchEvent(new KeyboardEvent("keydown", { key }));
+}"""
 
 
 def test_filing_dropping_and_finding(page, server, name):
@@ -45,9 +48,11 @@ def test_filing_dropping_and_finding(page, server, name):
     expect(studio.handle("load")).to_have_attribute("aria-selected", "true")
 
     page.goto(f"/p/{name}/settings/")
-    # A dialog that cannot be fetched says so, and leaves no uncaught error.
-    page.route("**/shortcuts/", lambda route: route.abort(), times=1)
-    keys.press("?")
+    # A dialog that cannot be fetched says so and leaves no uncaught error, even from a queue.
+    page.route("**/shortcuts/", lambda route: route.abort(), times=2)
+    is_second = iter([False, True])
+    with page.expect_event("requestfailed", lambda r: "shortcuts" in r.url and next(is_second)):
+        page.evaluate(ASK_TWICE)
     expect(page.get_by_text("Dateloom cannot be reached")).to_be_visible()
     keys.press("?")
     expect(dialog).to_contain_text("Find anything")
