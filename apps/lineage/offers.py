@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
+from apps import statements
 from apps.errors import Refused
 from apps.lineage.models import Use
 from apps.lineage.tracing import Subject, Touch, catch_up, traced_digests
@@ -19,6 +20,8 @@ from apps.studio.submit import Review
 from apps.studio.world import Outline, World
 
 MOST_OUTSIDE_WRITERS = 500
+# For more than these, every writer of their sources is read.
+MOST_NAMED_TABLES = 1_000
 
 
 class Offer(NamedTuple):
@@ -71,8 +74,8 @@ def _touches(compiler: Compiler, plan: Plan) -> Iterator[tuple[int, Touch]]:
         elif subject.source:
             template = Template.model_validate(compiler.codes[node.code].template)
             yield from ((task_id, touch) for touch in subject.touches(template))
-    for use in Use.objects.filter(task__in=same):
-        yield use.task_id, Touch(use.source_id, use.table, use.writes)
+    uses = statements.values(Use, ("task_id", "source_id", "table", "writes"), {"task_id": same})
+    yield from ((task_id, Touch(*touch)) for task_id, *touch in uses)
 
 
 def _outside_writers(
@@ -81,6 +84,8 @@ def _outside_writers(
     uses = Use.objects.in_production().filter(
         writes=True, source__in={source for source, _ in wanted}, task__project__in=project_ids
     )
+    if len(wanted) <= MOST_NAMED_TABLES:
+        uses = uses.filter(table__in={table for _, table in wanted})
     rows = uses.exclude(task__submitted_in=own.workflow).order_by("task")
     return [
         (task_id, (source_id, table))

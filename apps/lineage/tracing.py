@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.db.models import F
 
+from apps import statements
 from apps.documents import digest_of
 from apps.lineage.models import Trace, Use
 from apps.lineage.names import database_of, fixed_values, spell
@@ -85,7 +86,8 @@ def catch_up(project_ids: Collection[int], *, seconds: float | None = None) -> b
 
 
 def traced_digests(task_ids: Iterable[int]) -> dict[int, str]:
-    return dict(Trace.objects.filter(task__in=task_ids).values_list("task", "digest"))
+    rows = statements.values(Trace, ("task_id", "digest"), {"task_id": list(task_ids)})
+    return {row[0]: row[1] for row in rows}
 
 
 def _trace(project_id: int, versions: Mapping[int, UUID]) -> bool:

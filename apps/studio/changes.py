@@ -7,6 +7,7 @@ from typing import Literal
 from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
+from apps import statements
 from apps.documents import as_json, digest_of
 from apps.projects.models import User
 from apps.studio.models import Code, Task, Workflow
@@ -66,8 +67,8 @@ def scripts_of(nodes: Iterable[Node]) -> dict[str, str]:
     codes = list({node.code for node in nodes})
     scripts: dict[str, str] = {}
     for start in range(0, len(codes), IDS_A_STATEMENT):
-        stored = Code.objects.filter(pk__in=codes[start : start + IDS_A_STATEMENT])
-        scripts |= dict(stored.values_list("pk", "script"))
+        where = {"digest": codes[start : start + IDS_A_STATEMENT]}
+        scripts |= {row[0]: row[1] for row in statements.values(Code, ("digest", "script"), where)}
     return scripts
 
 

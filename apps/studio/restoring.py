@@ -82,7 +82,9 @@ def restoration_of(workflow: Workflow, version: Version, task_id: int | None) ->
     if not is_whole and not nodes:
         raise Refused(_("Version {number} does not have this task.").format(number=version.number))
     here = Q(workflow=workflow, deleted_at=None) if is_whole else Q()
-    tasks = Task.objects.filter(here | Q(pk__in=nodes)).select_related("workflow").order_by("name")
+    tasks = (
+        Task.objects.filter(here | Q(pk__in=nodes)).prefetch_related("workflow").order_by("name")
+    )
     specs = specs_of(nodes)
     upstream_ids = {edge.task_id for spec in specs.values() for edge in spec.settings.after}
     is_gone = Q(deleted_at__isnull=False) | Q(workflow__deleted_at__isnull=False) | here
