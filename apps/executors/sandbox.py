@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
@@ -80,7 +81,7 @@ def start_confined(
         thread_id, process = started.get()
     # Until the kernel has let go of it, the thread is a way from the sandbox into our memory.
     while os.path.exists(f"/proc/self/task/{thread_id}"):
-        os.sched_yield()
+        time.sleep(0)
     if isinstance(process, Exception):
         raise process
     return process

@@ -3,6 +3,7 @@
 from dataclasses import asdict, fields
 from datetime import datetime, timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
 from apps import statements
@@ -48,8 +49,22 @@ def append_log(attempt_id: int, text: str) -> None:
 @writes
 def finish_attempt(attempt: Attempt, outcome: Outcome) -> bool:
     """Return False if the attempt had ended already: a late result is rejected."""
+    return record_outcome(attempt, outcome) is not None
+
+
+def record_outcome(attempt: Attempt, outcome: Outcome) -> Run | None:
+    """Call first in a transaction. Returns the run, locked; a late result undoes it all."""
+    # Before the lock, which the run's other attempts are waiting for.
+    if outcome.log:
+        statements.insert(LogChunk(attempt_id=attempt.pk, text=outcome.log))
+    for result in outcome.results:
+        data = {field.name: getattr(result, field.name) for field in fields(result)}
+        statements.insert(Result(attempt_id=attempt.pk, data=data))
     run = flow.lock_run(attempt.instance.run_id)
-    return end_attempt(run, attempt, State(outcome.state), outcome)
+    if end_attempt(run, attempt, State(outcome.state), outcome):
+        return run
+    transaction.set_rollback(True)
+    return None
 
 
 def end_attempt(run: Run, attempt: Attempt, state: State, outcome: Outcome) -> bool:
@@ -66,11 +81,6 @@ def end_attempt(run: Run, attempt: Attempt, state: State, outcome: Outcome) -> b
         error_line=outcome.error_line,
     ):
         return False
-    if outcome.log:
-        statements.insert(LogChunk(attempt_id=attempt.pk, text=outcome.log))
-    for result in outcome.results:
-        data = {field.name: getattr(result, field.name) for field in fields(result)}
-        statements.insert(Result(attempt_id=attempt.pk, data=data))
     if state is State.FAILED and _may_retry(attempt):
         _release_slots(attempt.instance, state=State.WAITING)
         _await_retry(run, attempt.instance)

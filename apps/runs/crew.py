@@ -12,11 +12,10 @@ from django.db import Error, InterfaceError, OperationalError, connection
 from apps.executors.execute import execute
 from apps.executors.job import Job, Outcome, StopSignal
 from apps.runs import broker
-from apps.runs.attempts import append_log, end_attempt
+from apps.runs.attempts import append_log, record_outcome
 from apps.runs.claiming import Claim, claim_next, waiting_queues
 from apps.runs.connections import Connections
-from apps.runs.flow import lock_run
-from apps.runs.models import Attempt, Process, Run, State
+from apps.runs.models import Attempt, Process, Run
 from apps.runs.places import Place, Places
 from apps.transactions import writes
 
@@ -170,11 +169,10 @@ class Crew:
     ) -> Turn | None:
         broker.will_claim(self.queues if place is Place.ORDINARY else ())
         hooks = len(connection.run_on_commit)
-        run = lock_run(attempt.instance.run_id)
-        end_attempt(run, attempt, State(outcome.state), outcome)
+        run = record_outcome(attempt, outcome)
         # Work that follows the commit can take long, and a claimed instance must not wait for it.
         is_all_done = len(connection.run_on_commit) == hooks
-        if not (claims_too and is_all_done):
+        if not (run and claims_too and is_all_done):
             return None
         # So that the next claim sees the backfills' place as free.
         share.close()

@@ -6,8 +6,9 @@ from unittest.mock import patch
 import pytest
 from django.db.models.functions import Now
 
+from apps.executors.job import Outcome
 from apps.runs import leases, nudges
-from apps.runs.attempts import append_log
+from apps.runs.attempts import append_log, finish_attempt
 from apps.runs.claiming import claim_next
 from apps.runs.models import Process
 from tests.engine import flow, instance, log, shell, state, states, sub
@@ -30,7 +31,7 @@ def test_a_lost_attempt_fails_and_its_late_result_is_rejected(engine):
     run = engine.trigger("w")
     lost = claim_and_die(engine)
     append_log(lost.attempt.pk, "late")
-    assert engine.finish(lost) is False
+    assert finish_attempt(lost.attempt, Outcome("succeeded", log="later")) is False
     assert (states(run), log(run, "a")) == ({"a": "failed", "b": "blocked"}, "")
     assert instance(run, "a").attempt.error.startswith("Lost")
 
