@@ -50,7 +50,7 @@ class Watcher(threading.Thread):
         self.connection = http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=120)
         self.find_path, self.until = find_path, until
         self.polls: list[float] = []
-        self.pause, self.revision, self.state = 0.0, "none", ""
+        self.pause, self.revision, self.state = 0.0, "first", ""
 
     def get(self, path: str, **headers: str) -> float:
         """Returns the seconds until the next poll."""

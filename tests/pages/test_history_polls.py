@@ -1,8 +1,11 @@
+from threading import Semaphore
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from apps.runs.views.history import live
 from apps.runs.views.history.live import LONGEST_PAUSE, SHARE, Pace
 from tests.engine import flow, noop, shell
 
@@ -41,6 +44,19 @@ def test_a_poll_is_cheap_and_empty_until_something_moves(engine, visit, time_mac
     changed()
     engine.work()
     assert changed() == set(seen) - {grid, f"runs/{run.pk}/"}
+
+
+def test_in_a_crowd_only_a_poll_that_already_shows_something_is_put_off(visit, monkeypatch):
+    client = visit("viewer")
+
+    def statuses():
+        asked = ({}, {"X-Revision": "none"}, {"X-Revision": "old"})
+        return [client.get("/p/shop/runs/", headers=each).status_code for each in asked]
+
+    monkeypatch.setattr(live, "answering", Semaphore(1))
+    assert statuses() == statuses() == [200, 200, 200]
+    live.answering.acquire()
+    assert statuses() == [200, 200, 204]
 
 
 @pytest.mark.parametrize("watchers", [1, 5, 50])

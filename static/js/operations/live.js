@@ -49,6 +49,8 @@ function patch(markup) {
 }
 
 if (live) {
+  // Unlike "none", this lets a busy server put the poll off.
+  poller.revision = "first";
   poller.start(every);
   document.addEventListener("runs-changed", () => refresh());
   document.addEventListener("visibilitychange", () => document.hidden || poller.start(0, every));

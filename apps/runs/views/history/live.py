@@ -1,5 +1,6 @@
 """Polls. A revision lets one learn cheaply that nothing changed, and pacing bounds the rest."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -23,6 +24,7 @@ SHARE = 0.25
 LONGEST_PAUSE = 15
 # A poll that costs less waits that much less.
 COSTLY = 0.025
+POLLS_AT_ONCE = 3
 
 
 class Pace:
@@ -37,6 +39,8 @@ class Pace:
 
 
 _pace = Pace()
+# Polls that come in a crowd are put off, or they would keep every thread from other requests.
+answering = threading.BoundedSemaphore(POLLS_AT_ONCE)
 
 
 def paced(view: View) -> View:
@@ -45,7 +49,16 @@ def paced(view: View) -> View:
     @wraps(view)
     def respond(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         began = time.thread_time()
-        response = view(request, *args, **kwargs)
+        # One that sends a revision is showing something, and asks again by itself.
+        if request.headers.get("X-Revision", "none") == "none":
+            response = view(request, *args, **kwargs)
+        elif answering.acquire(blocking=False):
+            try:
+                response = view(request, *args, **kwargs)
+            finally:
+                answering.release()
+        else:
+            response = unchanged()
         if is_poll(request):
             pause = _pace.pause_after(time.thread_time() - began, time.monotonic())
             response["X-Poll-After"] = round(1000 * pause)
