@@ -9,9 +9,13 @@ from apps.studio.models import Workflow
 from apps.studio.project_document import ProjectDocument
 
 LOAD_ORDERS = """\
--- Stands in for a real feed: invents the shop's orders for the last 60 days.
+-- Stands in for a real feed: invents the shop's orders for whichever of the last 60 days lack them.
 -- `day` is a workflow parameter. Its value, sys_biz_day, is the day before the plan time.
-create or replace table orders as
+create table if not exists orders (
+    id bigint, day date, created_at timestamp, city varchar, product varchar, amount decimal(8, 2)
+);
+
+insert into orders
 with tickets as (
     select date '${day}' - age::integer as day, ticket, hash(day, ticket) as luck
     from range(60) as days(age), range(120) as tickets(ticket)
@@ -24,7 +28,7 @@ select
     ['tea', 'teapot', 'cup', 'tray', 'scarf'][1 + (luck // 97 % 5)::integer] as product,
     (5 + luck // 13 % 19500 / 100)::decimal(8, 2) as amount
 from tickets
-where luck % 10 < 7;
+where luck % 10 < 7 and day not in (select day from orders);
 """
 
 SUMMARIZE = """\
@@ -73,7 +77,8 @@ DAILY_SALES = {
     "schedule": {"kind": "daily", "at": "02:00"},
     "params": [{"name": "day", "value": "sys_biz_day", "type": "DATE"}],
     "tasks": [
-        {"name": "load_orders", "kind": "sql", "script": LOAD_ORDERS},
+        # Two at once would both add a missing day.
+        {"name": "load_orders", "kind": "sql", "script": LOAD_ORDERS, "exclusive": True},
         {
             "name": "summarize",
             "kind": "sql",

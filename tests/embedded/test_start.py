@@ -49,6 +49,15 @@ def test_the_demo_runs(fresh):
         assert len(result["rows"]) == rows
         assert workflow != "days" or result["rows"] == [[60]]
 
+    asked = {"workflow": "daily_sales", "dates": {"from": "2024-01-01", "to": "2024-01-04"}}
+    backfill = f"/backfills/{fresh.call('/projects/demo/backfills', asked | {'groups': 4})['id']}"
+    eventually(lambda: fresh.call(backfill)["state"] == "succeeded", every=0.1)
+    counts = "select count(distinct day), count(*) - count(distinct id) from orders"
+    fresh.apply("demo", flow("days", sql("days", counts)))
+    run = fresh.wait(fresh.trigger("demo", "days"))
+    [result] = fresh.call(f"/instances/{fresh.instances(run['id'])['days']['id']}")["results"]
+    assert result["rows"] == [[60 + 63, 0]]
+
 
 def test_an_old_python_gets_one_line(monkeypatch):
     monkeypatch.setattr(sys, "version_info", (3, 9, 2))
