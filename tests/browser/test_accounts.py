@@ -1,5 +1,7 @@
 """Signing in through a provider, and the pages round it, under the content security policy."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.projects.provider import Provider
@@ -31,7 +33,7 @@ def test_a_provider_a_reset_link_and_the_audit_log(browser, tmp_path):
         page.goto("/site/audit/")
         page.get_by_role("searchbox").fill("reset_link")
         expect(page.locator("tbody tr")).to_have_count(1)
-        expect(page.locator("tbody tr")).to_contain_text("user:mei")
+        expect(page.locator("tbody tr")).to_contain_text(re.compile(r"Made a reset link\s+mei"))
 
         server.apply("shop")
         page.goto("/p/shop/studio/")
