@@ -3,6 +3,7 @@ import os
 import pty
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -37,7 +38,9 @@ def test_the_exit_code_tells_the_outcome_and_ctrl_c_leaves_it_running(fresh):
     def watch_in_a_terminal():
         screen, device = pty.openpty()
         slow = [*MANAGE, *command, "--param", "nap=60", "--key", "slow"]
-        process = subprocess.Popen(slow, env=fresh.environment, stdout=device)
+        # Tests started in the background pass on an ignored Ctrl-C, which a terminal would not.
+        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        process = subprocess.Popen(slow, env=fresh.environment, stdout=device, preexec_fn=heed)
         fresh.processes.append(process)
         os.close(device)
         shown = b""

@@ -5,7 +5,7 @@ from datetime import date, datetime
 import pytest
 
 from apps.tables.clock import Clock
-from tests.databases import scratch_source
+from tests.databases import SERVERS, scratch_source
 from tests.engine import flow, instance, sql
 from tests.flows.building import dataflow, read, step
 from tests.tables.warehouse import Warehouse, fact, fields
@@ -29,6 +29,7 @@ def test_a_date_ends_at_its_own_midnight(zone, day, lags):
     assert (clock.lags, len(clock.changes)) == (lags, any(lags))
 
 
+@pytest.mark.skipif("mysql" not in SERVERS, reason="Needs TEST_MYSQL_URL.")
 def test_timestamps_are_cut_into_the_dates_of_the_workflows_zone(engine):
     with scratch_source(engine.project, "mysql") as source:
         warehouse = Warehouse(engine, source)

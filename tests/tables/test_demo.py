@@ -1,6 +1,6 @@
 from apps.api import demo_warehouse
 from apps.api.demo import make_demo
-from apps.runs.models import Instance
+from apps.runs.models import Attempt, Instance
 from apps.sources.models import DataSource
 from tests.engine import log
 from tests.tables.warehouse import Warehouse
@@ -17,6 +17,7 @@ def test_the_demos_warehouse_fills_itself_and_its_variable_reaches_a_shell_task(
     monkeypatch.setattr(demo_warehouse, "FIRST_DAYS", 2)
     make_demo()
     engine.work()
+    assert not (errors := [each.error for each in Attempt.objects.exclude(error="")]), errors
     assert set(Instance.objects.values_list("state", flat=True)) == {"succeeded"}
 
     source = DataSource.objects.get(project__name="demo")
