@@ -1,6 +1,8 @@
 import gc
 
 import pytest
+from django.db.models.signals import post_save
+from django.dispatch import receiver
 from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 
@@ -23,6 +25,15 @@ def empty_tables(_test_case):
 
 # Django's own truncates each table and makes every permission again: longer than most tests take.
 TransactionTestCase._fixture_teardown = empty_tables
+
+
+@receiver(post_save, sender="projects.Project")
+def start_with_no_folders(instance, created, **_):
+    """Ids come again after a rollback or a restore, and would bring an earlier test's warehouse."""
+    from apps.executors.folders import remove_project
+
+    if created:
+        remove_project(instance.pk)
 
 
 @pytest.fixture
