@@ -105,7 +105,9 @@ def test_a_reset_link_works_once_and_ends_other_sessions(people, visit):
     elsewhere, here = Client(), Client()
     elsewhere.force_login(people["viewer"])
     link = link_for(visit, people["viewer"])
-    assert here.post(link, {"password": "short", "again": "short"}).status_code == 422
+    short = here.post(link, {"password": "short", "again": "short"}, HTTP_ACCEPT_LANGUAGE="zh-CN")
+    assert short.status_code == 422
+    assert "至少使用 8 个字符" in short.text
     assert here.post(link, NEW).url == "/"
     assert here.get("/account/").status_code == 200
     assert elsewhere.get("/account/").status_code == 302
