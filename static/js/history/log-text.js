@@ -38,6 +38,8 @@ export class LogText {
         state.EditorState.readOnly.of(true),
         EditorView.contentAttributes.of({ "aria-label": gettext("Log"), inputmode: "none", tabindex: 0 }),
         EditorView.lineWrapping,
+        // A scroll to the end waits for the next frame, and by then the user may have scrolled up.
+        EditorView.scrollHandler.of((_editor, _range, { y }) => y === "end" && !this.#following),
         EditorView.scrollHandler.of(scrollOnlyTheLog),
         view.lineNumbers(),
         this.#marks.of([]),
