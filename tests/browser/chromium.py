@@ -1,9 +1,10 @@
-"""Finding Chromium and signing in, for the tests and the benchmarks."""
+"""Finding Chromium, signing in and leaving, for the tests and the benchmarks."""
 
 import os
 import shutil
+from contextlib import suppress
 
-from playwright.sync_api import Browser, Page, Playwright
+from playwright.sync_api import Browser, Error, Page, Playwright
 
 # The first is the same engine without its windows, and much lighter.
 BROWSERS = ("chromium-headless-shell", "chromium", "google-chrome")
@@ -20,3 +21,13 @@ def sign_in(page: Page, url: str, password: str) -> None:
     page.get_by_label("Username").fill("admin")
     page.get_by_label("Password").fill(password)
     page.get_by_role("button", name="Sign in").click()
+
+
+def leave(page: Page) -> None:
+    """Closing a page in the middle of a navigation can hang, and closing has no timeout."""
+    for _ in range(3):
+        # The page's own navigation may interrupt ours.
+        with suppress(Error):
+            page.goto("about:blank")
+            break
+    page.close()

@@ -5,7 +5,7 @@ import itertools
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.chromium import launch_chromium, sign_in
+from tests.browser.chromium import launch_chromium, leave, sign_in
 from tests.server import Server
 
 expect.set_options(timeout=20_000)
@@ -47,9 +47,11 @@ def context(browser, server):
 
 @pytest.fixture(scope="package")
 def cookies(context, server):
-    with context.new_page() as page:
-        sign_in(page, server.url, server.password)
-        return context.cookies()
+    page = context.new_page()
+    sign_in(page, server.url, server.password)
+    page.wait_for_url(lambda url: "/sign-in/" not in url)
+    leave(page)
+    return context.cookies()
 
 
 @pytest.fixture
@@ -71,5 +73,5 @@ def page(context, cookies, server):
     yield page
     context.remove_listener("weberror", note)
     for each in context.pages:
-        each.close()
+        leave(each)
     assert not errors

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.browser.chromium import leave
 from tests.browser.ide import Studio
 from tests.engine import flow, sql
 
@@ -26,7 +27,7 @@ def test_difference_restore_offered_edge_and_graph(server, name, page):
     expect(versions.get_by_role("dialog")).to_contain_text("report, edited by admin")
     versions.get_by_role("button", name="Restore", exact=True).click()
     expect(studio.editor).to_contain_text("from orders")
-    versions.close()
+    leave(versions)
 
     studio.press("Submit")
     expect(studio.dialog).to_contain_text("report reads orders, which load writes")
