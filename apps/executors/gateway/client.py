@@ -10,7 +10,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
 from pathlib import Path
 
 from django.conf import settings
@@ -68,7 +67,7 @@ def _offer(
             channel.socket.connect(path)
         token = (folder / "token").read_bytes()
         socket.send_fds(channel.socket, [token], [body.fileno()] if body else [])
-        channel.send(**asdict(request))
+        channel.send(**request.as_message())
         descriptor = channel.socket.fileno()
         while (answer := channel.take()) is None:
             halt.wait([descriptor])

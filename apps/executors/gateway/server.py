@@ -6,11 +6,13 @@ import os
 import resource
 import socket
 import sys
-import threading
 import time
 import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from contextvars import copy_context
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,8 @@ IDLE_SECONDS = 600
 LOOK_SECONDS = 0.25
 REQUEST_SECONDS = 10
 SWEEP_SECONDS = 600
+# More than there can be callers, so that no request waits for a thread.
+MOST_THREADS = 100_000
 
 
 class Server:
@@ -45,13 +49,14 @@ class Server:
         self._turns = WriteTurns()
         self._identity = [os.getpid(), pid_namespace()]
         self._broken = False
+        self._threads = ThreadPoolExecutor(MOST_THREADS)
 
     def serve(self, listener: socket.socket) -> None:
         """Serve until our worker is gone or nobody needs us, and every script has ended."""
         calls, worker_gone = listener.fileno(), sys.stdin.fileno()
         watched = [calls, worker_gone]
-        handlers: list[threading.Thread] = []
-        last_busy = next_sweep = time.monotonic()
+        handlers: list[Future[None]] = []
+        last_busy = next_sweep = next_look = time.monotonic()
         while True:
             if time.monotonic() >= next_sweep:
                 sweep(self._staging)
@@ -66,16 +71,22 @@ class Server:
                 # Callers wait in the backlog, and turn to our successor when we are gone.
                 watched.remove(calls)
             elif calls in ready:
-                connection = listener.accept()[0]
-                handlers.append(threading.Thread(target=self._handle, args=[connection]))
-                handlers[-1].start()
+                handlers.append(self._start(self._handle, listener.accept()[0]))
             if handlers:
                 last_busy = time.monotonic()
-                handlers = [handler for handler in handlers if handler.is_alive()]
+                handlers = [handler for handler in handlers if not handler.done()]
+            if handlers and last_busy >= next_look:
+                next_look = last_busy + LOOK_SECONDS / 2
                 if _memory_bytes() > self._most_bytes:
                     _abandon("it went past its memory limit")
         listener.close()
         self._drivers.close()
+
+    def _start(self, work: Callable[..., None], *arguments: object) -> Future[None]:
+        started = self._threads.submit(copy_context().run, work, *arguments)
+        # Has an unforeseen error logged, which the future would keep to itself.
+        started.add_done_callback(Future.result)
+        return started
 
     def _handle(self, connection: socket.socket) -> None:
         channel = Channel(connection)
@@ -106,10 +117,8 @@ class Server:
             else:
                 call = Call(driver, self._turns, request.work, bodies[0], self._staging)
                 run, timeout = ErrandRun(request.work.name, call, channel), request.work.timeout
-            thread = threading.Thread(
-                target=copy_context().run, args=[self._run, driver, run, request, channel]
-            )
-            _supervise(thread, run, channel, lease, time.monotonic() + (timeout or math.inf))
+            start = partial(self._start, self._run, driver, run, request, channel)
+            _supervise(start, run, channel, lease, time.monotonic() + (timeout or math.inf))
 
     def _run(
         self, driver: Driver, run: ScriptRun | ErrandRun, request: Request, channel: Channel
@@ -134,7 +143,7 @@ class Server:
 
 
 def _supervise(
-    thread: threading.Thread,
+    start: Callable[[], Future[None]],
     run: ScriptRun | ErrandRun,
     channel: Channel,
     lease: int,
@@ -144,8 +153,8 @@ def _supervise(
     hang_up = [channel.socket.fileno()]
     if seconds_left(lease) <= 0 or readable(hang_up, 0):
         return
-    thread.start()
-    while not readable(hang_up, LOOK_SECONDS) and thread.is_alive():
+    work = start()
+    while not readable(hang_up, LOOK_SECONDS) and not work.done():
         if seconds_left(lease) <= 0 or time.monotonic() > deadline:
             # A frozen caller reads nothing, and a blocked send would keep the write turn.
             run.cancel()
@@ -154,7 +163,7 @@ def _supervise(
             break
     patience = time.monotonic() + run.grace
     pause = 0.01
-    while thread.is_alive():
+    while not work.done():
         if time.monotonic() > patience and not run.ended:
             _abandon("a query ignored its cancellation")
         # Again and again, because an interrupt between two statements is lost.
@@ -164,7 +173,7 @@ def _supervise(
             with suppress(OSError):
                 channel.socket.shutdown(socket.SHUT_RDWR)
             patience = time.monotonic() + run.grace
-        thread.join(pause)
+        wait([work], pause)
         pause = min(2 * pause, LOOK_SECONDS)
 
 

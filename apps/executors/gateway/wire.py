@@ -9,7 +9,8 @@ import json
 import math
 import os
 import socket
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import cache
 from typing import Any
 
 from apps.executors.failure import Failure
@@ -48,6 +49,9 @@ class Request:
     # The file that holds the worker's deadline.
     lease: str
 
+    def as_message(self) -> dict[str, Any]:
+        return {"target": asdict(self.target), "work": vars(self.work), "lease": self.lease}
+
     @classmethod
     def read(cls, message: dict[str, Any]) -> "Request":
         kind = Errand if "arguments" in message["work"] else Script
@@ -63,6 +67,7 @@ def bytes_frame(data: bytes) -> bytes:
     return frame(bytes=len(data)) + data
 
 
+@cache
 def pid_namespace() -> int:
     """Workers in containers may share a gateway, but a process id means nothing across them."""
     return os.stat("/proc/self/ns/pid").st_ino if os.path.exists("/proc/self/ns/pid") else 0

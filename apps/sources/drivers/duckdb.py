@@ -106,6 +106,8 @@ class Session:
         self.connection = connection
         self._database = database
         self._attached = False
+        # Rolling back nothing fails, which takes as long as a small query.
+        self._may_have_begun = False
         self.notices: list[str] = []
 
     def execute(self, statement: Statement, *, max_rows: int, max_characters: int) -> Reply:
@@ -132,6 +134,7 @@ class Session:
         """A query is only bound here; any other statement runs."""
         import duckdb
 
+        self._may_have_begun = True
         try:
             return self.connection.sql(statement.text)
         except (duckdb.BinderException, duckdb.CatalogException) as error:
@@ -225,12 +228,14 @@ class Session:
         return f"DuckDB {duckdb.__version__}"
 
     def begin(self, *, read_only: bool = False) -> None:
+        self._may_have_begun = True
         with _translated_errors():
             self.connection.execute("begin transaction" + " read only" * read_only)
 
     def commit(self) -> None:
         with _translated_errors():
             self.connection.commit()
+        self._may_have_begun = False
 
     def rollback(self) -> None:
         with _translated_errors():
@@ -242,8 +247,9 @@ class Session:
 
     def close(self) -> None:
         # Explicit, because a relation that is still referred to keeps the connection alive.
-        with suppress(QueryError):
-            self.rollback()
+        if self._may_have_begun:
+            with suppress(QueryError):
+                self.rollback()
         if self._attached:
             with suppress(QueryError), _translated_errors():
                 self._detach_all()
