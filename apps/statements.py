@@ -62,10 +62,8 @@ def update(model: type[Model], where: Mapping[str, Any], **changes: Any) -> list
     database = connections[DEFAULT_DB_ALIAS]
     meta, names = model._meta, tuple(changes)
     given = [value.pk if isinstance(value, Model) else value for value in changes.values()]
-    values, settings = (
-        _stored(_columns(model, names).stores, given, database),
-        _settings(model, names),
-    )
+    values = _stored(_columns(model, names).stores, given, database)
+    settings = _settings(model, names)
     conditions, parameters = _conditions(model, where, database)
     sql = f'UPDATE "{meta.db_table}" SET {settings} WHERE {conditions} RETURNING "{meta.pk.column}"'
     return [pk for [pk] in _execute(database, sql, values + parameters)]

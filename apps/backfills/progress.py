@@ -9,9 +9,8 @@ from typing import Any
 from django.db.models import Count, Exists, Max, OuterRef, QuerySet
 
 from apps.backfills.models import Backfill, Cue, Step
-from apps.runs.models import ENDED, STUCK, Attempt, Instance, State
+from apps.runs.models import ENDED, STUCK, UNSUCCESSFUL, Attempt, Instance, State
 
-UNSUCCESSFUL = [state for state in State if state != State.SUCCEEDED]
 # The pace is that of its own latest attempts, among this many of the site's latest.
 OWN_ATTEMPTS, SITE_ATTEMPTS = 600, 3_000
 # A longer time with nothing running is a pause or a hold, and says nothing of the pace.

@@ -33,6 +33,8 @@ UNSTARTED = (State.WAITING, State.QUEUED, State.BLOCKED)
 ENDED = (State.SUCCEEDED, State.FAILED, State.STOPPED)
 # What does not move until somebody acts.
 STUCK = (State.FAILED, State.STOPPED, State.PAUSED, State.BLOCKED, MISSED)
+# Named one by one, so that a query can use an index of states.
+UNSUCCESSFUL = [state for state in State if state != State.SUCCEEDED]
 
 
 class Trigger(models.TextChoices):

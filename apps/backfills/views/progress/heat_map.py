@@ -9,7 +9,6 @@ from typing import NamedTuple
 from django.core.paginator import Page, Paginator
 from django.db.models import Count, Min, QuerySet
 from django.http import HttpRequest
-from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
@@ -198,15 +197,10 @@ class HeatMap:
         states: Counter[str] = Counter()
         for alike in cell:
             states[alike.state] += alike.number
-        url = f"{task_id}".join(self._listing) + f"?date={day}"
+        start, end = address_around("backfill_task", self.backfill.project.name, self.backfill.pk)
+        url = f"{start}{task_id}{end}?date={day}"
         ending = self._several_end(tuple(states.items()), all(alike.dry for alike in cell))
         return f'<td><a href="{url}" data-beside="{url}" class="several" tabindex="-1"{ending}'
-
-    @cached_property
-    def _listing(self) -> tuple[str, str]:
-        url = reverse("backfill_task", args=[self.backfill.project.name, self.backfill.pk, 0])
-        start, _id, end = escape(url).rpartition("0")
-        return start, end
 
     def _empty_row(self, task_id: int) -> list[str]:
         """What its cells show where they have no instance."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
-from django.db.models import Count, Func, Max, QuerySet, Subquery, Sum
+from django.db.models import Count, Max, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.utils.cache import add_never_cache_headers
 
@@ -14,6 +14,7 @@ from apps import statements
 from apps.documents import digest_of
 from apps.projects.models import AuditEvent, Project
 from apps.runs.models import ENDED, Attempt, Instance, Nudge, Run, State
+from apps.runs.views.operations.production import aggregate_of
 
 View = Callable[..., HttpResponse]
 
@@ -106,18 +107,14 @@ def instance_revision(instance: Instance) -> str:
     return _revision(instance.state, facts)
 
 
-def _over(rows: QuerySet[Any], function: str) -> Subquery:
-    return Subquery(rows.values(total=Func("pk", function=function)))
-
-
 @statements.built_once
 def _pulse() -> QuerySet[Any, Any]:
     return Project.objects.values_list(
-        _over(AuditEvent.objects.all(), "MAX"),
-        _over(Run.objects.all(), "MAX"),
-        _over(Attempt.objects.all(), "MAX"),
-        _over(Instance.objects.filter(state=State.RUNNING), "COUNT"),
-        _over(Nudge.objects.all(), "COUNT"),
+        aggregate_of(AuditEvent.objects.all(), "MAX"),
+        aggregate_of(Run.objects.all(), "MAX"),
+        aggregate_of(Attempt.objects.all(), "MAX"),
+        aggregate_of(Instance.objects.filter(state=State.RUNNING), "COUNT"),
+        aggregate_of(Nudge.objects.all(), "COUNT"),
     )[:1]
 
 

@@ -21,9 +21,9 @@ _STATEMENT = re.compile(r"^(Line \d+), statement \d+ \(.*?\): ")
 
 
 @lru_cache(maxsize=1024)
-def address_around(view: str, project: str) -> tuple[str, str]:
+def address_around(view: str, project: str, *within: int) -> tuple[str, str]:
     """The escaped address before and after its id: `reverse` is slow for every row of a list."""
-    start, _id, end = escape(reverse(view, args=[project, 0])).rpartition("0")
+    start, _id, end = escape(reverse(view, args=[project, *within, 0])).rpartition("0")
     return start, end
 
 

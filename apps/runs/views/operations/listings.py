@@ -5,18 +5,11 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from django.db.models import (
-    Exists,
-    Func,
-    OuterRef,
-    Q,
-    QuerySet,
-    Subquery,
-)
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 
 from apps.projects.models import Project
-from apps.runs.models import Instance, Run, Slot, State, Trigger
+from apps.runs.models import UNSUCCESSFUL, Instance, Run, Slot, State, Trigger
 from apps.runs.views.operations import production
 from apps.runs.views.operations.links import first_line
 from apps.runs.views.operations.repairs import MAX_RUNS
@@ -109,10 +102,6 @@ def instances_in(state: State) -> QuerySet[Instance]:
     return Instance.objects.filter(run=OuterRef("pk"), state=state)
 
 
-def _extreme(instances: QuerySet[Instance], function: str, name: str) -> Subquery:
-    return Subquery(instances.values(extreme=Func(name, function=function)))
-
-
 def _add_failures(entries: dict[int, Entry]) -> None:
     failed = Instance.objects.filter(run__in=entries, state=State.FAILED)
     ids: dict[int, list[int]] = {}
@@ -144,10 +133,10 @@ class Listings:
         runs = self._not_run_again()
         lately = runs.filter(
             Q(finished_at=None) | Q(finished_at__gte=self.since),
-            state__in=production.UNSUCCESSFUL,
+            state__in=UNSUCCESSFUL,
             owes=True,
         )
-        last_failure = _extreme(instances_in(State.FAILED), "MAX", "finished_at")
+        last_failure = production.aggregate_of(instances_in(State.FAILED), "MAX", "finished_at")
         found = lately.values_list("pk", "workflow", "state", last_failure)
         for pk, workflow_id, state, failed_at in found:
             if failed_at:
@@ -172,8 +161,8 @@ class Listings:
         for pk, workflow_id, first_queued, last_queued, has_failure in idle.values_list(
             "pk",
             "workflow",
-            _extreme(instances_in(State.QUEUED), "MIN", "queued_at"),
-            _extreme(instances_in(State.QUEUED), "MAX", "queued_at"),
+            production.aggregate_of(instances_in(State.QUEUED), "MIN", "queued_at"),
+            production.aggregate_of(instances_in(State.QUEUED), "MAX", "queued_at"),
             Exists(instances_in(State.FAILED)),
         ):
             if first_queued and first_queued < self.now - QUEUED_TOO_LONG:
@@ -202,6 +191,6 @@ class Listings:
             task=OuterRef("task"), period=OuterRef(OuterRef("period")), state=State.SUCCEEDED
         )
         owed = Instance.objects.filter(
-            ~Exists(satisfied), run=OuterRef("pk"), state__in=production.UNSUCCESSFUL
+            ~Exists(satisfied), run=OuterRef("pk"), state__in=UNSUCCESSFUL
         )
         return self._top_runs.filter(~Exists(run_again)).alias(owes=Exists(owed))

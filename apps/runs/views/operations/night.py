@@ -19,7 +19,7 @@ from django.utils.translation import ngettext, pgettext
 
 from apps.backfills.models import Group
 from apps.projects.models import Project
-from apps.runs.models import Gap, Instance, Run, Slot, State, Trigger
+from apps.runs.models import UNSUCCESSFUL, Gap, Instance, Run, Slot, State, Trigger
 from apps.runs.views.operations import production
 from apps.runs.views.operations.health import Health, Queue
 from apps.runs.views.operations.listings import LISTED, Listings, instances_in
@@ -129,9 +129,7 @@ class Night(Listings):
     def backfills(self) -> dict[str, int]:
         """How many are `held`, and how many others `failed` lately and are not made good."""
         still_failed = Slot.objects.filter(instance=OuterRef("pk"), state=State.FAILED)
-        unsuccessful = self.project.runs.filter(
-            trigger=Trigger.BACKFILL, state__in=production.UNSUCCESSFUL
-        )
+        unsuccessful = self.project.runs.filter(trigger=Trigger.BACKFILL, state__in=UNSUCCESSFUL)
         failures = instances_in(State.FAILED).filter(
             Exists(still_failed), finished_at__gte=self.since
         )

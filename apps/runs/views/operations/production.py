@@ -3,19 +3,17 @@
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Func, OuterRef, Q, QuerySet, Subquery
 
-from apps.runs.models import Instance, Run, State, Trigger
+from apps.runs.models import UNSUCCESSFUL, Instance, Run, Trigger
 from apps.studio.models import Task, Workflow
 from apps.studio.schedules.timeline import Era
 
 USUAL_OF = 20
 FEWEST_FOR_USUAL = 3
-# Named one by one, so that a query can use an index of states.
-UNSUCCESSFUL = [state for state in State if state != State.SUCCEEDED]
 
 
 def runs() -> QuerySet[Run]:
@@ -37,6 +35,11 @@ def newest_first(instances: QuerySet[Instance], task: int | OuterRef) -> QuerySe
         return instances.filter(task=task).order_by("-pk")
     # Given an equality, PostgreSQL may walk through every task's instances backwards by id.
     return instances.filter(task__gte=task, task__lte=task).order_by("-task", "-pk")
+
+
+def aggregate_of(rows: QuerySet[Any], function: str, name: str = "pk") -> Subquery:
+    """Django's own aggregates would group the rows."""
+    return Subquery(rows.values(total=Func(name, function=function)))
 
 
 def _any_of(conditions: Iterable[Q]) -> Q:

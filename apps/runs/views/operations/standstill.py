@@ -12,8 +12,8 @@ from django.db.models.functions import Coalesce, Left
 
 from apps.backfills.models import Need, Step
 from apps.runs import slots, turns
-from apps.runs.models import STUCK, Hold, Instance, Run, Slot, State, Trigger, Wait
-from apps.runs.views.operations.production import UNSUCCESSFUL, runs_in_brief
+from apps.runs.models import STUCK, UNSUCCESSFUL, Hold, Instance, Run, Slot, State, Trigger, Wait
+from apps.runs.views.operations.production import runs_in_brief
 from apps.studio.models import Task
 
 # How many runs away a root cause is looked for.
