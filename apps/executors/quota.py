@@ -58,7 +58,7 @@ class Quota:
         if threads > THREADS_FOR_EACH_PROCESS * most:
             raise _too_many(f"{THREADS_FOR_EACH_PROCESS * most:,} threads")
         limit = memory_limit_mb() * MEGABYTE
-        if sum(resident.values()) > limit and sum(map(_own_share, resident.items())) > limit:
+        if sum(resident.values()) > limit and _held(resident) > limit:
             raise Exceeded(
                 f"The task was ended because it used more than {limit // MEGABYTE:,} MB of memory. "
                 "Work on less data at a time, or ask an admin to raise DATELOOM_TASK_MEMORY_MB."
@@ -132,14 +132,21 @@ def _measure(pids: list[int]) -> tuple[dict[int, int], int]:
     return resident, threads
 
 
-def _own_share(process: tuple[int, int]) -> int:
+def _held(resident: dict[int, int]) -> int:
+    """A fork that ends while we read hands its share to those read later, so each is read twice."""
+    first = {pid: _own_share(pid, size) for pid, size in resident.items()}
+    return sum(min(share, _own_share(pid, resident[pid])) for pid, share in first.items())
+
+
+def _own_share(pid: int, resident: int) -> int:
     """Slower, but it leaves out mapped files, and counts once the pages that forks share."""
-    pid, resident = process
+    import psutil
+
     try:
         rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
     except ProcessLookupError:
         return 0
     except OSError:
-        return resident
+        return resident if psutil.pid_exists(pid) else 0
     sizes = re.findall(r"^(?:Pss_Anon|Pss_Shmem|SwapPss): +(\d+)", rollup, re.MULTILINE)
     return 1024 * sum(map(int, sizes))

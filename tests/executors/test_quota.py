@@ -1,11 +1,14 @@
 """Every script here is bounded, so a limit that fails costs the machine little."""
 
 import os
+import signal
+from contextlib import suppress
 
+import psutil
 import pytest
 
-from apps.executors import lifecycle, process_tree
-from tests.executors.jobs import run, succeed
+from apps.executors import lifecycle, process_tree, quota
+from tests.executors.jobs import eventually, run, succeed
 
 HOLD = "import time; held = b'x' * 40 * 2**20; time.sleep(30)"
 
@@ -66,3 +69,35 @@ except ChildProcessError:
     succeed("python", script, timeout=30)
     with open(f"/proc/{os.getpid()}/oom_score_adj") as ours:
         assert ours.read() != "1000\n"
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_forks_that_end_as_they_are_measured_are_not_held_against_a_task(monkeypatch, moment):
+    own_share = quota._own_share
+
+    def end_if_a_fork(pid):
+        with suppress(ProcessLookupError):
+            if os.getpgid(pid) != pid:
+                os.kill(pid, signal.SIGKILL)
+                eventually(lambda: not psutil.pid_exists(pid))
+
+    def share_of_one_that_ends(pid, resident):
+        if moment == "before":
+            end_if_a_fork(pid)
+        share = own_share(pid, resident)
+        end_if_a_fork(pid)
+        return share
+
+    monkeypatch.setattr(quota, "_own_share", share_of_one_that_ends)
+    script = """
+import contextlib, os, signal, time
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+held = b"x" * 40 * 2**20
+for _ in range(7):
+    if not os.fork():
+        time.sleep(30)
+        os._exit(0)
+with contextlib.suppress(ChildProcessError):
+    os.wait()
+"""
+    succeed("python", script, timeout=20)
