@@ -7,7 +7,6 @@ time, and gives up the GIL several times a statement.
 import time
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import psycopg
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -22,12 +21,17 @@ MOST_STATEMENTS = 500
 
 @dataclass
 class _Session:
+    # It remembers how to convert each type, which is slow to look up.
+    transformer: Transformer
     planned_at: float = field(default_factory=time.monotonic)
     # By text and the types of the values.
     names: dict[tuple[str, Any], bytes] = field(default_factory=dict)
 
 
-_sessions: WeakKeyDictionary[psycopg.Connection[Any], _Session] = WeakKeyDictionary()
+def _session_of(connection: psycopg.Connection[Any]) -> _Session:
+    """Kept on the connection: the transformer refers to that, so no weak mapping would let go."""
+    kept: dict[str, _Session] = vars(connection)
+    return kept.get(__name__) or kept.setdefault(__name__, _Session(Transformer(connection)))
 
 
 def execute(database: BaseDatabaseWrapper, sql: str, parameters: list[Any]) -> list[list[Any]]:
@@ -50,7 +54,7 @@ def _execute(
         raise error_from_result(result)
 
     link = connection.pgconn
-    session = _sessions.get(connection) or _sessions.setdefault(connection, _Session())
+    session = _session_of(connection)
     if not connection.autocommit and link.transaction_status == pq.TransactionStatus.IDLE:
         checked(link.exec_(b"BEGIN"))
     if len(session.names) > MOST_STATEMENTS:
@@ -60,7 +64,7 @@ def _execute(
         checked(link.exec_(b"DISCARD PLANS"))
         session.planned_at = time.monotonic()
 
-    transformer = Transformer(connection)
+    transformer = session.transformer
     values = transformer.dump_sequence(parameters, [PyFormat.AUTO] * len(parameters))
     if not (name := session.names.get((sql, transformer.types))):
         name = b"dateloom_%d" % len(session.names)
