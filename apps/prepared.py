@@ -10,7 +10,7 @@ from typing import Any
 
 import psycopg
 from django.db.backends.base.base import BaseDatabaseWrapper
-from psycopg import pq
+from psycopg import abc, pq
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.errors import error_from_result
 
@@ -22,7 +22,7 @@ MOST_STATEMENTS = 500
 @dataclass
 class _Session:
     # It remembers how to convert each type, which is slow to look up.
-    transformer: Transformer
+    transformer: abc.Transformer
     planned_at: float = field(default_factory=time.monotonic)
     # By text and the types of the values.
     names: dict[tuple[str, Any], bytes] = field(default_factory=dict)
