@@ -103,21 +103,48 @@ class TestMySQL:
                 "select at from seen": [[winter], [summer]],
                 f"select s.at from seen s where day {both}": [[winter], [summer]],
                 "select id from seen where date(at) = '2024-01-01'": [[0]],
-                "select hour(`at`) from seen where seen.at >= '20240701'": [[0]],
+                "select hour(`at`) from seen where seen.at between '20240701' and '20240702'": [
+                    [0]
+                ],
+                "select id from seen where date(at) >= '2024-07-01'": [[1]],
+                "select id from seen where date(at) = date_sub('2024-01-02', interval 1 day)": [
+                    [0]
+                ],
                 "select unix_timestamp('2024-01-01 00:00')": [[1704085200]],
                 "select count(*) from seen where at < now()": [[2]],
                 f"insert into seen select * from seen where id < 0 and day {both}": [],
                 f"update seen set at = now() where id < 0 and day {both}": [],
-                "create view days as select date(at) from seen": [],
+                "create view days as select id, date(at) as day from seen": [],
+                "create view again as select * from days": [],
+                "select id from again where day = '2024-01-01'": [[0]],
+                "select id from again where day = '2024-07-01'": [[1]],
+                "create procedure on_day(d date) select id from seen where date(at) = d": [],
+                "select id from seen where 'days' = 'again' -- days": [],
+                "call on_day('2024-01-01')": [[0]],
+                "call on_day('2024-07-01')": [[1]],
+                "select id from (select id, at t from seen) s where date(t) = '2024-01-01'": [[0]],
+                "select id from (select id, at t from seen) s where date(t) = '2024-07-01'": [[1]],
             }.items():
                 assert session.run(sql).rows == rows, sql
             lacks_zone = session.run("select @@time_zone").rows != [["America/New_York"]]
             for sql in (
                 f"create table ids as select id from seen where at {both}",
                 "select date(at) from seen",
+                "select day from again",
+                "select date(b) from (select a b from (select max(at) as a from seen) x) y",
+                "select extract(hour from at) from seen",
+                "select date(max(at)) from seen",
+                "select date(at) from seen where at >= '2024-01-01'",
+                "select date(at) from seen where '2024-07-02' > at",
+                "select date(at) from seen where at < now()",
+                "select date(at) from seen where at > now() - interval 11 month",
+                "select id from seen where at between '2024-07-01' - interval 6 month "
+                "and '2024-07-01'",
             ):
                 with pytest.raises(QueryError, match="hour off") if lacks_zone else nullcontext():
                     session.run(sql)
+            session.run("lock tables seen write; delete from seen where id < 0; unlock tables")
+            session.run("drop view again")
             chosen = session.run("set time_zone = '+00:00'; select at, hour(at) from seen limit 1")
             assert chosen.rows == [["2024-01-02 04:30:00", 4]]
 

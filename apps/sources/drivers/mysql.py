@@ -65,7 +65,7 @@ class Session(StreamingSession):
     def follow_dates(self) -> None:
         self._zone.follows_dates = True
 
-    def _run(self, sql: str, values: Sequence[Any] | None = None) -> list[Any]:
+    def _run(self, sql: str, values: Sequence[Any] | dict[str, Any] | None = None) -> list[Any]:
         self._settle()
         with self._translated_errors(), self._connection.cursor() as cursor:
             cursor.execute(sql, values)

@@ -6,12 +6,12 @@ Without them a session has one offset at a time, which is wrong across a change 
 import re
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
 from datetime import timezone as fixed_zone
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from apps.sources.drivers.support import mysql_times as times
 from apps.sources.drivers.support.tables import literal
 from apps.sources.session import QueryError, Statement
 from apps.texts import gettext as _
@@ -25,25 +25,19 @@ ABOUT_THE_LAST = re.compile(r"\b(row_count|found_rows)\s*\(|^show\s+(warnings|er
 YEARS = range(1971, 2038)
 # Where the clocks no longer change, an older date is a birthday or the like.
 STEADY_YEARS = range(2000, 2038)
-MOMENT = re.compile(r"""['"]((?:19|20)\d\d-?\d\d-?\d\d)([ T]\d\d:\d\d)?[\d:.]*['"]""")
-NOW = re.compile(r"\b(now|sysdate|curdate|current_date|current_timestamp|localtime\w*)\b")
-UNIX_TIME = re.compile(r"\b(from_unixtime|unix_timestamp)\s*\(\s*[^\s)]")
-CALENDAR = (
-    r"\b(?:date|date_format|time|hour|day|dayof\w+|weekday|week|yearweek|month|quarter|year|cast)"
-    r"\s*\(\s*"
+READS_NO_ROWS = re.compile(
+    r"create\b[^(]{0,200}?\b(view|procedure|function|trigger|event)\b"
+    r"|(drop|show|desc|describe|explain|grant|revoke|start|commit|rollback|lock|unlock|use)\b"
 )
-# Copying one from a column or from the clock involves no zone.
-COMPARED = (
-    r"{0}\s*(?:[<>=!]++(?!\s*(?:now|current_timestamp|values)\b)|[+-]"
-    r"|(?:not\s+)?(?:between|in|like)\b)"
-    r"""|['")]\s*[<>=]+\s*{0}"""
-)
-TIMES_INSERTED = re.compile(r"\bvalues?\s*\(.*\d:\d\d", re.S)
-ALL_COLUMNS = re.compile(r"into\s+\S+\s+values?\b")
-DEFINITION = re.compile(r"create\b[^(]{0,200}?\b(view|procedure|function|trigger|event)\b")
 INSTANTS = (
     "select distinct lower(column_name) from information_schema.columns "
     "where data_type = 'timestamp' and lower(table_name) in %s"
+)
+DEFINITIONS = (
+    "select view_definition from information_schema.views where lower(table_name) in %(new)s "
+    "and (table_schema = database() or lower(table_schema) in %(all)s)",
+    "select routine_definition from information_schema.routines where lower(routine_name) in "
+    "%(new)s and (routine_schema = database() or lower(routine_schema) in %(all)s)",
 )
 WEEK = timedelta(7)
 
@@ -75,7 +69,7 @@ class SessionZone:
         then = datetime.fromtimestamp(moment, self._wanted)
         self._usual = then.utcoffset()
         self._set(self._usual)
-        changes = len(self._offsets_between(then - 52 * WEEK, then)) > 1
+        changes = len(self._offsets_over([then - times.YEAR, then])) > 1
         self._years = YEARS if changes else STEADY_YEARS
         if changes:
             self._notices.append(
@@ -102,21 +96,9 @@ class SessionZone:
         if self._offset is None or not self.follows_dates:
             return
         code = statement.text.lower()
-        moments, now = self._moments(statement.text), {self._usual} if NOW.search(code) else set()
-        if not moments and ABOUT_THE_LAST.search(code):
+        if ABOUT_THE_LAST.search(code) and not re.search(times.WRITTEN, code):
             return
-        if moments:
-            spanned = self._offsets_between(min(moments), max(moments)) | now
-        else:
-            today = datetime.now(self._wanted)
-            spanned = now or self._offsets_between(today - 52 * WEEK, today)
-        needed = {self._usual}
-        if spanned != needed and not DEFINITION.match(code):
-            names = self._instants_in(code) if moments or re.search(CALENDAR, code) else []
-            if UNIX_TIME.search(code) or _mentions(names, CALENDAR + "{}", code):
-                needed = spanned
-            elif moments and _reads_text_as(names, code):
-                needed = {moment.utcoffset() for moment in moments} | now
+        needed = {self._usual} if READS_NO_ROWS.match(code) else self._offsets_needed(code)
         if len(needed) > 1:
             message = _(
                 "This statement uses TIMESTAMP values from both sides of a clock change, and the "
@@ -134,36 +116,53 @@ class SessionZone:
         local = (datetime.fromisoformat(f"{text[:19]}Z") - self._offset).astimezone(self._wanted)
         return text if local.utcoffset() == self._offset else str(local)[:19] + text[19:]
 
-    def _moments(self, sql: str) -> list[datetime]:
-        """A date stands for all of its day."""
-        found = []
-        for day, clock in set(MOMENT.findall(sql)):
-            with suppress(ValueError):
-                found += [
-                    datetime.fromisoformat(day + at).replace(tzinfo=self._wanted)
-                    for at in ([clock] if clock else [" 00:00", " 23:59"])
-                ]
-        return [moment for moment in found if moment.year in self._years]
+    def _offsets_needed(self, code: str) -> set[timedelta | None]:
+        usual, today = {self._usual}, datetime.now(self._wanted)
+        if self._years is YEARS or re.search(times.WRITTEN, code):
+            code = self._with_definitions(code)
+        written = self._within_years(times.written_moments(code, today))
+        shifted = self._within_years(times.shifted_from_now(code, today))
+        now = usual if re.search(times.NOW, code) and not shifted else set()
+        moments = [*written, *shifted, today] if shifted else written
+        # Code that names no moment may read any.
+        spanned = now | self._offsets_over(moments or ([] if now else [today - times.YEAR, today]))
+        to_open_end = self._offsets_over(times.open_range(code, moments or [today], today))
+        if spanned | to_open_end == usual:
+            return usual
+        names = self._instants_in(code) if written or re.search(times.CALENDAR, code) else set()
+        if times.takes_apart(names, code, bounds_too=False):
+            return spanned | to_open_end
+        if times.UNIX_TIME.search(code) or times.takes_apart(names, code):
+            return spanned
+        if written and times.reads_text_as(names, code):
+            return {moment.utcoffset() for moment in written} | now
+        return usual
 
-    def _offsets_between(self, first: datetime, last: datetime) -> set[timedelta | None]:
+    def _within_years(self, moments: list[datetime]) -> list[datetime]:
+        return [moment for moment in moments if moment.year in self._years]
+
+    def _offsets_over(self, moments: list[datetime]) -> set[timedelta | None]:
+        """From the first of them to the last."""
+        if not moments:
+            return set()
+        first, last = min(moments), max(moments)
         weeks = (first + number * WEEK for number in range((last - first) // WEEK + 1))
         return {moment.utcoffset() for moment in (*weeks, last)}
 
-    def _instants_in(self, code: str) -> list[str]:
-        """The TIMESTAMP columns of every table that it may name."""
-        words = sorted(set(re.findall(r"(?<=`)[^`]+(?=`)|\b[^\W\d]\w*", code)))
-        return [name for (name,) in self._run(INSTANTS, [words])] if words else []
+    def _with_definitions(self, code: str) -> str:
+        """The code, then that of every view and routine that it may use."""
+        seen: set[str] = set()
+        while new := sorted(set(times.words_outside_texts(code)) - seen):
+            seen.update(new)
+            names = {"new": new, "all": sorted(seen)}
+            found = [row for query in DEFINITIONS for row in self._run(query, names)]
+            code = ";\n".join([code, *(text.lower() for (text,) in found if text)])
+        return code
 
-
-def _reads_text_as(names: list[str], code: str) -> bool:
-    """Whether the statement compares one of these columns, or fills it from its own text."""
-    is_filled = bool(names and ALL_COLUMNS.search(code)) or _mentions(names, "{}", code)
-    return bool(is_filled and TIMES_INSERTED.search(code)) or _mentions(names, COMPARED, code)
-
-
-def _mentions(names: list[str], pattern: str, code: str) -> bool:
-    column = rf"(?<![\w`])(?:[\w`]+\.)*`?(?:{'|'.join(map(re.escape, names))})(?!\w)`?"
-    return bool(names and re.search(pattern.format(column), code))
+    def _instants_in(self, code: str) -> set[str]:
+        """The TIMESTAMP columns of every table that it may name, and their aliases."""
+        found = self._run(INSTANTS, [words]) if (words := times.words(code)) else []
+        return times.with_aliases([name for (name,) in found], code)
 
 
 def _spelled(offset: timedelta) -> str:
