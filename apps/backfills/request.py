@@ -43,6 +43,10 @@ class Selection(Document):
     # Producers of variables, added on the preview's offer.
     added_ids: tuple[int, ...] = ()
 
+    @property
+    def end_ids(self) -> tuple[int, ...]:
+        return self.chosen_ids if self.downstream == "ends" else ()
+
 
 class Request(Document):
     selection: Selection

@@ -12,6 +12,7 @@ from apps.backfills.selection_graph import (
     SubmittedTask,
     Upstream,
     homes_of,
+    isolated_among,
     submitted_tasks,
 )
 from apps.backfills.selection_reach import HIDDEN_NAME, Reach
@@ -218,17 +219,15 @@ class _Selector:
 
     def _describe(self, ids: set[int]) -> dict[int, SelectedTask]:
         upstream = self.graph.nearest_upstream(ids)
+        isolated = isolated_among(ids, self.graph.parents, self.reach.starts, self.reach.end_ids)
         described = {}
         for task_id in [*(i for i in self.tree if i in ids), *sorted(ids - self.tree.keys())]:
             task = self.tasks[task_id]
-            level, parent_id = self.tree.get(task_id, (0, None))
-            is_start = task_id in self.tree and parent_id is None
-            neighbours = (*self.graph.parents[task_id], *self.graph.children[task_id])
-            is_stray_end = task_id not in self.tree and task_id in self.reach.end_ids
+            level, _parent_id = self.tree.get(task_id, (0, None))
             described[task_id] = SelectedTask(
                 *(task_id, task.workflow, task.version_id, task.node, task.paused),
                 level=level,
-                isolated=is_stray_end or (not is_start and ids.isdisjoint(neighbours)),
+                isolated=task_id in isolated,
                 upstream=upstream[task_id],
             )
         return described

@@ -1,7 +1,7 @@
 """Submitted tasks and the edges between them, across workflows and projects."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from uuid import UUID
@@ -134,6 +134,24 @@ class TaskGraph:
             ]
             for task_id, task in self.tasks.items()
         }
+
+
+def isolated_among(
+    selected: Collection[int],
+    parents: Mapping[int, Iterable[int]],
+    starts: Collection[int],
+    end_ids: Collection[int],
+) -> set[int]:
+    """Tasks with no selected neighbour, and end points that are not downstream. Never a start."""
+    joined = {
+        end
+        for task_id in selected
+        for parent in parents[task_id]
+        if parent != task_id and parent in selected
+        for end in (parent, task_id)
+    }
+    strays = set(end_ids) - reachable(starts, reverse(parents)) if end_ids else set()
+    return set(selected).difference(joined - strays, starts)
 
 
 def submitted_tasks(workflow_ids: Collection[int]) -> dict[int, SubmittedTask]:

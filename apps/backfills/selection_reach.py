@@ -21,7 +21,7 @@ class Reach:
     def __init__(self, user: User, workflow: Workflow, selection: Selection) -> None:
         self.workflow, self.start_id = workflow, selection.task_id
         self.roles = roles_of(user)
-        self.end_ids = selection.chosen_ids if selection.downstream == "ends" else ()
+        self.end_ids = selection.end_ids
         self.graph = TaskGraph(
             {workflow.pk, *homes_of([*self.end_ids, *selection.added_ids])},
             onward=selection.downstream != "none" or bool(selection.excluded_outputs.strip()),

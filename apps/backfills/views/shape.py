@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from apps.backfills.blueprint import Blueprint
 from apps.backfills.request import MAX_TASKS
-from apps.studio.graphs import reachable, reverse
+from apps.backfills.selection_graph import isolated_among
 from apps.studio.specs import Mode
 from apps.studio.views.canvas.drawing import KINDS, MODES, Shape
 
@@ -29,21 +29,11 @@ def shape_of(blueprint: Blueprint, names: Mapping[int, str], paused: Container[i
 
 
 def _isolated(blueprint: Blueprint) -> set[int]:
-    """As `SelectedTask.isolated`, from what a backfill keeps of its selection."""
-    selection, selected = blueprint.request.selection, blueprint.selected
+    selection = blueprint.request.selection
     own = {pk for pk, home in blueprint.homes.items() if home == selection.workflow_id}
     starts = own & {selection.task_id} if selection.task_id else own
-    joined = {
-        end
-        for pk in selected
-        for above in _above(blueprint, pk)
-        if above != pk and above in selected
-        for end in (above, pk)
-    }
-    if selection.downstream == "ends":
-        below = reverse({pk: _above(blueprint, pk) for pk in blueprint.homes})
-        joined -= set(selection.chosen_ids) - reachable(starts, below)
-    return selected.keys() - joined - starts
+    parents = {pk: _above(blueprint, pk) for pk in blueprint.homes}
+    return isolated_among(blueprint.selected, parents, starts, selection.end_ids)
 
 
 def _node(blueprint: Blueprint, task_id: int, name: str, isolated: bool, paused: bool) -> Shape:
