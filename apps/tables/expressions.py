@@ -17,6 +17,8 @@ _STAND_IN = re.compile(r"__dl_((?:[0-9a-f]{2})+)__", re.I)
 _MORE_AGGREGATES = {
     *("mean", "favg", "fsum", "kahan_sum", "sumkahan", "product", "geomean", "geometric_mean"),
     *("weighted_avg", "wavg", "mad", "entropy", "sem", "histogram", "every", "jsonb_agg"),
+    *("count_star", "arbitrary", "arg_max_nulls_last", "arg_min_nulls_last", "kurtosis_pop"),
+    *("reservoir_quantile", "histogram_exact", "bitstring_agg"),
 }
 _WORDS = re.compile(r"[\w ]+")
 
@@ -111,15 +113,22 @@ def own_nodes(expression: exp.Expr) -> list[exp.Expr]:
     return list(expression.walk(prune=lambda node: isinstance(node, exp.Query)))
 
 
+def _has_over(call: exp.Expr) -> bool:
+    clauses = exp.Filter | exp.WithinGroup | exp.IgnoreNulls | exp.RespectNulls
+    while isinstance(call.parent, clauses) and call.arg_key == "this":
+        call = call.parent
+    return isinstance(call.parent, exp.Window) and call.arg_key == "this"
+
+
 def aggregates(expression: exp.Expr) -> list[exp.Expr]:
-    """Those that fold rows together, which one with OVER does not."""
-    nodes = expression.walk(prune=lambda node: isinstance(node, exp.Query | exp.Window))
-    return [
+    """Those that fold rows together: in `sum(sum(x)) OVER ()`, only the inner one."""
+    calls = (
         node
-        for node in nodes
+        for node in own_nodes(expression)
         if isinstance(node, exp.AggFunc)
         or (isinstance(node, exp.Anonymous) and node.name.lower() in _MORE_AGGREGATES)
-    ]
+    )
+    return [call for call in calls if not _has_over(call)]
 
 
 def _for_mariadb(node: exp.Expr) -> exp.Expr:

@@ -266,3 +266,20 @@ def test_dates_side_by_side_make_the_table_once_and_write_each_row_once(anywhere
     anywhere.sql("""update orders set "at" = '2024-03-02'""")
     assert "INSERT" in anywhere.attempt("facts", "2024-03-02").error
     assert anywhere.sql("select count(*) from facts") == [(200,)]
+
+
+def test_a_business_filter_reaches_every_aggregate(warehouse):
+    day = "2024-03-01"
+    warehouse.orders((1, day, "Oslo", 2), (2, day, "Lima", 6), (3, day, "Lima", 90))
+    warehouse.apply(
+        fact(),
+        summary(*(metric(name, name, business_filter="small") for name in ("share", "mean"))),
+        atomic_metrics=[
+            atomic("share", "sum(amount) / sum(sum(amount)) over ()"),
+            atomic("mean", "sum(amount) / count_star()"),
+        ],
+        business_filters=[{"name": "small", "condition": "amount < 9"}],
+    )
+    warehouse.write("facts", day)
+    warehouse.write("daily", day)
+    assert warehouse.sql("select share, mean from daily order by city") == [(0.75, 6), (0.25, 2)]
