@@ -283,3 +283,23 @@ def test_a_business_filter_reaches_every_aggregate(warehouse):
     warehouse.write("facts", day)
     warehouse.write("daily", day)
     assert warehouse.sql("select share, mean from daily order by city") == [(0.75, 6), (0.25, 2)]
+
+
+def test_every_kind_of_count_is_0_in_a_period_without_facts(warehouse):
+    empty = {
+        "count(*) filter (where amount > 1)": 0,
+        "count_if(amount > 1)": 0,
+        "approx_count_distinct(id)": 0,
+        "(count(*))::int": 0,
+        "count(id) + count(city)": 0,
+        "coalesce(sum(amount), -1)": -1,
+        "count(id) + sum(amount)": None,
+        "count(*)::text": None,
+    }
+    atomics = [atomic(f"m{number}", text) for number, text in enumerate(empty)]
+    metrics = [metric(each["name"], each["name"]) for each in atomics]
+    warehouse.orders((1, "2024-03-01", "Oslo", 2))
+    warehouse.apply(fact(), summary(*metrics, metric("week", "m0", "7d")), atomic_metrics=atomics)
+    warehouse.write("facts", "2024-03-01")
+    warehouse.write("daily", "2024-03-02")
+    assert warehouse.sql("select * from daily") == [("Oslo", *empty.values(), 1, "2024-03-02")]

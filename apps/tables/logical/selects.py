@@ -167,6 +167,18 @@ class Detail:
         return alias == self.table.sources[0][1] and any(o.table != day.table for o in others)
 
 
+def _is_count(value: exp.Expr) -> bool:
+    if isinstance(value, exp.Add | exp.Sub):
+        return _is_count(value.left) and _is_count(value.right)
+    if isinstance(value, exp.Cast):
+        return value.to.is_type(*exp.DataType.NUMERIC_TYPES) and _is_count(value.this)
+    if isinstance(value, exp.Paren | exp.Filter):
+        return _is_count(value.this)
+    if isinstance(value, exp.Anonymous):
+        return value.name.lower() == "count_star"
+    return isinstance(value, exp.Count | exp.CountIf | exp.ApproxDistinct)
+
+
 class Summary:
     def __init__(self, table: Table, setting: Setting) -> None:
         self.table, self.dialect, self.library = table, setting.dialect, setting.library
@@ -201,10 +213,12 @@ class Summary:
 
     def empty_value(self, metric: Metric) -> exp.Expr:
         """The metric of a row that has no facts in its period."""
-        whole = self.aggregate(metric, filtered=False)
-        if isinstance(whole, exp.Coalesce) and isinstance(whole.expressions[-1], exp.Literal):
-            return whole.expressions[-1]
-        return exp.Literal.number(0) if isinstance(whole, exp.Count) else exp.Null()
+        whole = self.aggregate(metric, filtered=False).unnest()
+        if isinstance(whole, exp.Coalesce) and whole.expressions:
+            last: exp.Expr = whole.expressions[-1]
+            if last.is_number or last.is_string:
+                return last
+        return exp.Literal.number(0) if _is_count(whole) else exp.Null()
 
     def units(self, names: Sequence[str]) -> list[exp.Select]:
         return [

@@ -153,7 +153,7 @@ class Writing:
         )
         blank = [
             exp.or_(column(name).is_(exp.Null()), column(name).eq(value))
-            if isinstance(value, exp.Literal)
+            if not isinstance(value, exp.Null)
             else column(name).is_(exp.Null())
             for name, value in empty.items()
             if name not in self.chosen
