@@ -303,3 +303,33 @@ def test_every_kind_of_count_is_0_in_a_period_without_facts(warehouse):
     warehouse.write("facts", "2024-03-01")
     warehouse.write("daily", "2024-03-02")
     assert warehouse.sql("select * from daily") == [("Oslo", *empty.values(), 1, "2024-03-02")]
+
+
+def test_a_paused_metric_keeps_the_rows_that_only_its_period_has(anywhere):
+    day = "2024-03-02"
+    earlier = [(n, "2024-03-01", city, n) for n, city in enumerate([None, "Lima", "Lima"], 1)]
+    anywhere.orders(*earlier, (4, "2024-03-01", "Pune", None), (5, day, "Oslo", 5))
+
+    def write(grain, paused):
+        week = metric("week", "total", "7d") | {"paused": paused}
+        metrics = metric("n", "n"), metric("total", "total"), week
+        anywhere.apply(
+            fact(),
+            summary(*metrics, grain=grain, fields=[{"name": "note", "attached": True}]),
+            atomic_metrics=[atomic("n", "count(*)"), atomic("total", "max(amount)")],
+            confirm=True,
+        )
+        if not paused:
+            anywhere.write("facts", "2024-03-01", day)
+        anywhere.write("daily", day)
+        return anywhere.sql("select city, n, total, week, note from daily order by week")
+
+    write(["city", "id"], paused=False)
+    anywhere.sql("update daily set note = 'kept'")
+    assert write(["city", "id"], paused=True) == [
+        (None, 0, None, 1, "kept"),
+        ("Lima", 0, None, 2, "kept"),
+        ("Lima", 0, None, 3, "kept"),
+        ("Oslo", 1, 5, 5, "kept"),
+    ]
+    assert [row[0] for row in write(["city"], paused=True)] == [None, "Lima", "Oslo"]

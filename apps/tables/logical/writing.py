@@ -18,9 +18,22 @@ from apps.tables.names import name_parts, table_key
 
 SAMPLE_KEYS = 10
 BAD_KEYS, FOUND, MERGED = "dateloom_bad_keys", "dateloom_found", "dateloom_merged"
+KEPT = "dateloom_kept"
 REPLACING = "Replace the partition."
 LOCK_SECONDS = 7 * 24 * 3600
 Statements = Iterator[exp.Expr | str]
+
+
+def _is_blank(name: str, empty: exp.Expr) -> exp.Expr:
+    is_null = column(name).is_(exp.Null())
+    return is_null if isinstance(empty, exp.Null) else exp.or_(is_null, column(name).eq(empty))
+
+
+def _one_for_each(key: list[exp.Column], rows: exp.Select) -> exp.Select:
+    """After a change of key, several old rows can have the same new one."""
+    match = named(exp.Window(this=exp.RowNumber(), partition_by=key), "dateloom_match")
+    matches = sql.subquery(rows.select(match), "matches")
+    return exp.select("*").from_(matches).where(column("dateloom_match").eq(1))
 
 
 class Writing:
@@ -98,8 +111,15 @@ class Writing:
         if preserved := [*self.table.preserved, *undefined]:
             yield from self._merge(names, preserved)
             source, names = MERGED, [*names, *preserved]
-        yield exp.delete(self._target(), where=self.days.hold(column(DS)))
-        yield self._insert(names, exp.select(*map(column, names)).from_(sql.table(source)))
+        swap = [
+            exp.delete(self._target(), where=self.days.hold(column(DS))),
+            self._insert(names, exp.select(*map(column, names)).from_(sql.table(source))),
+        ]
+        if any(metric.paused for metric in self.table.metrics):
+            aside, back = self._rows_of_paused(preserved)
+            yield "A row without new facts stays while a paused metric has a value in it."
+            swap = [aside, *swap, back]
+        yield from swap
 
     def _merge(self, names: Sequence[str], preserved: Sequence[str]) -> Statements:
         yield "Attached and paused fields keep their values, which nobody may change meanwhile."
@@ -110,12 +130,20 @@ class Writing:
             old = exp.select("COUNT(*)").from_(self._target()).where(self.days.hold(column(DS)))
             yield sql.command("DO", f"({old.lock().sql(self.dialect)})")
         values = [column(n, self.new) for n in names] + [column(n, self.own) for n in preserved]
-        # After a change of key, several old rows can match a new one.
         key = [column(name, self.new) for name in (DS, *self.table.key_names)]
-        match = named(exp.Window(this=exp.RowNumber(), partition_by=key), "dateloom_match")
-        matches = sql.subquery(self._beside_old().select(*values, match), "matches")
-        first = exp.select("*").from_(matches).where(column("dateloom_match").eq(1))
-        yield sql.temporary_table(MERGED, first)
+        yield sql.temporary_table(MERGED, _one_for_each(key, self._beside_old().select(*values)))
+
+    def _rows_of_paused(self, preserved: Sequence[str]) -> tuple[exp.Expr, exp.Expr]:
+        """What puts aside the old rows that only a paused metric needs, and what puts them back."""
+        summary, key = Summary(self.table, self.setting), [DS, *self.table.key_names]
+        empty = {metric.name: summary.empty_value(metric) for metric in self.table.metrics}
+        blank = [_is_blank(name, empty.pop(name)) for name in preserved if name in empty]
+        names = [*key, *preserved]
+        old = exp.select(*map(column, names)).from_(self._target())
+        old = old.where(self.days.hold(column(DS)), exp.and_(*blank).not_(), self._is_lost())
+        aside = sql.temporary_table(KEPT, _one_for_each([*map(column, key)], old))
+        rows = exp.select(*map(column, names), *empty.values()).from_(sql.table(KEPT))
+        return aside, self._insert([*names, *empty], rows)
 
     def _change_fields(self) -> Statements:
         in_days = self.days.hold(column(DS, self.own))
@@ -151,16 +179,12 @@ class Writing:
             expressions=[self._assigned(name, empty[name]) for name in self.chosen],
             where=exp.Where(this=in_days.copy()),
         )
-        blank = [
-            exp.or_(column(name).is_(exp.Null()), column(name).eq(value))
-            if not isinstance(value, exp.Null)
-            else column(name).is_(exp.Null())
-            for name, value in empty.items()
-            if name not in self.chosen
-        ]
+        blank = [_is_blank(name, value) for name, value in empty.items() if name not in self.chosen]
+        yield exp.delete(self._target(), where=exp.and_(in_days, *blank, self._is_lost()))
+
+    def _is_lost(self) -> exp.Expr:
         remaining = exp.select("1").from_(sql.table(self.new)).where(self._same_row())
-        is_lost = exp.Exists(this=remaining).not_()
-        yield exp.delete(self._target(), where=exp.and_(in_days, *blank, is_lost))
+        return exp.Exists(this=remaining).not_()
 
     def _target(self) -> exp.Table:
         return sql.table(self.table.name)
