@@ -333,3 +333,18 @@ def test_a_paused_metric_keeps_the_rows_that_only_its_period_has(anywhere):
         ("Oslo", 1, 5, 5, "kept"),
     ]
     assert [row[0] for row in write(["city"], paused=True)] == [None, "Lima", "Oslo"]
+
+
+def test_a_bare_ds_picks_the_partition_of_a_joined_table(warehouse):
+    warehouse.orders((1, "2024-03-02", "Oslo", 2))
+    join = {"table": "people", "alias": "p", "condition": "p.id = orders.id"}
+    columns, earlier = fields(id="orders.id", seen="p.ds"), "ds = '2024-03-01'"
+    warehouse.apply(
+        fact("people", kind="dimension", event_time=""),
+        fact("a", fields=columns, joins=[join | {"condition": f"p.id = orders.id and {earlier}"}]),
+        fact("b", fields=columns, joins=[join], filter=earlier),
+    )
+    warehouse.write("people", "2024-03-01")
+    for name in "ab":
+        warehouse.write(name, "2024-03-02")
+        assert warehouse.sql(f"select seen from {name}") == [("2024-03-01",)]

@@ -149,12 +149,14 @@ class Detail:
     def _picks_partition(self, alias: str) -> bool:
         """Whether the author's own conditions say which `ds` of this source to read."""
         table = self.table
-        texts = filter(None, (table.filter, *(join.condition for join in table.joins)))
-        spellings = {alias.lower(), ""} if alias == table.sources[0][1] else {alias.lower()}
+        # A bare `ds` is this source's, or else ambiguous, from its own join onwards.
+        position = [each for _name, each in table.sources].index(alias)
+        joins = table.joins[max(position - 1, 0) :]
+        texts = filter(None, (table.filter, *(join.condition for join in joins)))
         return any(
             isinstance(node, exp.Column)
             and node.name.lower() == DS
-            and node.table.lower() in spellings
+            and node.table.lower() in (alias.lower(), "")
             and not self._ties_to_a_join(node, alias)
             for text in texts
             for node in sql.own_nodes(sql.parse_expression(text, self.dialect))
