@@ -155,6 +155,8 @@ def test_a_temporary_run_uses_the_development_connection(engine):
         ("INTEGER", "DECIMAL(4,2)", "DECIMAL(12,2)"),
         ("DECIMAL(38,2)", "HUGEINT", "DECIMAL(38,2)"),
         ("DOUBLE", "INTEGER", "DOUBLE"),
+        ("FLOAT", "SMALLINT", "FLOAT"),
+        ("FLOAT", "DECIMAL(9,2)", "DOUBLE"),
         ("DATE", "TIMESTAMP", "TIMESTAMP"),
         ("varchar(20)", "varchar(5)", "varchar(20)"),
         ("BIGINT", "DOUBLE", None),

@@ -64,6 +64,9 @@ def holds(outer: Shape, inner: Shape) -> bool:
 def common_type(old: str, new: str, dialect: str) -> str | None:
     """A type for a column that has values of `old` and is to get values of `new`."""
     before, after = shape_of(old, dialect), shape_of(new, dialect)
+    if before[:2] == ("float", 1) and after.is_exact and after.size + after.scale > 6:
+        # A single-precision column would round them.
+        return "double precision" if dialect == "postgres" else "DOUBLE"
     if old == new or holds(before, after) or (before.family == "float" and after.is_exact):
         return old
     if holds(after, before):
