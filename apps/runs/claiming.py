@@ -107,7 +107,7 @@ def _claim(worker: Process, run: Run, instance: Instance) -> Claim | None:
     source = None
     if node.kind.runs_sql and not instance.dry_run:
         source = next(iter(statements.select(DataSource, {"id": node.settings.source_id})), None)
-    limits = gates.limits_of(instance.task_id, node, source)
+    limits = {} if instance.dry_run else gates.limits_of(instance.task_id, node, source)
     own_slots = slots.lock_own_slots(run, instance)
     busy = next((Hold.SLOT.on(s.pk) for s in own_slots if s.state == State.RUNNING), None)
     if held_by := busy or gates.enter(limits):

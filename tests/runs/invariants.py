@@ -75,7 +75,8 @@ def _check_attempts(rows, cap):
     for attempt in rows.running:
         instance = rows.instances[attempt.instance_id]
         node = instance.run.plan.nodes[instance.task_id]
-        holders.update([f"task:{instance.task_id}"] * node.settings.exclusive)
+        if node.settings.exclusive and not instance.dry_run:
+            holders[f"task:{instance.task_id}"] += 1
         if node.kind == "sql" and not instance.dry_run:
             holders[f"source:{node.settings.source_id}"] += 1
     assert holders == dict(Gate.objects.exclude(holders=0).values_list("key", "holders"))

@@ -85,6 +85,14 @@ def test_an_exclusive_task_runs_once_at_a_time_and_holds_up_nothing_else(engine)
     assert engine.pretend() == ["a"]
 
 
+def test_a_dry_run_does_not_wait_for_an_exclusive_task(engine):
+    engine.apply(flow("w", shell("a", exclusive=True)))
+    engine.trigger("w")
+    engine.claim()
+    engine.apply(flow("w", shell("a", exclusive=True, mode="dry_run")))
+    assert engine.run("w").state == "succeeded"
+
+
 def test_the_line_at_a_gate_moves_on_when_its_head_is_stopped(engine):
     engine.apply(flow("w", shell("a", exclusive=True)))
     _, second, third = (engine.trigger("w") for _ in range(3))
