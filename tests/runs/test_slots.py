@@ -8,6 +8,7 @@ from apps.runs.models import Slot
 from apps.runs.repair import mark_slots
 from apps.studio.live import switch_schedule
 from apps.studio.schedules import windows
+from apps.studio.tree import delete_workflows
 from tests.engine import flow, instance, shell, state, states
 
 pytestmark = pytest.mark.usefixtures("no_errors_logged")
@@ -142,6 +143,17 @@ def test_a_waiter_learns_that_its_slot_will_never_come(engine, clock):
     clock.reach("2024-03-02 01:00")
     pair(engine, "0 2 15 * *")
     assert engine.pretend() == ["use", "then"]
+
+
+def test_a_slot_of_a_deleted_workflow_offers_only_a_mark(engine, clock, visit):
+    pair(engine)
+    clock.reach("2024-03-02 01:00")
+    engine.apply(flow("down", shell("use"), schedule="0 1 * * *"))
+    delete_workflows(user=engine.user, workflows=[engine.workflow("up")])
+    engine.sweep()
+    page = visit("admin").get(f"/p/{engine.project.name}/runs/{downstream_run(engine).pk}/").text
+    assert "whose workflow was deleted" in page and "/slots/mark/" in page
+    assert "Trigger the slot" not in page and "backfills/new/?task" not in page
 
 
 def test_a_task_that_depends_on_itself_blocks_later_cycles_until_repaired(engine, clock):

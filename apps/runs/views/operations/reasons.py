@@ -20,6 +20,7 @@ from apps.runs.views.operations.health import Health
 from apps.runs.views.operations.links import Links, first_line
 from apps.runs.views.operations.standstill import MAX_HOPS, Awaited, Row, Standstill
 from apps.sources.models import DataSource
+from apps.studio.models import Workflow
 from apps.studio.specs import Mode
 
 NOTHING = SafeString("")
@@ -307,6 +308,8 @@ class Reasons:
             return format_html("{} ({})", clause, state_word(slot.state).lower())
         if awaited.in_backfill:
             frame = _("{clause}, which its backfill has not reached")
+        elif slot.state == MISSED and awaited.task.submitted_in_id in self._deleted:
+            frame = _("{clause}, whose workflow was deleted")
         elif slot.state == MISSED:
             frame = _("{clause}, which was missed or switched off")
         elif workflow and not workflow.schedule_on:
@@ -317,20 +320,26 @@ class Reasons:
             frame = _("{clause}, for which the scheduler has not yet made a run")
         return format_html(frame, clause=clause, when=relative(slot.plan_time))
 
+    @cached_property
+    def _deleted(self) -> set[int]:
+        return set(Workflow.objects.exclude(deleted_at=None).values_list("pk", flat=True))
+
     def _offers(self, row: Row) -> SafeString:
         awaited = self._awaited(row)
         if not awaited or awaited.slot.state != MISSED or awaited.slot.instance_id:
             return NOTHING
         task, slot = awaited.task, awaited.slot
+        mark = self.links.dialog(
+            "mark_slots", task.project_id, task.pk, _("Mark succeeded"), waiter=row.pk
+        )
+        if task.submitted_in_id in self._deleted:
+            return mark
         trigger = task.submitted_in_id and self.links.dialog(
             "trigger_workflow",
             task.project_id,
             task.submitted_in_id,
             _("Trigger the slot"),
             plan_time=slot.plan_time,
-        )
-        mark = self.links.dialog(
-            "mark_slots", task.project_id, task.pk, _("Mark succeeded"), waiter=row.pk
         )
         backfill = self.links.backfill(task, slot.plan_time, awaited.latest)
         return format_html("{}{}{}", backfill, trigger or "", mark)
