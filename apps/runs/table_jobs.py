@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 from uuid import UUID
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from apps.documents import as_json
@@ -28,6 +29,7 @@ from apps.tables.logical.staleness import refuse_unknown
 from apps.tables.logical.table import BUSINESS_DATE
 from apps.tables.models import Partition
 from apps.tables.names import table_key
+from apps.transactions import writes
 
 if TYPE_CHECKING:
     from apps.tables.logical.runner import Shifted
@@ -81,9 +83,14 @@ def table_job(
     if job.source is None:
         return job
     submitted = _submitted(run.version_id, task_id)
-    approved = approvals(
-        run.project_id, job.source.pk, submitted.table, _is_development(run, job.source)
-    )
+    development = _is_development(run, job.source)
+    confirmed = approvals(run.project_id, job.source.pk, submitted.table, development)
+    approved = frozenset(confirmed.values_list("change", flat=True))
+    if not development and (dropped := dropped_columns(approved)):
+        # A column stays dropped even if the attempt then fails. This waits for the claim to
+        # commit, since an attempt that is ending locks partitions before gates.
+        forget = partial(_forget_fields, job.source, table_key(submitted.table.name), dropped)
+        transaction.on_commit(lambda: writes(forget)(), robust=True)
     portion, dates = portion_in(run.plan, task_id), _dates(run, task_id, attempt)
     shifted = None
     if submitted.setting.dialect == "mysql":
@@ -99,7 +106,7 @@ def table_job(
             with_paused: render(_survey(run.version_id, task_id, with_paused)).script
             for with_paused in {False, submitted.table.has_paused_field}
         },
-        frozenset(approved.values_list("change", flat=True)),
+        approved,
         shifted,
     )
     return replace(job, runner=runner)
@@ -135,7 +142,8 @@ def _dates(run: Run, task_id: int, attempt: Attempt) -> tuple[date, ...]:
 
 def _forget_fields(source: DataSource, table: str, dropped: set[str]) -> None:
     """A field that comes back after its column was dropped is stale everywhere."""
-    partitions = list(Partition.objects.filter(source=source, table=table))
+    stored = Partition.objects.filter(source=source, table=table)
+    partitions = [each for each in stored if dropped & {n.lower() for n in each.logic["fields"]}]
     for partition in partitions:
         fields = partition.logic["fields"].items()
         partition.logic["fields"] = {n: f for n, f in fields if n.lower() not in dropped}

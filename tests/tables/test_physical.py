@@ -166,3 +166,17 @@ def test_a_temporary_run_uses_the_development_connection(engine):
 )
 def test_an_inferred_type_only_ever_widens(old, new, common):
     assert common_type(old, new, "duckdb") == common
+
+
+def test_a_field_that_a_failed_run_dropped_is_stale_when_it_comes_back(warehouse):
+    warehouse.orders(*ORDERS)
+    warehouse.apply(fact())
+    warehouse.write("facts", DAY)
+    warehouse.orders(ORDERS[1])
+    warehouse.apply(fact(fields=["id", "city"]), confirm=True)
+    assert "duplicate" in warehouse.attempt("facts", NEXT).error
+    assert warehouse.sql("select * from facts") == [(1, "Oslo", DAY)]
+    warehouse.apply(fact())
+    assert [stale.fields for stale in warehouse.submitted("facts").stale().values()] == [
+        ("amount",)
+    ]
