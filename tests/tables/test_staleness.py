@@ -76,3 +76,16 @@ def test_changed_and_resumed_fields_are_locked():
 def test_a_changed_key_or_source_allows_only_the_whole_table(table, zone, cause):
     with pytest.raises(Refused, match=f"The {cause} has changed"):
         Choices(logic(table, zone), [logic(fact())]).settle(["amount"])
+
+
+def test_a_field_or_a_filter_that_reads_a_changed_field_changes_with_it():
+    def stale(condition):
+        def table(rate):
+            columns = fields("id", net=f"price * {rate}", tax="NET / 5", due="tax + 1")
+            return fact(fields=columns + fields(price=f"price * {rate}", list="price"))
+
+        return staleness(*(logic(table(rate) | {"filter": condition}) for rate in (2, 3)))
+
+    assert stale("price > 0").fields == ("net", "tax", "due", "price")
+    assert not stale("price > 0").whole_only
+    assert stale("due > 0").whole_only == "The source has changed."

@@ -11,6 +11,22 @@ from apps.tables.logical.table import Metric, Table
 from apps.tables.names import table_key
 
 
+def _fields_read(expression: exp.Expr, table: Table, dialect: str) -> tuple[str, ...]:
+    """DuckDB takes a name that no source has for a field's. One that reads its namesake is not."""
+
+    def names(tree: exp.Expr) -> set[str]:
+        return {column.name.lower() for column in tree.find_all(exp.Column)}
+
+    bare = {column.name.lower() for column in expression.find_all(exp.Column) if not column.table}
+    return tuple(
+        field.name
+        for field in table.fields
+        if dialect == "duckdb"
+        and field.name.lower() in bare
+        and field.name.lower() not in names(field_expression(field, dialect))
+    )
+
+
 def logic_of(table: Table, setting: Setting, timezone: str) -> Logic:
     """Of the fields that it writes: not attached or paused ones."""
     dialect = setting.dialect
@@ -44,11 +60,20 @@ def logic_of(table: Table, setting: Setting, timezone: str) -> Logic:
         if not (field.attached or field.paused)
     }
     key = digest(*(f"{name} {plain.pop(name)}" for name in sorted(table.key_names)))
-    fields = {name: FieldLogic(own=own) for name, own in plain.items()}
+    fields = {
+        field.name: FieldLogic(
+            own=plain[field.name],
+            reads=_fields_read(field_expression(field, dialect), table, dialect),
+        )
+        for field in table.fields
+        if field.name in plain
+    }
     fields |= {metric.name: of_metric(metric) for metric in table.metrics if not metric.paused}
     if table.is_summary:
         source = digest(*sorted({table_key(name) for name in table.reads(setting.library)}))
     else:
         detail = Detail(table, setting, Days())
         source = digest(detail.joined(), *detail.conditions(), timezone if table.event_time else "")
-    return Logic(key=key, source=source, fields=fields)
+    condition = sql.parse_expression(table.filter, dialect) if table.filter else exp.true()
+    filter_reads = _fields_read(condition, table, dialect)
+    return Logic(key=key, source=source, fields=fields, filter_reads=filter_reads)

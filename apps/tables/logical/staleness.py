@@ -16,6 +16,8 @@ class FieldLogic(Document):
     atomic_metric: tuple[str, str] | None = None
     business_filter: tuple[str, str] | None = None
     unit: tuple[str, str] | None = None
+    # Earlier fields that its expression may read, as DuckDB allows.
+    reads: tuple[str, ...] = ()
 
     @property
     def digests(self) -> tuple[str, ...]:
@@ -31,6 +33,8 @@ class Logic(Document):
     source: str
     # Without those of the key.
     fields: dict[str, FieldLogic]
+    # The fields that the filter may read.
+    filter_reads: tuple[str, ...] = ()
 
     def overlaid(self, new: "Logic", names: Collection[str]) -> "Logic":
         """A partition's, after `new` has written these fields of it."""
@@ -56,13 +60,14 @@ class Tick:
 def staleness(current: Logic, written: Logic) -> Stale | None:
     if written.key != current.key:
         return Stale(tuple(current.fields), _("The key has changed."))
-    if written.source != current.source:
+    altered: set[str] = set()
+    for name, field in current.fields.items():
+        old = written.fields.get(name)
+        if (old and old.digests != field.digests) or altered.intersection(field.reads):
+            altered.add(name)
+    if written.source != current.source or altered.intersection(current.filter_reads):
         return Stale(tuple(current.fields), _("The source has changed."))
-    changed = tuple(
-        name
-        for name, field in current.fields.items()
-        if name not in written.fields or written.fields[name].digests != field.digests
-    )
+    changed = tuple(n for n in current.fields if n in altered or n not in written.fields)
     return Stale(changed) if changed else None
 
 
