@@ -2,21 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import PurePath
 
 from apps.lineage.models import LONGEST_NAME
 from apps.params.value_parts import parse_value
-from apps.sources.models import WAREHOUSE, DataSource
+from apps.sources.defaults import database_of, without_defaults
+from apps.sources.models import DataSource
 from apps.studio.plans import Node, Plan
 from apps.studio.tables import Name, Part
 
-_DEFAULT_SCHEMAS = {
-    "duckdb": "main",
-    "sqlite": "main",
-    "postgres": "public",
-    "redshift": "public",
-    "tsql": "dbo",
-}
 _TEMPORARY_SCHEMAS = {"duckdb": "temp", "sqlite": "temp", "postgres": "pg_temp"}
 _PLACEHOLDER = re.compile(r"\$\{([^}]*)\}|\$\[[^\]]*\]")
 _PLAIN_VALUE = re.compile(r"[\w.]{1,200}")
@@ -34,14 +27,6 @@ def fixed_values(node: Node, plan: Plan) -> dict[str, str]:
     }
 
 
-def database_of(source: DataSource) -> str:
-    """The database that a name without one means."""
-    if source.is_warehouse:
-        return WAREHOUSE
-    url = str(source.connection.get("url", "")).partition("://")[2].partition("?")[0]
-    return str(source.connection.get("database") or PurePath(url.partition("/")[2]).name)
-
-
 def spell(name: Name, source: DataSource, values: Mapping[str, str]) -> str | None:
     """Without the default database and schema. None for a table of the temporary schema."""
     dialect, database = source.dialect, database_of(source)
@@ -50,15 +35,9 @@ def spell(name: Name, source: DataSource, values: Mapping[str, str]) -> str | No
         for part in name
         for piece in _filled(part, values)
     ]
-    default_schema = _DEFAULT_SCHEMAS.get(dialect)
-    # In PostgreSQL, a.b is always a schema's table; elsewhere `a` may be the database.
-    fewest = 3 if default_schema and dialect != "duckdb" else 2
-    if len(parts) >= fewest and parts[0] == _in_dialect_case(database, True, dialect):
-        del parts[0]
+    parts = list(without_defaults(parts, dialect, _in_dialect_case(database, True, dialect)))
     if len(parts) > 1 and parts[0] == _TEMPORARY_SCHEMAS.get(dialect):
         return None
-    if len(parts) == 2 and parts[0] == default_schema:
-        del parts[0]
     return ".".join(parts)[:LONGEST_NAME]
 
 

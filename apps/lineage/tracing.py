@@ -13,8 +13,9 @@ from django.db.models import F
 from apps import statements
 from apps.documents import digest_of
 from apps.lineage.models import Trace, Use
-from apps.lineage.names import database_of, fixed_values, spell
+from apps.lineage.names import fixed_values, spell
 from apps.params.template import Template
+from apps.sources.defaults import database_of
 from apps.sources.models import DataSource
 from apps.studio.models import Code, Task
 from apps.studio.plans import Node, Plan, load_plans

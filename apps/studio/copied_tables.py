@@ -30,13 +30,14 @@ def give_own_tables(user: User, project: Project, copies: Sequence[Task]) -> Non
     ]
     if not tables:
         return
-    taken = set(Defined(project.pk).makers)
+    defined = Defined(project.pk)
+    taken = set(defined.makers)
     renamed: dict[int | None, dict[str, str]] = {}
     for source_id, old in tables:
         *schema, own = name_parts(old)
         names = (written_name([*schema, own + suffix]) for suffix in _suffixes())
-        new = next(name for name in names if (source_id, table_key(name)) not in taken)
-        taken.add((source_id, table_key(new)))
+        new = next(name for name in names if defined.place(source_id, name) not in taken)
+        taken.add(defined.place(source_id, new))
         renamed.setdefault(source_id, {}).setdefault(table_key(old), name_parts(new)[-1])
     dialects = {each.pk: each.dialect for each in DataSource.objects.usable_in(project.pk)}
     for source_id, own_names in renamed.items():

@@ -6,7 +6,7 @@ to either shows as a change to the task, and a version freezes both.
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from django.db.models import TextField
@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from apps.documents import as_json
 from apps.params.template import compile_script
+from apps.sources.defaults import database_of, without_defaults
 from apps.sources.models import DataSource
 from apps.studio.models import Task, Workflow
 from apps.studio.schedules.windows import Window
@@ -23,7 +24,10 @@ from apps.studio.tables import tables_used
 from apps.tables.kinds import DEFINED_KINDS
 from apps.tables.library import Dataset, Library, Period, Shared, Shelves
 from apps.tables.models import SharedObject
-from apps.tables.names import table_key, written_name
+from apps.tables.names import name_parts, written_name
+
+# A data source, and a table in it.
+Place = tuple[int | None, str]
 
 _FROM = re.compile(r"\bfrom\b", re.I)
 
@@ -72,13 +76,20 @@ class Defined:
         return {source.name: source.pk for source in self._sources.values()}
 
     @cached_property
-    def makers(self) -> dict[tuple[int | None, str], list[Task]]:
-        found: dict[tuple[int | None, str], list[Task]] = {}
+    def makers(self) -> dict[Place, list[Task]]:
+        found: dict[Place, list[Task]] = {}
         for task, settings in self.settings.items():
             if settings.table:
-                key = settings.source_id, table_key(settings.table.name)
-                found.setdefault(key, []).append(task)
+                place = self.place(settings.source_id, settings.table.name)
+                found.setdefault(place, []).append(task)
         return found
+
+    def place(self, source_id: int | None, name: str) -> Place:
+        """The same for `people` and `main.people`."""
+        parts: Sequence[str] = name_parts(name.lower())
+        if len(parts) > 1 and (source := self._sources.get(source_id)):
+            parts = without_defaults(parts, source.dialect, database_of(source).lower())
+        return source_id, ".".join(parts)
 
     @cached_property
     def _scheduled(self) -> set[int]:
@@ -87,7 +98,7 @@ class Defined:
 
     def maker(self, reader: Task, source_id: int | None, name: str) -> Task | None:
         """Of several drafts of one table, as after a copy: the nearest, or the submitted one."""
-        rivals = [t for t in self.makers.get((source_id, table_key(name)), ()) if t != reader]
+        rivals = [t for t in self.makers.get(self.place(source_id, name), ()) if t != reader]
         return min(
             rivals,
             key=lambda task: (task.workflow_id != reader.workflow_id, not task.submitted_in_id),

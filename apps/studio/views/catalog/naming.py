@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Any
 
+from apps.sources.defaults import DEFAULT_SCHEMAS
 from apps.sources.models import DataSource
 
-_DEFAULT_SCHEMAS = {"duckdb": "main", "sqlite": "main", "postgres": "public", "redshift": "public"}
 # For the dialects whose reserved words sqlglot does not list.
 _OFTEN_RESERVED = (
     "add alter authorization between binary by commit cross current_date current_time "
@@ -18,7 +18,7 @@ def default_schema(source: DataSource) -> str:
     """Its tables need no qualifier. Empty where that is not known."""
     if source.kind == "mysql":
         return str(source.target(development=True).settings.get("database", ""))
-    return _DEFAULT_SCHEMAS.get(source.dialect, "")
+    return DEFAULT_SCHEMAS.get(source.dialect, "")
 
 
 @cache
