@@ -75,6 +75,8 @@ class SubmittedTable:
         self, dates: Collection[date], today: date, globals_: Mapping[str, Parameter]
     ) -> list[date]:
         """Past partitions that would get today's rows, as the source is not filtered by date."""
+        from apps.tables.logical.selects import Days, Detail
+
         table = self.table
         picks_rows = [table.from_, table.filter]
         picks_rows += (
@@ -83,7 +85,7 @@ class SubmittedTable:
         is_dated = (
             table.is_summary
             or table.event_time
-            or table.from_ in self.node.settings.library.logical_tables
+            or Detail(table, self.setting, Days()).reads_own_date
             or self._dated_names(picks_rows, globals_)
         )
         # Yesterday's is the partition that today's rows belong in.
@@ -96,7 +98,11 @@ class SubmittedTable:
         if not table.event_time:
             message = _("Only an event fact table can be backfilled in one instance.")
             raise Refused(Problem(message, name="one_instance"))
-        parts = [(field.name, field.expression) for field in table.fields if not field.paused]
+        parts = [
+            (field.name, field.expression)
+            for field in table.fields
+            if not field.paused or field.name == table.event_time
+        ]
         parts += ((join.table, f"{join.table} {join.condition}") for join in table.joins)
         parts += [
             (table.from_,) * 2,

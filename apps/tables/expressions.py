@@ -74,7 +74,14 @@ def _parsed(text: str, dialect: str) -> exp.Expr:
     tree = trees[0] if len(trees) == 1 else None
     if tree is None or isinstance(tree, exp.Star):
         raise Refused(_("Write one expression here, with no AS and no semicolon."))
-    return tree
+    return tree.transform(_with_score_cutoff) if dialect == "duckdb" else tree
+
+
+def _with_score_cutoff(node: exp.Expr) -> exp.Expr:
+    """sqlglot takes DuckDB's third argument for a wish to ignore letter case."""
+    if isinstance(node, exp.JarowinklerSimilarity) and node.args.get("case_insensitive"):
+        return exp.Anonymous(this="jaro_winkler_similarity", expressions=[*node.iter_expressions()])
+    return node
 
 
 def parse_type(text: str, dialect: str) -> exp.DataType:

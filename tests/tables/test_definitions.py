@@ -275,6 +275,10 @@ def test_a_summary_is_held_by_an_earlier_date_of_its_period(warehouse):
     [
         (fact(event_time=""), "Only an event fact table"),
         (fact(fields=fields("id", a="'${dt}'")), "a uses dt"),
+        (
+            fact(event_time="day", fields=["id", {**fields(day="'${dt}'")[0], "paused": True}]),
+            "day uses dt",
+        ),
         (fact(filter="city = '$[HH]'"), r"Filter uses \$\[HH\]"),
     ],
 )
@@ -303,3 +307,12 @@ def test_overwriting_history_from_an_undated_source_is_noticed(warehouse):
             warehouse.start("facts", day)
         warehouse.engine.pretend()
         assert warehouse.submitted("facts").overwrites_history(days, date(2024, 3, 4), {}) == risky
+
+
+def test_the_latest_partition_of_a_logical_table_is_an_undated_source(warehouse):
+    day, base = date(2024, 3, 1), fact("base", kind="dimension", event_time="")
+    for condition, risky in [("", []), ("ds = (select max(ds) from base)", [day])]:
+        warehouse.apply(base, fact(source="base", event_time="", filter=condition))
+        warehouse.start("facts", day)
+        warehouse.engine.pretend()
+        assert warehouse.submitted("facts").overwrites_history([day], date(2024, 4, 1), {}) == risky

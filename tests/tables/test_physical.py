@@ -180,3 +180,18 @@ def test_a_field_that_a_failed_run_dropped_is_stale_when_it_comes_back(warehouse
     assert [stale.fields for stale in warehouse.submitted("facts").stale().values()] == [
         ("amount",)
     ]
+
+
+def test_a_new_column_in_the_key_is_confirmed_as_attached_values_would_be_lost(anywhere):
+    anywhere.orders(*ORDERS)
+    risk = {"name": "risk", "attached": True, "type": "int"}
+    anywhere.apply(fact(fields=["id", risk]))
+    anywhere.write("facts", DAY)
+    anywhere.sql("update facts set risk = 9")
+    wider = fact(key=["id", "city"], fields=["id", "city", risk])
+    anywhere.apply(wider)
+    assert "loses the values of its attached" in anywhere.attempt("facts", DAY).error
+    assert anywhere.sql("select id, risk from facts") == [(1, 9)]
+    anywhere.apply(wider, confirm=True)
+    anywhere.write("facts", DAY)
+    assert anywhere.sql("select id, city, risk from facts") == [(1, "Oslo", None)]

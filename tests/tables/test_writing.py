@@ -348,3 +348,32 @@ def test_a_bare_ds_picks_the_partition_of_a_joined_table(warehouse):
     for name in "ab":
         warehouse.write(name, "2024-03-02")
         assert warehouse.sql(f"select seen from {name}") == [("2024-03-01",)]
+
+
+def test_a_logical_source_is_read_by_date_under_its_full_name(anywhere):
+    kind, days = anywhere.source.kind, ("2024-03-01", "2024-03-02")
+    schema = {"duckdb": "main", "postgresql": "public"}.get(kind)
+    full_name = f"{schema or anywhere.source.connection['database']}.people"
+    anywhere.orders((1, "2024-03-01 10:00:00", "Oslo", 5))
+    people = fact("people", kind="dimension", event_time="")
+    anywhere.apply(people, fact(source=full_name, event_time=""))
+    for day in days:
+        anywhere.write("people", day)
+    anywhere.write("facts", days[0])
+    assert anywhere.sql("select id from facts") == [(1,)]
+    assert anywhere.submitted("facts").node.parents == (anywhere.engine.task("people").pk,)
+
+
+def test_dimensions_joined_on_each_others_date_are_read_at_the_business_date(warehouse):
+    warehouse.orders((1, "2024-03-01 10:00:00", "Oslo", 5))
+    joins = [
+        {"table": "people", "alias": "a", "condition": "a.id = orders.id"},
+        {"table": "people", "alias": "b", "condition": "b.id = a.id and b.ds = a.ds"},
+    ]
+    close = "jaro_winkler_similarity(a.city, 'OSLO', 0.9)"
+    joined = fact(joins=joins, fields=fields(id="orders.id", city="b.city", close=close))
+    warehouse.apply(fact("people", kind="dimension", event_time=""), joined)
+    for day in ("2024-03-01", "2024-03-02"):
+        warehouse.write("people", day)
+    warehouse.write("facts", "2024-03-01")
+    assert warehouse.sql("select id, city, close from facts") == [(1, "Oslo", 0)]

@@ -10,13 +10,13 @@ from django.utils.translation import gettext as _
 from apps.tables.logical.table import Table
 from apps.tables.models import Approval
 
-# Approves any narrowing or takeover, but no dropped column.
+# Approves any change but a dropped column.
 ANY_CONVERSION = "convert"
 
 
 @dataclass(frozen=True)
 class Change:
-    action: Literal["create", "adopt", "add", "widen", "narrow", "drop"]
+    action: Literal["create", "adopt", "add", "rekey", "widen", "narrow", "drop"]
     # A column, or for the first two actions the table.
     name: str
     old: str = ""
@@ -24,7 +24,7 @@ class Change:
 
     @property
     def needs_confirming(self) -> bool:
-        return self.action in ("adopt", "narrow", "drop")
+        return self.action in ("adopt", "rekey", "narrow", "drop")
 
     @property
     def key(self) -> str:
@@ -39,6 +39,10 @@ class Change:
             "create": _("Create the table {name}."),
             "adopt": _("Take over the table {name}, which this project did not make."),
             "add": _("Add the column {name} as {new}."),
+            "rekey": _(
+                "Add the column {name} to the key. Older partitions lack it, so writing one "
+                "again loses the values of its attached and paused fields."
+            ),
             "widen": _("Widen the column {name} from {old} to {new}."),
             "narrow": _("Change the column {name} from {old} to {new}, which may lose values."),
             "drop": _("Drop the column {name}, with its values in every partition."),

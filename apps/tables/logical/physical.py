@@ -76,9 +76,12 @@ class Survey:
         declared = {column.name for column in self.table.columns if column.type} | {DS}
         inferred = {column.name for column in self.table.computed} - declared
         left = dict(self.existing)
+        # Kept values find their new rows by the key.
+        keeps_values = any(folded(name, self.dialect) in left for name in self.table.preserved)
         for name, new in self.wanted.items():
             if not (found := left.pop(folded(name, self.dialect), None)):
-                yield Change("add", name, new=new)
+                is_matched_by = keeps_values and name in self.table.key_names
+                yield Change("rekey" if is_matched_by else "add", name, new=new)
             elif name in declared or name in inferred:
                 convert = self._to_declared if name in declared else self._to_inferred
                 if change := convert(name, found[1], new):
@@ -141,7 +144,7 @@ class Survey:
             if self.dialect == "mysql":
                 return f"{alter} ENGINE = InnoDB, COMMENT = '{self.mark}'"
             return f"COMMENT ON TABLE {self._target} IS '{self.mark}'"
-        if change.action == "add":
+        if change.action in ("add", "rekey"):
             return f"{alter} ADD COLUMN {column_sql(change.name, change.new, self.dialect)}"
         if change.action == "drop":
             return f"{alter} DROP COLUMN {name}"

@@ -113,17 +113,22 @@ class Detail:
             query = query.join(sql.table(name, alias), on=condition, join_type=join.kind)
         return query
 
+    @property
+    def reads_own_date(self) -> bool:
+        """Whether its source is a logical table, of which we pick the partition."""
+        name, alias = self.table.sources[0]
+        # Events are picked by their own time, from whichever partition holds them.
+        by_partition = (
+            self.library.snapshot_tables if self.table.event_time else self.library.logical_tables
+        )
+        return name in by_partition and not self._picks_partition(alias)
+
     def conditions(self) -> Iterator[exp.Expr]:
         table = self.table
         if table.filter:
             yield sql.parse_expression(table.filter, self.dialect)
-        name, alias = table.sources[0]
-        # Events are picked by their own time, from whichever partition holds them.
-        by_partition = (
-            self.library.snapshot_tables if table.event_time else self.library.logical_tables
-        )
-        if name in by_partition and not self._picks_partition(alias):
-            yield column(DS, alias).eq(self.ds())
+        if self.reads_own_date:
+            yield column(DS, table.sources[0][1]).eq(self.ds())
         if table.event_time:
             # A range, so that an index serves. The session's zone is the workflow's.
             bounds = [self.days.first, exp.Add(this=self.days.last, expression=_days(1))]
@@ -163,10 +168,14 @@ class Detail:
         )
 
     def _ties_to_a_join(self, day: exp.Column, alias: str) -> bool:
-        """`joined.ds = main.ds` picks the joined table's partition, but not the main table's."""
+        """`later.ds = earlier.ds` picks the later table's partition, but not the earlier one's."""
         compared = day.find_ancestor(exp.Predicate)
         others = compared.find_all(exp.Column) if compared else ()
-        return alias == self.table.sources[0][1] and any(o.table != day.table for o in others)
+        aliases = [each for _name, each in self.table.sources]
+        if alias == aliases[0]:
+            return any(other.table != day.table for other in others)
+        joined_later = {each.lower() for each in aliases[aliases.index(alias) + 1 :]}
+        return any(o.name.lower() == DS and o.table.lower() in joined_later for o in others)
 
 
 def _is_count(value: exp.Expr) -> bool:
