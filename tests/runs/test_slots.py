@@ -1,5 +1,7 @@
 """Dependencies across workflows and cycles."""
 
+import html
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -124,6 +126,19 @@ def test_a_switched_off_slot_blocks_until_released(engine, clock, waits_first, r
         engine.trigger("up", SLOT)
     engine.pretend()
     assert state(run) == "succeeded"
+
+
+def test_the_backfill_offered_for_a_missed_slot_leaves_out_what_has_run(engine, clock, visit):
+    pair(engine)
+    switch_off(engine)
+    clock.reach("2024-03-02 02:00")
+    client = visit("admin")
+    page = client.get(f"/p/{engine.project.name}/runs/{downstream_run(engine).pk}/").text
+    offered = html.unescape(re.search(r'href="([^"]*backfills/new/\?task[^"]*from=[^"]*)', page)[1])
+    assert "Start 1 instance" in client.get(offered).text
+    engine.trigger("up", SLOT)
+    engine.pretend()
+    assert "Start 1 instance" not in client.get(offered).text
 
 
 def test_a_waiter_follows_a_slot_whose_time_is_moved(engine, clock):

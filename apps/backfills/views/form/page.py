@@ -44,7 +44,10 @@ def new_backfill(request: HttpRequest, project: str) -> HttpResponse:
         return pick_for_backfill(request, project)
     subject = load_subject(request, project)
     first, last = request.GET.get("from", ""), request.GET.get("to", "")
-    form = BackfillForm.untouched(subject.zone, key=uuid4().hex, first=first, last=last or first)
+    slots = {"slots": "open"} if request.GET.get("slots") == "open" else {}
+    form = BackfillForm.untouched(
+        subject.zone, key=uuid4().hex, first=first, last=last or first, **slots
+    )
     filled = Filled(signed_in(request), subject, form)
     return render(request, PAGE, _context(request, filled, filled.preview()))
 

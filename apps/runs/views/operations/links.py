@@ -40,11 +40,12 @@ def first_line(text: str | None) -> str:
 def backfill_url(
     project: str, workflow: Workflow, first: datetime, last: datetime, task_id: int | None = None
 ) -> str:
-    """The backfill form, filled in with the business dates of these plan times."""
+    """The backfill form, for what is missing or failed on these plan times' business dates."""
     query: dict[str, object] = {"task": task_id} if task_id else {"workflow": workflow.pk}
     for name, plan_time in (("from", first), ("to", last)):
         era = workflow.timeline.era_for(plan_time)
         query[name] = business_date(plan_time, era.timezone if era else "UTC")
+    query["slots"] = "open"
     return f"{reverse('new_backfill', args=[project])}?{urlencode(query)}"
 
 
