@@ -15,6 +15,7 @@ from apps.projects.parameters import by_name, global_scope
 from apps.projects.secrets import store_secret
 from apps.runs.creation import new_run, store_runs
 from apps.runs.models import Run, Trigger
+from apps.runs.reruns import schedule_values
 from apps.runs.snapshots import take_snapshot
 from apps.studio.compiler import Compiler
 from apps.studio.models import Workflow
@@ -53,6 +54,9 @@ def trigger_run(
     )
     # Only a chosen time stands for a slot, never a click that happens to fall on one.
     tick = workflow.timeline.tick_at(plan_time) if plan_time else None
+    if tick:
+        # What waits for the slot expects what its scheduled run would have made.
+        given = list(by_name([*schedule_values(plan), *given]).values())
     run = new_run(
         project_id=workflow.project_id,
         workflow_id=workflow.pk,

@@ -180,3 +180,21 @@ def test_a_log_that_grows_out_of_sight_draws_only_a_screenful(page, name):
         }"""
     )
     assert 0 < drawn < 500
+
+
+def test_the_trigger_dialog_shows_the_schedules_values_at_a_slot(page, server, name):
+    params = [{"name": "city", "value": "Oslo"}, {"name": "shop", "value": "north"}]
+    inherited = [{"name": each["name"], "inherited": True} for each in params]
+    task = shell("load", "echo ${city} ${shop}", params=inherited)
+    values = {"city": "Lima", "shop": "south"}
+    schedule = {"kind": "daily", "at": "02:00", "values": values}
+    server.apply(name, flow("sales", task, params=params, schedule=schedule))
+    page.goto(f"/p/{name}/workflows/")
+    page.get_by_role("button", name="Trigger").click()
+    dialog = page.locator(".trigger-dialog")
+    city, shop = (dialog.locator(f"[name='value.{each}']") for each in values)
+    shop.fill("west")
+    for plan_time, shown in ("2024-03-01 02:00", "Lima"), ("2024-03-01 03:00", "Oslo"):
+        dialog.locator("[name=plan_time]").fill(plan_time)
+        expect(city).to_have_value(shown)
+    expect(shop).to_have_value("west")

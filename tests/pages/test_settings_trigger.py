@@ -100,3 +100,24 @@ def test_a_plan_time_in_a_repeated_hour_reads_back(hour):
 def test_roles(visit, orders):
     assert visit("viewer").post(url(orders)).status_code == 403
     assert visit("outsider").get(url(orders)).status_code == 404
+
+
+def test_a_run_at_a_slot_starts_from_the_schedules_values(visit, engine):
+    params = [{"name": "city", "value": "Oslo"}]
+    load = shell("load", "echo ${city}", params=[{"name": "city", "inherited": True}])
+    schedule = {"kind": "daily", "at": "02:00", "values": {"city": "Lima"}}
+    engine.apply(flow("orders", load, params=params, schedule=schedule))
+    client, address, slot = visit("operator"), url(engine.workflow("orders")), "2024-03-01 02:00"
+    assert 'name="value.city" value="Oslo"' in client.get(address).text
+    assert 'name="value.city" value="Lima"' in client.get(address, {"plan_time": slot}).text
+    for typed in (
+        {"plan_time": slot, "value.city": "Lima", "default.city": "Lima"},
+        {"plan_time": slot, "value.city": "Oslo", "default.city": "Lima"},
+        {"plan_time": "2024-03-01 02:01", "value.city": "Oslo", "default.city": "Oslo"},
+    ):
+        for _sent_twice in range(2):
+            client.post(address, typed | {"newest_run": 0})
+        engine.work()
+    runs = Run.objects.order_by("pk")
+    logs = [run.instances.get().attempt.log.get().text for run in runs]
+    assert logs == ["Lima\n", "Oslo\n", "Oslo\n"]

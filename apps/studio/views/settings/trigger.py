@@ -88,7 +88,8 @@ def _trigger_once(
     for run in since.filter(workflow=workflow, trigger=Trigger.MANUAL, created_by=user):
         was_now = abs((run.created_at - run.plan_time).total_seconds()) < 5
         same_time = run.plan_time == plan_time if plan_time else was_now
-        if same_time and {each["name"]: each.get("value") for each in run.given} == values:
+        typed = {each["name"]: each.get("value") for each in run.given if not each.get("authored")}
+        if same_time and typed == values:
             return run
     return trigger_run(user=user, workflow=workflow, plan_time=plan_time, values=values)
 
@@ -100,13 +101,26 @@ def _reading(workflow: Workflow, typed: str) -> dict[str, Any]:
         plan_time = read_plan_time(typed, zone, PLAN_TIME)
     except Refused as refusal:
         return {"zone": zone, "time_error": str(refusal)}
+    tick = workflow.timeline.tick_at(plan_time) if plan_time else None
     return {
         "zone": zone,
         "is_scheduled": settings.schedule is not None,
-        "tick": workflow.timeline.tick_at(plan_time) if plan_time else None,
+        "tick": tick,
+        "starting_values": _starting_values(workflow, is_slot=tick is not None),
         "is_future": plan_time is not None and plan_time > now,
         "business_date": business_date(plan_time or now, zone),
     }
+
+
+def _starting_values(workflow: Workflow, is_slot: bool) -> dict[str, str]:
+    """Of the parameters that the schedule sets: its values at a slot, else their defaults."""
+    schedule = submitted_settings(workflow).schedule
+    if not (workflow.version_id and schedule and schedule.values):
+        return {}
+    offers = given.offers(
+        load_plan(workflow.version_id), global_scope(workflow.project_id), schedule.values
+    )
+    return {o.name: o.value if is_slot else o.default for o in offers if o.name in schedule.values}
 
 
 def _dialog(
@@ -118,9 +132,12 @@ def _dialog(
 ) -> HttpResponse:
     context: dict[str, Any] = _reading(workflow, typed) | {"workflow": workflow, "typed": typed}
     if workflow.version_id:
-        offers = given.offers(
-            load_plan(workflow.version_id), global_scope(workflow.project_id), values
-        )
+        plan, globals_ = load_plan(workflow.version_id), global_scope(workflow.project_id)
+        starts = context.get("starting_values", {})
+        offers = [
+            replace(offer, default=starts.get(offer.name, offer.default))
+            for offer in given.offers(plan, globals_, {**starts, **values})
+        ]
         shown = {PLAN_TIME, *(offer.field for offer in offers)}
         context |= {
             "offers": [(o, [p.message for p in problems if p.name == o.field]) for o in offers],
