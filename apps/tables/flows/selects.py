@@ -24,6 +24,9 @@ from apps.tables.names import name_parts
 RANK = "dateloom_rank"
 # Each column of a result by its name: its value and its family.
 Values = dict[str, tuple[exp.Expr, Family]]
+# Window functions whose answer depends on the rows' order: by position, or over a frame.
+_BY_POSITION = (exp.RowNumber, exp.Ntile, exp.Lag, exp.Lead)
+_BY_FRAME = (exp.FirstValue, exp.LastValue, exp.NthValue, exp.ArrayAgg, exp.GroupConcat)
 
 
 def compile_step(step: steps.AnyStep, inputs: Sequence[Rows], setting: Setting) -> Result:
@@ -114,7 +117,12 @@ def _as_they_are(rows: Rows, names: Iterable[str]) -> Values:
 
 def _projected(rows: Rows, values: Values) -> Result:
     """The same rows, in the same order, with other columns."""
-    kept = {v.name: name for name, (v, _family) in values.items() if isinstance(v, exp.Column)}
+    # With a qualifier, it is a member of a struct.
+    kept = {
+        value.name: name
+        for name, (value, _family) in values.items()
+        if isinstance(value, exp.Column) and not value.table
+    }
     order, keys = [], []
     for number, key in enumerate(rows.result.order, 1):
         if not (name := kept.get(key.column)):
@@ -129,6 +137,43 @@ def _of_one_row(rows: Rows, text: str, field: str) -> tuple[exp.Expr, Family]:
     if sql.aggregates(value):
         raise fault(field, _("This sums up many rows. Use an Aggregate step for it."))
     return value, family
+
+
+def _follow_order(value: exp.Expr, rows: Rows) -> None:
+    """Give a Sort step's order to each OVER that needs one and has none."""
+    for window in sql.own_nodes(value) if rows.result.order else ():
+        if not isinstance(window, exp.Window) or window.args.get("order"):
+            continue
+        call, frame = window.this, window.args.get("spec")
+        while isinstance(call, exp.IgnoreNulls | exp.RespectNulls | exp.Filter):
+            call = call.this
+        if not frame and isinstance(call, _BY_FRAME):
+            # With an order, the frame would otherwise end at the current row.
+            ends = {"start_side": "PRECEDING", "end_side": "FOLLOWING"}
+            frame = exp.WindowSpec(kind="ROWS", start="UNBOUNDED", end="UNBOUNDED", **ends)
+            window.set("spec", frame)
+        if isinstance(call, _BY_POSITION) or (frame and frame.text("kind").upper() == "ROWS"):
+            window.set("order", _window_order(rows))
+
+
+def _window_order(rows: Rows) -> exp.Order | None:
+    if rows.dialect != "mysql":
+        return ordering(rows.result.order)
+    # Where there is a frame, sqlglot does not put NULL last for MySQL.
+    keys = []
+    for key in rows.result.order:
+        is_null, desc = column(key.column).is_(exp.Null()), key.descending or None
+        keys.append(exp.Ordered(this=is_null, nulls_first=True))
+        keys.append(exp.Ordered(this=column(key.column), desc=desc, nulls_first=not desc))
+    return exp.Order(expressions=keys)
+
+
+def _qualify_windows(value: exp.Expr, rows: Rows) -> None:
+    """Inside OVER, MariaDB prefers a new column to the input's column of the same name."""
+    for node in sql.own_nodes(value) if rows.dialect == "mysql" else ():
+        is_inputs = isinstance(node, exp.Column) and node.name in rows.columns
+        if is_inputs and node.find_ancestor(exp.Window):
+            node.set("table", sql.identifier(rows.alias))
 
 
 def _input(step: steps.Input, setting: Setting) -> Result:
@@ -162,6 +207,8 @@ def _derive(step: steps.Derive, rows: Rows) -> Result:
     values = _as_they_are(rows, rows.columns)
     for index, each in enumerate(step.columns):
         value = _of_one_row(rows, each.expression, f"columns[{index}].expression")
+        _follow_order(value[0], rows)
+        _qualify_windows(value[0], rows)
         values[rows.spelling(each.name) or each.name] = value
     return _projected(rows, values)
 
@@ -253,6 +300,7 @@ def _aggregate(step: steps.Aggregate, rows: Rows) -> Result:
     for index, each in enumerate(step.columns):
         field = f"columns[{index}].expression"
         values[each.name] = value = rows.expression(each.expression, field)
+        _qualify_windows(value[0], rows)
         if not _sums_up(value[0], {*groups}, rows):
             message = _("Put each column inside a function such as SUM or COUNT, or group by it.")
             raise fault(field, message)
@@ -269,11 +317,11 @@ def _sums_up(value: exp.Expr, groups: set[str], rows: Rows) -> bool:
 
 
 def _deduplicate(step: steps.Deduplicate, rows: Rows) -> Result:
-    if not step.by:
+    if not (step.by or rows.hidden):
         query = rows.select(*map(column, rows.columns)).distinct()
-        return Result(query, rows.columns, () if rows.hidden else rows.result.order)
-    keys = [column(rows.find(name, "by")) for name in step.by]
-    order = ordering(rows.keys(step.order) or rows.result.order)
+        return Result(query, rows.columns, rows.result.order)
+    keys = [column(rows.find(name, "by")) for name in step.by or rows.columns]
+    order = ordering(rows.keys(step.order if step.by else ()) or rows.result.order)
     rank = exp.Window(this=exp.RowNumber(), partition_by=keys, order=order)
     ranked = sql.subquery(rows.select("*", named(rank, RANK)), "ranked")
     query = exp.select(*map(column, [*rows.columns, *rows.hidden])).from_(ranked)
