@@ -16,12 +16,11 @@ from apps.tables import expressions as sql
 from apps.tables.aside import TRIES, asking_aside
 from apps.tables.describing import Ask, column_sql, folded, quoted
 from apps.tables.flows.dataflow import Dataflow
-from apps.tables.flows.families import family_of_type
 from apps.tables.flows.graph import Graph
 from apps.tables.flows.shifting import Shifted
 from apps.tables.flows.steps import Output
+from apps.tables.flows.widening import type_for
 from apps.tables.logical.changes import Change
-from apps.tables.logical.column_types import common_type, shape_of
 from apps.tables.names import FLOW_MARK
 
 SHAPE = "dateloom_shape"
@@ -112,8 +111,16 @@ class _Table:
         if not self.existing:
             yield Change("create", self.output.table)
             return
+        # PostgreSQL would take another letter case for another column.
+        spellings = {name.lower(): name for name in self.existing}
         for name, new in self.wanted.items():
             old = self.existing.get(folded(name, self.dialect))
+            if not old and (twin := spellings.get(name.lower())):
+                message = _(
+                    "Nothing was written: {name} is spelled {other} in {table}. "
+                    "Spell it the same way in both."
+                )
+                raise Failure(message.format(name=name, other=twin, table=self.output.table))
             if self.is_ours and not old:
                 yield Change("add", name, new=new)
             elif not old:
@@ -126,17 +133,14 @@ class _Table:
                 yield Change("widen", name, old, kind)
 
     def _type_for(self, name: str, old: str, new: str) -> str:
-        if common := common_type(old, new, self.dialect):
-            return common
-        before, after = (family_of_type(kind, self.dialect) for kind in (old, new))
-        if shape_of(old, self.dialect).is_exact or (before and after and before != after):
-            message = _(
-                "Nothing was written: {name} is {old} in {table}, and would now be {new}. "
-                "Convert it with CAST in a Derive step, or change the table."
-            )
-            old, new = (kind.partition(" COLLATE ")[0] for kind in (old, new))
-            raise Failure(message.format(name=name, old=old, new=new, table=self.output.table))
-        return old
+        if kind := type_for(old, new, self.dialect):
+            return kind
+        message = _(
+            "Nothing was written: {name} is {old} in {table}, and would now be {new}. "
+            "Convert it with CAST in a Derive step, or change the table."
+        )
+        old, new = (kind.partition(" COLLATE ")[0] for kind in (old, new))
+        raise Failure(message.format(name=name, old=old, new=new, table=self.output.table))
 
     def statements(self, change: Change) -> Iterator[str]:
         alter = f"ALTER TABLE {self.target}"
