@@ -1,7 +1,7 @@
 """A dataflow's steps, each compiled after those that it reads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from django.utils.translation import gettext as _
 from sqlglot import exp
@@ -50,11 +50,11 @@ class Graph:
             for problem in faults
         ]
 
-    def upstream(self, name: str) -> set[str]:
+    def upstream(self, name: str, without: Collection[str] = ()) -> set[str]:
         found: set[str] = set()
         waiting = [name]
         while waiting:
-            new = (self._steps.keys() & self._steps[waiting.pop()].inputs) - found
+            new = (self._steps.keys() & self._steps[waiting.pop()].inputs) - found - {*without}
             found |= new
             waiting += new
         return found
@@ -69,9 +69,19 @@ class Graph:
             return self.columns(step.inputs[0])
         return {}
 
-    def query(self, name: str, *, ordered: bool = True, with_keys: bool = False) -> exp.Select:
-        """All of a step's rows. `with_keys` keeps those of its order that are not columns."""
-        rows, needed = self.rows[name], self.upstream(name)
+    def query(
+        self,
+        name: str,
+        *,
+        ordered: bool = True,
+        with_keys: bool = False,
+        stored: Collection[str] = (),
+    ) -> exp.Select:
+        """All of a step's rows. `with_keys` keeps those of its order that are not columns.
+
+        The earlier steps in `stored` are read from tables, named by their aliases.
+        """
+        rows, needed = self.rows[name], self.upstream(name, without=stored)
         own = rows.result.query
         if isinstance(self._steps[name], steps.Output) and own == own.select("*", append=False):
             assert isinstance(own, exp.Select)

@@ -9,6 +9,7 @@ from apps.tables.flows.graph import Graph
 from apps.tables.flows.overlap import Overlap
 from apps.tables.flows.rows import in_order
 from apps.tables.flows.selects import on_business_date
+from apps.tables.flows.sharing import shared_steps
 from apps.tables.flows.steps import Output
 from apps.tables.logical.selects import Days
 from apps.tables.logical.writing import LOCK_SECONDS, Statements
@@ -29,6 +30,7 @@ class Writing:
     def __init__(self, graph: Graph, *, all_aside: bool = False) -> None:
         self.graph, self.dialect, self.outputs = graph, graph.dialect, graph.flow.outputs
         all_aside = all_aside or Overlap(graph).is_evident
+        self.shared = shared_steps(graph)
         # Rows are put aside only where they must be, as that writes them twice.
         self.aside = {
             output.name: f"dateloom_rows_{number}"
@@ -41,8 +43,10 @@ class Writing:
 
     def _statements(self) -> Statements:
         yield from self._take_turns()
-        for name, place in self.aside.items():
-            yield sql.temporary_table(place, self.graph.query(name, ordered=False, with_keys=True))
+        places = {name: self.graph.rows[name].alias for name in self.shared} | self.aside
+        for name, place in places.items():
+            rows = self.graph.query(name, ordered=False, with_keys=True, stored=self.shared)
+            yield sql.temporary_table(place, rows)
         for output in self.outputs:
             if output.mode == "replace":
                 yield from self._replace(output)
@@ -79,7 +83,7 @@ class Writing:
 
     def _rows(self, output: Output, *, ordered: bool) -> exp.Select:
         if not (place := self.aside.get(output.name)):
-            return self.graph.query(output.name, ordered=ordered)
+            return self.graph.query(output.name, ordered=ordered, stored=self.shared)
         rows = self.graph.rows[output.name]
         query = exp.select(*map(column, rows.columns)).from_(sql.table(place))
         return in_order(query, rows.result.order if ordered else ())
