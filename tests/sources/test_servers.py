@@ -7,6 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from apps.sources.drivers.support.mysql_times import words_outside_texts
 from apps.sources.session import QueryError
 from tests.databases import SERVERS, scratch_driver
 from tests.sources.sessions import run
@@ -110,11 +111,20 @@ class TestMySQL:
                 "select id from seen where date(at) = date_sub('2024-01-02', interval 1 day)": [
                     [0]
                 ],
+                "select id from seen where date(at) < date_sub('2024-07-01', interval 9 day)": [
+                    [0]
+                ],
+                "select id from seen where cast(at as date) <= '2024-01-01'": [[0]],
+                "select id from seen where date_format(at, '%Y%m%d') <= '20240101'": [[0]],
+                "select id from seen where '2024-01-01' >= date(at)": [[0]],
+                f"select count(s.at) n from seen s where day {both} having n > 1": [[2]],
+                "select cast(count(at) as char) from seen": [["2"]],
                 "select unix_timestamp('2024-01-01 00:00')": [[1704085200]],
                 "select count(*) from seen where at < now()": [[2]],
                 f"insert into seen select * from seen where id < 0 and day {both}": [],
                 f"update seen set at = now() where id < 0 and day {both}": [],
                 "create view days as select id, date(at) as day from seen": [],
+                "select id from days": [[0], [1]],
                 "create view again as select * from days": [],
                 "select id from again where day = '2024-01-01'": [[0]],
                 "select id from again where day = '2024-07-01'": [[1]],
@@ -131,6 +141,7 @@ class TestMySQL:
                 f"create table ids as select id from seen where at {both}",
                 "select date(at) from seen",
                 "select day from again",
+                "select * from days",
                 "select date(b) from (select a b from (select max(at) as a from seen) x) y",
                 "select extract(hour from at) from seen",
                 "select date(max(at)) from seen",
@@ -147,6 +158,22 @@ class TestMySQL:
             session.run("drop view again")
             chosen = session.run("set time_zone = '+00:00'; select at, hour(at) from seen limit 1")
             assert chosen.rows == [["2024-01-02 04:30:00", 4]]
+
+    def test_the_check_of_a_statement_leaves_its_answer_alone(self, tmp_path):
+        with opened("mysql", tmp_path, "America/New_York") as session:
+            session.use_offset_at(datetime(2024, 7, 2, tzinfo=UTC).timestamp())
+            session.follow_dates()
+            session.run("create table notes (id int)")
+            for script, rows in {
+                "insert into notes values (1), (2); select '2024-07-01', row_count()": [
+                    ["2024-07-01", 2]
+                ],
+                "do (select max(cast('x' as signed)) from notes); select @@warning_count > 0": [
+                    [1]
+                ],
+                "select `id`, '😀' as `face` from notes where day('2024-01-01') = id": [[1, "😀"]],
+            }.items():
+                assert session.run(script).rows == rows, script
 
     @pytest.mark.parametrize("zone", ["Europe/London", "Asia/Shanghai"])
     def test_following_dates_leaves_ordinary_sql_alone(self, tmp_path, zone):
@@ -198,3 +225,8 @@ class TestMySQL:
         (tmp_path / "n.csv").write_text("1\n")
         with pytest.raises(QueryError, match="LOCAL is switched off"):
             session.run(f"load data local infile '{tmp_path}/n.csv' into table plain")
+
+
+def test_no_text_is_looked_up_as_the_name_of_a_mysql_view():
+    code = """call a("it's", b, 'say "c', "/*.csv", `d`) /* e */"""
+    assert words_outside_texts(code) == ["a", "b", "call", "d"]

@@ -1,6 +1,7 @@
 """What MySQL code, in lower case, says about its dates and what it does with TIMESTAMP columns."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -22,6 +23,12 @@ CALENDAR = (
     r"|week|weekofyear|yearweek|month|monthname|quarter|year|cast|convert|left|substr|substring)"
     r"\s*\(|extract\s*\(\s*\w+\s+from\b)\s*"
 )
+# The rest of a call, after its opening bracket.
+ARGUMENTS = r"(?:[^()]++|\([^()]*+\))*+\)"
+DATE_OF = rf"(?!hour|time){CALENDAR}{ARGUMENTS}"
+ONLY_BOUNDS = re.compile(
+    rf"""{DATE_OF}\s*[<>]=?\s*{CALLS}(?:['"]|{NOW})|(?:['"]|{NOW})\s*[<>]=?\s*{DATE_OF}"""
+)
 # Copying one from a column or from the clock involves no zone.
 COMPARED = (
     r"{0}\s*(?:[<>=!]++(?!\s*(?:now|current_timestamp|values)\b)|[+-]"
@@ -29,16 +36,38 @@ COMPARED = (
     r"""|['")]\s*[<>=]+\s*{0}"""
 )
 TIMES_INSERTED = re.compile(r"\bvalues?\s*\(.*\d:\d\d", re.S)
-TEXT_OR_COMMENT = re.compile(r"'(?:[^'\\]++|\\.)*+'|(?:--\s|#)[^\n]*|/\*(?!!).*?\*/", re.S)
+TEXT_OR_COMMENT = re.compile(
+    r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|(?:--\s|#)[^\n]*|/\*(?!!).*?\*/""", re.S
+)
 ALL_COLUMNS = re.compile(r"into\s+\S+\s+values?\b")
+STAR = re.compile(r"(?:select|distinct|[,.])\s*\*")
+WORD = re.compile(r"(?<=`)[^`]+(?=`)|\b[^\W\d]\w*")
+# No name has a character beyond these, and the server refuses to compare names with one.
+NAME = re.compile(r"[\x01-\uffff]{1,64}")
+# As the server spells a view.
+END_OF_COLUMN = re.compile(r" as `([^`]+)`(?:,|(?= from ))")
 
 
 def words(code: str) -> list[str]:
-    return sorted(set(re.findall(r"(?<=`)[^`]+(?=`)|\b[^\W\d]\w*", code)))
+    return sorted(filter(NAME.fullmatch, set(WORD.findall(code))))
 
 
 def words_outside_texts(code: str) -> list[str]:
     return words(TEXT_OR_COMMENT.sub(" ", code))
+
+
+def without_unread_columns(view: str, code: str) -> str:
+    """A view's definition, less the columns that `code`, which includes it, names only there."""
+    if STAR.search(code) or re.search(r"\b(distinct|union|except|intersect)\b", view):
+        return view
+    uses = Counter(re.findall(r"\w+", code))
+    *columns, rest = END_OF_COLUMN.split(view.removeprefix("select "))
+    read = (
+        f"{value} as `{name}`"
+        for value, name in zip(columns[::2], columns[1::2], strict=True)
+        if uses[name] != 1 or not name.isidentifier() or "select " in value
+    )
+    return f"select {','.join(read)}{rest}"
 
 
 def written_moments(code: str, now: datetime) -> list[datetime]:
@@ -91,8 +120,10 @@ def with_aliases(columns: Collection[str], code: str) -> set[str]:
 
 def takes_apart(names: Collection[str], code: str, *, bounds_too: bool = True) -> bool:
     """Whether it takes a column's date or hour. `date(at) >= '…'` only bounds the rows."""
-    ending = "" if bounds_too else r"""(?!`?\s*\)\s*[<>]=?\s*['"])"""
-    return bool(names and re.search(CALENDAR + CALLS + _column(names) + ending, code))
+    if not names:
+        return False
+    code = code if bounds_too else ONLY_BOUNDS.sub(" ", code)
+    return bool(re.search(CALENDAR + CALLS + _column(names), code))
 
 
 def reads_text_as(names: Collection[str], code: str) -> bool:
@@ -105,4 +136,6 @@ def reads_text_as(names: Collection[str], code: str) -> bool:
 
 
 def _column(names: Collection[str]) -> str:
-    return rf"(?<![\w`])(?:[\w`]+\.)*`?(?:{'|'.join(map(re.escape, names))})(?!\w)`?"
+    """One of these columns, unless it is only counted."""
+    choice = "|".join(map(re.escape, names))
+    return rf"(?<![\w`.])(?<!count\()(?:[\w`]+\.)*`?(?:{choice})(?!\w)`?"

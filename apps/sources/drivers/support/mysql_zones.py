@@ -20,7 +20,9 @@ Run = Callable[..., list[Any]]
 
 SETS_ZONE = re.compile(r"set\b.*\btime_zone\s*:?=", re.I | re.S)
 # Any other statement in between, such as one that sets the offset, would change its answer.
-ABOUT_THE_LAST = re.compile(r"\b(row_count|found_rows)\s*\(|^show\s+(warnings|errors)|^get\s")
+ABOUT_THE_LAST = re.compile(
+    r"\b(row_count|found_rows)\s*\(|@@[\w.]*(warning|error)_count|^show\s+(warnings|errors)|^get\s"
+)
 # A TIMESTAMP reaches from 1970 to 2038. Those years and all beyond only stand for "always".
 YEARS = range(1971, 2038)
 # Where the clocks no longer change, an older date is a birthday or the like.
@@ -33,11 +35,13 @@ INSTANTS = (
     "select distinct lower(column_name) from information_schema.columns "
     "where data_type = 'timestamp' and lower(table_name) in %s"
 )
-DEFINITIONS = (
+VIEWS = (
     "select view_definition from information_schema.views where lower(table_name) in %(new)s "
-    "and (table_schema = database() or lower(table_schema) in %(all)s)",
+    "and (table_schema = database() or lower(table_schema) in %(all)s)"
+)
+ROUTINES = (
     "select routine_definition from information_schema.routines where lower(routine_name) in "
-    "%(new)s and (routine_schema = database() or lower(routine_schema) in %(all)s)",
+    "%(new)s and (routine_schema = database() or lower(routine_schema) in %(all)s)"
 )
 WEEK = timedelta(7)
 
@@ -96,8 +100,10 @@ class SessionZone:
         if self._offset is None or not self.follows_dates:
             return
         code = statement.text.lower()
-        if ABOUT_THE_LAST.search(code) and not re.search(times.WRITTEN, code):
-            return
+        if ABOUT_THE_LAST.search(code):
+            written = self._within_years(times.written_moments(code, datetime.now(self._wanted)))
+            if self._offsets_over(written) <= {self._offset}:
+                return
         needed = {self._usual} if READS_NO_ROWS.match(code) else self._offsets_needed(code)
         if len(needed) > 1:
             message = _(
@@ -152,12 +158,15 @@ class SessionZone:
     def _with_definitions(self, code: str) -> str:
         """The code, then that of every view and routine that it may use."""
         seen: set[str] = set()
-        while new := sorted(set(times.words_outside_texts(code)) - seen):
+        whole, scripts = code, [code]
+        views: list[str] = []
+        while new := sorted(set(times.words_outside_texts(whole)) - seen):
             seen.update(new)
             names = {"new": new, "all": sorted(seen)}
-            found = [row for query in DEFINITIONS for row in self._run(query, names)]
-            code = ";\n".join([code, *(text.lower() for (text,) in found if text)])
-        return code
+            views += [text.lower() for (text,) in self._run(VIEWS, names) if text]
+            scripts += [text.lower() for (text,) in self._run(ROUTINES, names) if text]
+            whole = ";\n".join([*scripts, *views])
+        return ";\n".join([*scripts, *(times.without_unread_columns(v, whole) for v in views)])
 
     def _instants_in(self, code: str) -> set[str]:
         """The TIMESTAMP columns of every table that it may name, and their aliases."""
