@@ -24,7 +24,7 @@ from apps.studio.tables import tables_used
 from apps.tables.kinds import DEFINED_KINDS
 from apps.tables.library import Dataset, Library, Period, Shared, Shelves
 from apps.tables.models import SharedObject
-from apps.tables.names import name_parts, written_name
+from apps.tables.names import name_parts, table_key, written_name
 
 # A data source, and a table in it.
 Place = tuple[int | None, str]
@@ -98,12 +98,18 @@ class Defined:
 
     def maker(self, reader: Task, source_id: int | None, name: str) -> Task | None:
         """Of several drafts of one table, as after a copy: the nearest, or the submitted one."""
-        rivals = [t for t in self.makers.get(self.place(source_id, name), ()) if t != reader]
+        makers = self.makers.get(self.place(source_id, name), ())
+        rivals = [t for t in makers if t != reader and not self._is_made_from(t, name)]
         return min(
             rivals,
             key=lambda task: (task.workflow_id != reader.workflow_id, not task.submitted_in_id),
             default=None,
         )
+
+    def _is_made_from(self, maker: Task, name: str) -> bool:
+        """`people` from `public.people` is another table, in a schema earlier on the path."""
+        table = self.settings[maker].table
+        return bool(table and table_key(table.name) != table_key(name) == table_key(table.from_))
 
     def in_step(self, task: Task, settings: TaskSettings) -> TaskSettings:
         definition = settings.definition

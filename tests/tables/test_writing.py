@@ -5,10 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from decimal import Decimal
 
+import pytest
+
 from apps.executors.execute import execute
 from apps.executors.job import StopSignal
 from apps.runs.attempts import finish_attempt
 from apps.runs.models import Slot
+from tests.databases import SERVERS
 from tests.tables.warehouse import atomic, fact, fields, metric, plan_time, summary
 
 CITIES = ["Oslo", "西安", "Lima", "Pune"]
@@ -364,6 +367,19 @@ def test_a_logical_source_is_read_by_date_under_its_full_name(anywhere):
     assert anywhere.submitted("facts").node.parents == (anywhere.engine.task("people").pk,)
 
 
+@pytest.mark.parametrize("anywhere", [k for k in SERVERS if k == "postgresql"], indirect=True)
+def test_a_table_is_not_taken_for_its_namesake_that_it_is_made_from(anywhere):
+    anywhere.orders((1, "2024-03-01 10:00:00", "Oslo", 5))
+    anywhere.sql("create table people as select * from orders")
+    anywhere.sql("create schema authorization current_user")
+    anywhere.apply(
+        fact("people", "public.people", kind="dimension", event_time=""),
+        fact(source="public.people"),
+    )
+    anywhere.write("facts", "2024-03-01")
+    assert anywhere.sql("select id from facts") == [(1,)]
+
+
 def test_dimensions_joined_on_each_others_date_are_read_at_the_business_date(warehouse):
     warehouse.orders((1, "2024-03-01 10:00:00", "Oslo", 5))
     joins = [
@@ -377,3 +393,41 @@ def test_dimensions_joined_on_each_others_date_are_read_at_the_business_date(war
         warehouse.write("people", day)
     warehouse.write("facts", "2024-03-01")
     assert warehouse.sql("select id, city, close from facts") == [(1, "Oslo", 0)]
+
+
+def test_a_dimension_takes_the_date_that_is_chosen_for_a_later_one(warehouse):
+    warehouse.orders((1, "2024-03-02 10:00:00", "Oslo", 5))
+    condition = "b.id = a.id and b.ds = a.ds and b.ds = '2024-03-01'"
+    joins = [
+        {"table": "people", "alias": "a", "condition": "a.id = orders.id"},
+        {"table": "people", "alias": "b", "kind": "inner", "condition": condition},
+    ]
+    joined = fact(joins=joins, fields=fields(id="orders.id", seen="a.ds"))
+    warehouse.apply(fact("people", kind="dimension", event_time=""), joined)
+    for day in ("2024-03-01", "2024-03-02"):
+        warehouse.write("people", day)
+    warehouse.write("facts", "2024-03-02")
+    assert warehouse.sql("select seen from facts") == [("2024-03-01",)]
+
+
+def test_a_paused_metric_may_have_another_type_than_its_column(anywhere):
+    day = "2024-03-01"
+    anywhere.orders((1, day, "Oslo", 0), (2, day, "Lima", 10), (3, day, "Pune", 0))
+
+    def write(expression, paused):
+        last = metric("last", "last") | {"paused": paused}
+        total = metric("total", "total") | {"paused": paused, "type": "decimal(9, 2)"}
+        atomics = {"n": "count(*)", "last": expression, "total": "coalesce(sum(amount), 0)"}
+        anywhere.apply(
+            fact(),
+            summary(metric("n", "n"), last, total),
+            atomic_metrics=[atomic(*each) for each in atomics.items()],
+        )
+        anywhere.write("daily", day)
+
+    anywhere.apply(fact())
+    anywhere.write("facts", day)
+    write("max(nullif(nullif(city, 'Lima'), 'Pune'))", paused=False)
+    anywhere.sql("delete from facts")
+    write("count(*)", paused=True)
+    assert anywhere.sql("select city from daily order by city") == [("Lima",), ("Oslo",)]

@@ -76,6 +76,11 @@ def typed(value: exp.Expr, declared: str, dialect: str) -> exp.Expr:
     return value if wanted.is_type(*exp.DataType.TEXT_TYPES) else exp.Cast(this=value, to=wanted)
 
 
+def _count_of_ds(condition: exp.Expr) -> int:
+    nodes = sql.own_nodes(condition)
+    return sum(isinstance(node, exp.Column) and node.name.lower() == DS for node in nodes)
+
+
 class Detail:
     """A dimension or a fact table."""
 
@@ -153,18 +158,28 @@ class Detail:
 
     def _picks_partition(self, alias: str) -> bool:
         """Whether the author's own conditions say which `ds` of this source to read."""
+        return any(not self._ties_to_a_join(day, alias) for day in self._mentions_of_ds(alias))
+
+    def _mentions_of_ds(self, alias: str) -> Iterator[exp.Column]:
         table = self.table
         # A bare `ds` is this source's, or else ambiguous, from its own join onwards.
         position = [each for _name, each in table.sources].index(alias)
         joins = table.joins[max(position - 1, 0) :]
         texts = filter(None, (table.filter, *(join.condition for join in joins)))
-        return any(
-            isinstance(node, exp.Column)
-            and node.name.lower() == DS
-            and node.table.lower() in (alias.lower(), "")
-            and not self._ties_to_a_join(node, alias)
+        return (
+            node
             for text in texts
             for node in sql.own_nodes(sql.parse_expression(text, self.dialect))
+            if isinstance(node, exp.Column)
+            and node.name.lower() == DS
+            and node.table.lower() in (alias.lower(), "")
+        )
+
+    def _has_own_date(self, alias: str) -> bool:
+        """Whether a condition sets its `ds` to something other than another `ds`."""
+        return any(
+            isinstance(day.parent, exp.EQ) and _count_of_ds(day.parent) == 1
+            for day in self._mentions_of_ds(alias)
         )
 
     def _ties_to_a_join(self, day: exp.Column, alias: str) -> bool:
@@ -174,7 +189,9 @@ class Detail:
         aliases = [each for _name, each in self.table.sources]
         if alias == aliases[0]:
             return any(other.table != day.table for other in others)
-        joined_later = {each.lower() for each in aliases[aliases.index(alias) + 1 :]}
+        # One that has a date of its own passes it back.
+        after = aliases[aliases.index(alias) + 1 :]
+        joined_later = {each.lower() for each in after if not self._has_own_date(each)}
         return any(o.name.lower() == DS and o.table.lower() in joined_later for o in others)
 
 

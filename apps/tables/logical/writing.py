@@ -29,6 +29,20 @@ def _is_blank(name: str, empty: exp.Expr) -> exp.Expr:
     return is_null if isinstance(empty, exp.Null) else exp.or_(is_null, column(name).eq(empty))
 
 
+def _was_blank(name: str, empty: exp.Expr) -> exp.Expr:
+    """Compared as text, since a paused metric's column may not have its expression's type."""
+    if isinstance(empty, exp.Null):
+        return _is_blank(name, empty)
+    text: exp.Expr = exp.cast(column(name), exp.DataType.build("text"))
+    wanted = str(empty.to_py())
+    if empty.is_number and not empty.to_py():
+        # A decimal column spells it 0.00.
+        for character in "0.":
+            text = exp.func("REPLACE", text, exp.convert(character), exp.convert(""))
+        wanted = ""
+    return exp.or_(column(name).is_(exp.Null()), text.eq(wanted))
+
+
 def _one_for_each(key: list[exp.Column], rows: exp.Select) -> exp.Select:
     """After a change of key, several old rows can have the same new one."""
     match = named(exp.Window(this=exp.RowNumber(), partition_by=key), "dateloom_match")
@@ -137,7 +151,7 @@ class Writing:
         """What puts aside the old rows that only a paused metric needs, and what puts them back."""
         summary, key = Summary(self.table, self.setting), [DS, *self.table.key_names]
         empty = {metric.name: summary.empty_value(metric) for metric in self.table.metrics}
-        blank = [_is_blank(name, empty.pop(name)) for name in preserved if name in empty]
+        blank = [_was_blank(name, empty.pop(name)) for name in preserved if name in empty]
         names = [*key, *preserved]
         old = exp.select(*map(column, names)).from_(self._target())
         old = old.where(self.days.hold(column(DS)), exp.and_(*blank).not_(), self._is_lost())
