@@ -22,8 +22,8 @@ def _fields_read(expression: exp.Expr, table: Table, dialect: str) -> tuple[str,
         field.name
         for field in table.fields
         if dialect == "duckdb"
-        and field.name in table.written
         and field.name.lower() in bare
+        and field.name in table.written
         and field.name.lower() not in names(field_expression(field, dialect))
     )
 
