@@ -23,13 +23,17 @@ if TYPE_CHECKING:
 def _surveys(flow: Dataflow, setting: Setting) -> dict[str, tuple[Template, Template]]:
     from apps.tables.expressions import sql_of, table
     from apps.tables.flows.graph import Graph
-    from apps.tables.flows.runner import survey_scripts
+    from apps.tables.flows.runner import referrers_scripts, survey_scripts
 
-    dialect = setting.dialect
-    targets = {output.name: sql_of(table(output.table), dialect) for output in flow.outputs}
+    dialect, graph = setting.dialect, Graph(flow, setting)
+    scripts = survey_scripts(graph) | referrers_scripts(graph)
     return {
-        name: (compile_script(text, "sql", dialect), compile_script(targets[name], "sql", dialect))
-        for name, text in survey_scripts(Graph(flow, setting)).items()
+        output.name: (
+            compile_script(scripts.get(output.name, ""), "sql", dialect),
+            compile_script(sql_of(table(output.table), dialect), "sql", dialect),
+        )
+        for output in flow.outputs
+        if output.writes
     }
 
 

@@ -1,7 +1,8 @@
 """Outputs of one dataflow that meet: in a step that they share, or in a table."""
 
+from tests.engine import params
 from tests.flows.building import formulas, read, step
-from tests.flows.running import run, submit
+from tests.flows.running import attempt, run, submit
 
 IDS = "create table ids (id int); insert into ids values " + ", ".join(f"({n})" for n in range(50))
 
@@ -22,3 +23,17 @@ def test_outputs_get_the_same_rows_from_a_random_step(anywhere):
     run(anywhere)
     both = anywhere.sql("select id from train union all select id from test order by id")
     assert both == [(n,) for n in range(50)]
+
+
+def test_two_names_of_one_table_are_refused_before_any_write(warehouse):
+    warehouse.sql(IDS)
+    submit(
+        warehouse,
+        read("ids", "id"),
+        step("few", "filter", "ids", condition="id < 3"),
+        step("first", "output", "ids", mode="refill", table="${name}"),
+        step("second", "output", "few", mode="replace", table="main.ids"),
+        params=params(name="IDS"),
+    )
+    assert "first writes this table too" in attempt(warehouse).error
+    assert warehouse.sql("select count(*) from ids") == [(50,)]

@@ -119,3 +119,15 @@ def test_a_reader_never_sees_half(anywhere):
             writing = False
         watching.result()
     assert seen == {(4, 4, 4)}
+
+
+def test_a_table_that_a_foreign_key_needs_is_not_replaced(anywhere):
+    anywhere.sql(
+        "create table parents (id int primary key); insert into parents values (1), (2);"
+        "create table children (id int, foreign key (id) references parents (id));"
+        "insert into children values (1)"
+    )
+    out = step("out", "output", "children", mode="replace", table="parents")
+    submit(anywhere, read("children", "id"), out)
+    assert attempt(anywhere).state == "failed"
+    assert anywhere.sql("select count(*) from parents") == [(2,)]

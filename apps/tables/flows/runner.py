@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from django.utils.translation import gettext as _
+from sqlglot import exp
 
 from apps.executors import sql as executor
 from apps.executors.failure import Failure
@@ -11,6 +12,7 @@ from apps.executors.halt import Halt
 from apps.executors.job import Job, Outcome, OutputSpec
 from apps.executors.log import Log
 from apps.executors.masking import Masker
+from apps.sources.defaults import database_of, without_defaults
 from apps.tables import describing, instants
 from apps.tables import expressions as sql
 from apps.tables.aside import TRIES, asking_aside
@@ -21,9 +23,26 @@ from apps.tables.flows.shifting import Shifted
 from apps.tables.flows.steps import Output
 from apps.tables.flows.widening import type_for
 from apps.tables.logical.changes import Change
-from apps.tables.names import FLOW_MARK
+from apps.tables.names import FLOW_MARK, name_parts
 
 SHAPE = "dateloom_shape"
+# MySQL would move these keys to the old table, and then refuse to drop it.
+_REFERRERS = """table_name FROM information_schema.referential_constraints
+    WHERE constraint_schema = coalesce({schema}, database())
+      AND unique_constraint_schema = constraint_schema
+      AND BINARY referenced_table_name = {name} AND BINARY table_name <> {name}"""
+
+
+def referrers_scripts(graph: Graph) -> dict[str, str]:
+    """By output that replaces a MySQL table. Each lists the tables with a foreign key to it."""
+    scripts = {}
+    for output in graph.flow.outputs:
+        if output.mode == "replace" and graph.dialect == "mysql":
+            *schema, own = name_parts(output.table)
+            values = {"name": own, "schema": "".join(schema) or None}
+            literals = {key: exp.convert(value).sql("mysql") for key, value in values.items()}
+            scripts[output.name] = f"SELECT {_REFERRERS.format(**literals)}"
+    return scripts
 
 
 def survey_scripts(graph: Graph) -> dict[str, str]:
@@ -46,7 +65,7 @@ def survey_scripts(graph: Graph) -> dict[str, str]:
 class FlowRunner:
     flow: Dataflow
     dialect: str
-    # By output, with values in place: its survey, and its table as SQL.
+    # By output that writes, with values in place: its survey, if any, and its table as SQL.
     surveys: Mapping[str, tuple[str, str]] = field(repr=False)
     # `Overlap.question`, and the script to run if it has a row.
     question: str = ""
@@ -55,8 +74,11 @@ class FlowRunner:
 
     def __call__(self, job: Job, outcome: Outcome, log: Log, masker: Masker, halt: Halt) -> None:
         ask = asking_aside(job, masker, halt)
+        self._check_tables_differ(database_of(job.source) if job.source else "")
         for output in self.flow.outputs:
-            if output.name in self.surveys:
+            if output.mode == "replace":
+                self._check_replaceable(output, ask)
+            elif output.writes:
                 changes = self._ready(output, ask)
                 log.write("".join(f"{change}\n" for change in changes).encode())
         careful_script = self.careful_script
@@ -70,6 +92,31 @@ class FlowRunner:
             job = replace(job, script=careful_script)
         outputs = [self._numbered(variable) for variable in job.outputs]
         executor.run(replace(job, autocommit=False, outputs=outputs), outcome, log, masker, halt)
+
+    def _check_tables_differ(self, database: str) -> None:
+        """Only now are placeholders and defaults known, which can make two names one."""
+        writers: dict[tuple[str, ...], str] = {}
+        for output in self.flow.outputs:
+            if not output.writes:
+                continue
+            parts = name_parts(self.surveys[output.name][1])
+            if self.dialect == "duckdb":
+                parts = tuple(part.lower() for part in parts)
+            key = tuple(without_defaults(parts, self.dialect, database))
+            first = writers.setdefault(key, output.name)
+            if first != output.name and output.mode != "append":
+                problem = _("{step} writes this table too. Join them with a Union step.")
+                message = _("Step {step}: {problem}")
+                raise Failure(message.format(step=output.name, problem=problem.format(step=first)))
+
+    def _check_replaceable(self, output: Output, ask: Ask) -> None:
+        script, _target = self.surveys[output.name]
+        if script and (referrers := ask(script)[0]):
+            message = _(
+                "Nothing was written: {other} has a foreign key to {table}, so it cannot be "
+                "replaced. Remove the key, or write another table."
+            )
+            raise Failure(message.format(other=referrers[0][0], table=output.table))
 
     def _numbered(self, variable: OutputSpec) -> OutputSpec:
         if not isinstance(variable.output, str):
