@@ -1,6 +1,6 @@
 """Rerun: which instances, and with which version and values."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -11,6 +11,7 @@ from apps.errors import Refused
 from apps.languages import listed
 from apps.params.parameter import Parameter
 from apps.projects.models import User
+from apps.projects.parameters import by_name
 from apps.runs import flow, slots
 from apps.runs.creation import from_node, new_instance, paused_tasks
 from apps.runs.models import ENDED, Instance, Run, State, Trigger
@@ -82,12 +83,14 @@ def reset(run: Run, targets: Targets, user: User | None) -> None:
     flow.replan(run)
 
 
-def schedule_values(plan: Plan) -> list[Parameter]:
+def schedule_values(plan: Plan, typed: Iterable[Parameter] = ()) -> list[Parameter]:
+    """What a run for a slot is given: the schedule's values, and over them those typed."""
     values = plan.settings.schedule.values if plan.settings.schedule else {}
-    return [
+    scheduled = (
         Parameter(name=name, value=value, authored=True, set_by="the schedule")
         for name, value in values.items()
-    ]
+    )
+    return list(by_name([*scheduled, *typed]).values())
 
 
 def adopt_version(
@@ -118,6 +121,9 @@ def adopt_version(
     run.timezone = run.timezone if run.period else plan.settings.timezone
     if run.trigger == Trigger.SCHEDULED:
         run.given = [as_json(parameter) for parameter in schedule_values(plan)]
+    elif run.trigger == Trigger.MANUAL and run.period:
+        typed = (each for each in map(Parameter.model_validate, run.given) if not each.authored)
+        run.given = [as_json(parameter) for parameter in schedule_values(plan, typed)]
     run.save(update_fields=["version", "snapshot", "timezone", "given"])
 
     again = {instance.task_id for instance in targets.instances}

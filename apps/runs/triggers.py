@@ -56,7 +56,7 @@ def trigger_run(
     tick = workflow.timeline.tick_at(plan_time) if plan_time else None
     if tick:
         # What waits for the slot expects what its scheduled run would have made.
-        given = list(by_name([*schedule_values(plan), *given]).values())
+        given = schedule_values(plan, given)
     run = new_run(
         project_id=workflow.project_id,
         workflow_id=workflow.pk,

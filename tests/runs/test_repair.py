@@ -1,5 +1,7 @@
 """Stop, mark, pause and rerun."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from apps.errors import Refused
@@ -179,3 +181,21 @@ def test_the_latest_version_must_still_have_what_failed(engine):
     engine.act("mark", run, "gone")
     engine.rerun(run, latest=True)
     assert (engine.pretend(), state(run)) == (["a"], "succeeded")
+
+
+def test_a_manual_run_at_a_slot_takes_the_latest_schedules_values_under_those_typed(engine):
+    def apply(value):
+        params = [{"name": name, "value": "default"} for name in "ab"]
+        inherited = [{"name": name, "inherited": True} for name in "ab"]
+        schedule = {"kind": "daily", "at": "02:00", "values": dict.fromkeys("ab", value)}
+        load = shell("load", "echo ${a} ${b}", params=inherited)
+        engine.apply(flow("daily", load, params=params, schedule=schedule))
+
+    apply("old")
+    run = engine.trigger("daily", datetime(2024, 3, 1, 2, tzinfo=UTC), b="typed")
+    engine.work()
+    apply("new")
+    engine.rerun(run, latest=True)
+    engine.work()
+    attempts = instance(run, "load").attempts.order_by("number")
+    assert [each.log.get().text for each in attempts] == ["old typed\n", "new typed\n"]
