@@ -16,10 +16,11 @@ def reading(name, dataset, **more):
     return {"name": name, "kind": "dataset", "dataset": dataset, "outputs": outputs, **more}
 
 
-def test_a_saved_querys_order_decides_the_first_row(anywhere):
+@pytest.mark.parametrize("form", ["{}; -- largest first", "(({})\n)"])
+def test_a_saved_querys_order_decides_the_first_row(anywhere, form):
     anywhere.orders(*ORDERS)
     engine, source = anywhere.engine, anywhere.source.name
-    query = "select *, 'a\n b' as lines_ from orders\norder by amount desc; -- largest first"
+    query = form.format("select *, 'a\n b' as lines_ from orders\norder by amount desc")
     engine.apply(
         flow(
             "w",
@@ -42,6 +43,7 @@ def test_a_saved_querys_order_decides_the_first_row(anywhere):
     ("dataset", "task", "message"),
     [
         ({"query": "delete from orders"}, {}, "one query that only reads"),
+        ({"query": "(delete from orders)"}, {}, "one query that only reads"),
         ({"query": "select 1; select 2"}, {}, "one query that only reads"),
         ({"query": "select 'a"}, {}, "not closed"),
         ({"query": "select 1", "table": "t"}, {}, "either `table` or `query`"),

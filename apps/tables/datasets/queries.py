@@ -37,13 +37,17 @@ def _saved(query: str, dialect: str) -> _Saved:
     while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
         tokens.pop()
     kinds = [token.token_type for token in tokens]
+    depths, start = list(accumulate(_DEPTHS.get(kind, 0) for kind in kinds)), 0
+    # Brackets around all of it would hide its ORDER BY.
+    while len(tokens) > 2 and min(depths[:-1]) > 0 and not depths[-1]:
+        tokens, kinds, depths = tokens[1:-1], kinds[1:-1], [depth - 1 for depth in depths[1:-1]]
+        start = tokens[0].start
     if not tokens or tokens[0].text.lower() not in _STARTS or TokenType.SEMICOLON in kinds:
         message = _("A dataset is one query that only reads. Write a single SELECT.")
         raise Refused(Problem(message, name="query"))
-    depths = accumulate(_DEPTHS.get(kind, 0) for kind in kinds)
     own = {kind for kind, depth in zip(kinds, depths, strict=True) if not depth}
     return _Saved(
-        sql.unmasked(text[: tokens[-1].end + 1]),
+        sql.unmasked(text[start : tokens[-1].end + 1]),
         is_ordered=TokenType.ORDER_BY in own,
         is_limited=bool(own & {TokenType.LIMIT, TokenType.FETCH, TokenType.OFFSET}),
     )
