@@ -20,6 +20,11 @@ _MORE_AGGREGATES = {
     *("count_star", "arbitrary", "arg_max_nulls_last", "arg_min_nulls_last", "kurtosis_pop"),
     *("reservoir_quantile", "histogram_exact", "bitstring_agg"),
 }
+# sqlglot reads a stand-in's digits and letters as the amount and its unit.
+_QUOTED_AMOUNT = re.compile(
+    r"\binterval\s*'-?__dl_\w+'\s+(second|minute|hour|day|week|month|quarter|year)s?\b(?!\s+to\b)",
+    re.I,
+)
 _WORDS = re.compile(r"[\w ]+")
 
 
@@ -56,8 +61,9 @@ def parse_expression(text: str, dialect: str, *, or_name: bool = False) -> exp.E
 
 @lru_cache(maxsize=4096)
 def _parsed(text: str, dialect: str) -> exp.Expr:
+    hidden = _QUOTED_AMOUNT.sub(lambda found: _stand_in(unmasked(found[0])), masked(text))
     try:
-        reader, source = Dialect.get_or_raise(dialect), f", {masked(text)}"
+        reader, source = Dialect.get_or_raise(dialect), f", {hidden}"
         # At a statement's start, a word such as REPLACE or COMMENT would begin a command.
         tokens = reader.tokenize(source)[1:]
         trees = reader.parser().parse_into(exp.Condition, tokens, source)

@@ -431,3 +431,11 @@ def test_a_paused_metric_may_have_another_type_than_its_column(anywhere):
     anywhere.sql("delete from facts")
     write("count(*)", paused=True)
     assert anywhere.sql("select city from daily order by city") == [("Lima",), ("Oslo",)]
+
+
+def test_a_placeholder_can_be_the_quoted_amount_of_an_interval(anywhere):
+    anywhere.orders((1, "2024-03-01 10:00:00", "Oslo", 5))
+    due = "cast(orders.at + interval '${n}' day as date)"
+    anywhere.apply(fact(fields=fields("id", due=due)), params=[{"name": "n", "value": "30"}])
+    anywhere.write("facts", "2024-03-01")
+    assert anywhere.sql("select due from facts") == [("2024-03-31",)]
