@@ -31,6 +31,8 @@ _TWO_TIMES = (
 class SubmittedTable:
     plan: Plan
     task_id: int
+    # Only for a draft, whose code is not stored.
+    dialect: str = ""
 
     @property
     def node(self) -> Node:
@@ -43,7 +45,8 @@ class SubmittedTable:
 
     @property
     def setting(self) -> Setting:
-        return Setting(load_template(self.node.code).dialect, self.node.settings.library)
+        dialect = self.dialect or load_template(self.node.code).dialect
+        return Setting(dialect, self.node.settings.library)
 
     @cached_property
     def logic(self) -> Logic:

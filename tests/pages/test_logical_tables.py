@@ -129,6 +129,21 @@ def test_run_asks_before_it_puts_todays_rows_in_a_past_partition(editor, warehou
     assert editor.post("ide_run", overwrite=True, **past).status_code == 200
 
 
+@pytest.mark.parametrize("unfinished", [{"from": ""}, {"filter": "id >"}])
+def test_run_refuses_a_half_written_table_without_crashing(editor, warehouse, unfinished):
+    base = fact("base", kind="dimension", event_time="")
+    warehouse.apply(
+        base,
+        fact(),
+        summary(metric("week", "revenue", "7d")),
+        atomic_metrics=[atomic("revenue", "sum(amount)")],
+    )
+    editor = Editor(editor.client, editor.task)
+    assert editor.save(fact(source="base", event_time="") | unfinished).status_code == 200
+    assert editor.post("ide_run_preview").json()["overwrites"] == ""
+    assert editor.post("ide_run").status_code == 400
+
+
 def test_a_shared_metric_lists_its_users_and_changing_it_changes_them(warehouse, visit):
     client, page = visit("developer"), reverse("shared_metrics", args=["shop"])
     edit, remove = (f"{page}atomic_metrics/{verb}/?name=revenue" for verb in ("edit", "delete"))

@@ -5,6 +5,7 @@ from datetime import date
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from apps.errors import Refused
 from apps.params.context import business_date
 from apps.params.moments import local
 from apps.projects.parameters import global_scope
@@ -28,8 +29,12 @@ def history_warning(reading: Reading) -> str:
     if not (table and source) or source.has_development:
         return ""
     day, today = _partition(reading), local(timezone.now(), zone).date()
-    draft = SubmittedTable(reading.compiler.plan({task.pk: task.spec}), task.pk)
-    if not draft.overwrites_history([day], today, global_scope(task.project_id)):
+    draft = SubmittedTable(reading.compiler.plan({task.pk: task.spec}), task.pk, source.dialect)
+    try:
+        if not draft.overwrites_history([day], today, global_scope(task.project_id)):
+            return ""
+    except Refused:
+        # A condition is half written, which Run refuses by itself.
         return ""
     message = _(
         "The source of {table} is not filtered by date, so this run would replace its partition "
