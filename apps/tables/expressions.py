@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import pairwise
 
 from django.utils.translation import gettext as _
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.tokenizer_core import Token, TokenType
 
 from apps.errors import Refused
 from apps.params.scanner import scan
@@ -25,6 +27,8 @@ _QUOTED_AMOUNT = re.compile(
     r"\binterval\s*'-?__dl_\w+'\s+(second|minute|hour|day|week|month|quarter|year)s?\b(?!\s+to\b)",
     re.I,
 )
+# sqlglot would write these calls back with other arguments.
+_MISREAD_FUNCTIONS = {"duckdb": {"jaro_winkler_similarity"}, "postgres": {"date_bin", "log10"}}
 _WORDS = re.compile(r"[\w ]+")
 
 
@@ -66,6 +70,7 @@ def _parsed(text: str, dialect: str) -> exp.Expr:
         reader, source = Dialect.get_or_raise(dialect), f", {hidden}"
         # At a statement's start, a word such as REPLACE or COMMENT would begin a command.
         tokens = reader.tokenize(source)[1:]
+        _hide_misread_functions(tokens, dialect)
         trees = reader.parser().parse_into(exp.Condition, tokens, source)
     except ParseError as error:
         near = unmasked(error.errors[0]["highlight"]) if error.errors else text
@@ -80,14 +85,27 @@ def _parsed(text: str, dialect: str) -> exp.Expr:
     tree = trees[0] if len(trees) == 1 else None
     if tree is None or isinstance(tree, exp.Star):
         raise Refused(_("Write one expression here, with no AS and no semicolon."))
-    return tree.transform(_with_score_cutoff) if dialect == "duckdb" else tree
+    _unbind_loop_variables(tree)
+    return tree
 
 
-def _with_score_cutoff(node: exp.Expr) -> exp.Expr:
-    """sqlglot takes DuckDB's third argument for a wish to ignore letter case."""
-    if isinstance(node, exp.JarowinklerSimilarity) and node.args.get("case_insensitive"):
-        return exp.Anonymous(this="jaro_winkler_similarity", expressions=[*node.iter_expressions()])
-    return node
+def _hide_misread_functions(tokens: list[Token], dialect: str) -> None:
+    misread = _MISREAD_FUNCTIONS.get(dialect, ())
+    for name, following in pairwise(tokens):
+        is_call = name.token_type is TokenType.VAR and following.token_type is TokenType.L_PAREN
+        if is_call and name.text.lower() in misread:
+            name.text = _stand_in(name.text)
+
+
+def _unbind_loop_variables(tree: exp.Expr) -> None:
+    """sqlglot takes `x` in `[x + 1 FOR x IN list]` for a column."""
+    for loop in list(tree.find_all(exp.Comprehension)):
+        variables = loop.expression, loop.args.get("position")
+        names = {variable.name.lower() for variable in variables if variable}
+        for part in list(loop.iter_expressions()):
+            for used in [] if part.arg_key == "iterator" else list(part.find_all(exp.Column)):
+                if used.parts[0].name.lower() in names:
+                    used.replace(used.to_dot(include_dots=False))
 
 
 def parse_type(text: str, dialect: str) -> exp.DataType:

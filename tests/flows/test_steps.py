@@ -128,3 +128,34 @@ def test_each_step_gives_the_rows_of_plain_sql(anywhere):
     for (name, (_steps, plain)), rows in zip(listed.items(), results, strict=True):
         in_order = list if name in ("sort", "dataset") else lambda each: sorted(each, key=repr)
         assert in_order(map(tuple, rows)) == in_order(anywhere.sql(plain)) != [], name
+
+
+AWKWARD = {
+    "duckdb": [
+        "list_sum([n * i + id for n, i in [id, 5] if n > 1])",
+        "[s.a for s in [{'a': id}]][1]",
+        "list_sum([list_sum([m + n for m in [n, id]]) for n in [1, 2]])",
+        "list_sum([id for id in [id, 7]])",
+    ],
+    "postgres": [
+        "log10(id::double precision * 100)",
+        "date_bin('2 days', \"at\"::timestamp, '2024-01-01')",
+    ],
+    "mysql": ["\"order\" regexp '^p'"],
+}
+
+
+def test_an_expression_means_what_it_does_in_plain_sql(anywhere):
+    anywhere.sql(TABLES)
+    texts = AWKWARD[anywhere.source.dialect]
+    columns = {f"c{number}": anywhere.native(text) for number, text in enumerate(texts)}
+    submit(
+        anywhere,
+        read("orders", *ORDERS),
+        step("derive", "derive", "orders", columns=formulas(**columns)),
+        step("select", "select", "derive", columns=["id", *columns]),
+        step("out", "output", "select"),
+    )
+    [result] = run(anywhere).results.all()
+    plain = anywhere.sql(f"select id, {', '.join(texts)} from orders order by id")
+    assert sorted(map(tuple, result.data["rows"])) == plain
