@@ -9,7 +9,7 @@ from django.db import InterfaceError, OperationalError
 from django.utils.translation import gettext as _
 
 from apps.alerts.models import Event, Kind, Rule
-from apps.runs.models import Run, Slot, State, Trigger
+from apps.runs.models import ORDER_IN_RUN, Run, Slot, State, Trigger
 from apps.studio.models import Workflow
 from apps.studio.plans import load_plan
 from apps.studio.schedules.clock import DAY, INSTANT, instants_on, local_day
@@ -132,5 +132,6 @@ def _is_satisfied(workflow: Workflow, tick: Tick) -> bool:
 def _first_error(run: Run | None) -> str:
     if run is None:
         return ""
-    failed = run.instances.filter(state=State.FAILED).values_list("name", "attempt__error").first()
+    failures = run.instances.filter(state=State.FAILED).order_by(ORDER_IN_RUN)
+    failed = failures.values_list("name", "attempt__error").first()
     return f"\n{failed[0]}: {failed[1]:.500}" if failed else ""

@@ -33,7 +33,7 @@ from apps.params.values import evaluate
 from apps.projects.access import load, load_project, require_role, signed_in
 from apps.projects.models import Role
 from apps.runs import repair
-from apps.runs.models import Attempt, Instance, LogChunk, Run, Trigger
+from apps.runs.models import ORDER_IN_RUN, Attempt, Instance, LogChunk, Run, Trigger
 from apps.runs.reruns import RerunChoice
 from apps.runs.triggers import trigger_run
 from apps.runs.views.history.listing import matching_runs
@@ -182,7 +182,8 @@ def rerun(request: HttpRequest, run_id: int, body: Body[RerunIn] = PLAIN_RERUN) 
 def list_instances(request: HttpRequest, run_id: int, query: Query[Page]) -> Listing[InstanceOut]:
     """Upstream tasks first."""
     instances = load(request.user, Run.objects.only("project"), pk=run_id).instances.all()
-    items = [InstanceOut.of(row) for row in query.rows(instances, InstanceOut.COLUMNS, "pk")]
+    rows = query.rows(instances, InstanceOut.COLUMNS, ORDER_IN_RUN)
+    items = [InstanceOut.of(row) for row in rows]
     return Listing[InstanceOut](items=items, count=instances.count())
 
 

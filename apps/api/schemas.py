@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
+from django.db.models.expressions import Combinable
 from pydantic import BaseModel, BeforeValidator, Field
 
 from apps.documents import Document
@@ -28,7 +29,9 @@ class Page(BaseModel):
     limit: int = Field(100, ge=0, le=1_000)
     offset: int = Field(0, ge=0, lt=2**63)
 
-    def rows(self, objects: QuerySet[Any], columns: Sequence[str], *order: str) -> list[Any]:
+    def rows(
+        self, objects: QuerySet[Any], columns: Sequence[str], *order: str | Combinable
+    ) -> list[Any]:
         """Ids alone come from an index, so a deep page skips no whole rows."""
         ids = objects.order_by(*order).values_list("pk", flat=True)[self.offset :][: self.limit]
         page = objects.model.objects.filter(pk__in=list(ids))

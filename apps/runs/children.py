@@ -15,7 +15,7 @@ from apps.params.resolver import Resolved
 from apps.runs import flow, gates, slots, turns
 from apps.runs.attempts import begin_attempt, end_attempt
 from apps.runs.creation import new_run, store_runs
-from apps.runs.models import STUCK, Attempt, Hold, Instance, Run, State, Trigger
+from apps.runs.models import ORDER_IN_RUN, STUCK, Attempt, Hold, Instance, Run, State, Trigger
 from apps.runs.nudges import nudge
 from apps.runs.reruns import RerunChoice, Targets, adopt_version, rerun_targets, reset
 from apps.runs.snapshots import load_snapshot
@@ -157,7 +157,8 @@ def _end_as(run: Run, attempt: Attempt, child: Run, *, timed_out: bool) -> None:
             _("The child run was stopped at the timeout of {seconds:g} s.").format(seconds=seconds),
         )
     elif state is State.FAILED:
-        failed = child.instances.filter(state=State.FAILED).select_related("attempt").first()
+        failures = child.instances.filter(state=State.FAILED).order_by(ORDER_IN_RUN)
+        failed = failures.select_related("attempt").first()
         cause = f"{failed.name}: {failed.attempt.error}" if failed and failed.attempt else ""
         error = _("The child run failed. {cause}").format(cause=cause)
     end_attempt(run, attempt, state, Outcome("failed", error=error))

@@ -3,7 +3,7 @@ from functools import lru_cache
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils.timezone import now
 from django.utils.translation import gettext_lazy, pgettext_lazy
 
@@ -35,6 +35,9 @@ ENDED = (State.SUCCEEDED, State.FAILED, State.STOPPED)
 STUCK = (State.FAILED, State.STOPPED, State.PAUSED, State.BLOCKED, MISSED)
 # Named one by one, so that a query can use an index of states.
 UNSUCCESSFUL = [state for state in State if state != State.SUCCEEDED]
+# Orders one run's instances for a limit. Given the bare id, PostgreSQL may walk all of history
+# by id to find a large run's first rows.
+ORDER_IN_RUN = F("pk") + 0
 
 
 class Trigger(models.TextChoices):

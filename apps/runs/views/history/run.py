@@ -8,7 +8,7 @@ from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET
 
-from apps.runs.models import ENDED, Run, State
+from apps.runs.models import ENDED, ORDER_IN_RUN, Run, State
 from apps.runs.views.history.live import is_unchanged, paced, revision_of, unchanged
 from apps.runs.views.history.loading import load_run, number_in
 from apps.runs.views.history.parameters import RunParameters
@@ -21,7 +21,7 @@ TABS = ("instances", "graph", "gantt", "parameters")
 def _instances(request: HttpRequest, run: Run) -> dict[str, Any]:
     instances = run.instances.annotate(
         child_id=F("child_run"), error=Left("attempt__error", 400)
-    ).order_by("pk")
+    ).order_by(ORDER_IN_RUN)
     if (state := request.GET.get("state")) in State.values:
         instances = instances.filter(state=state)
     if words := search_text(request):
