@@ -1,12 +1,13 @@
 """Plain statements, which cost little more than running them.
 
 The ORM spends about half a millisecond building each query, ten times what running it takes. The
-path from one task to the next uses these instead; everything else uses the ORM.
+path from one task to the next, polls and the overview use these instead; the rest uses the ORM.
 
 A condition is `field=value`, `field=[values]` for any of them, or `field=range(low, high)`.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from functools import cache, wraps
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -26,6 +27,7 @@ from django.db.models import (
 M = TypeVar("M", bound=Model)
 Lock = Literal["", "FOR NO KEY UPDATE", "FOR NO KEY UPDATE SKIP LOCKED"]
 Rows = list[list[Any]]
+Query = Callable[..., QuerySet[Any, Any]]
 Converters = list[tuple[int, Callable[..., Any], Any]]
 # For each field, what turns its value into the database's, if anything has to.
 Stores = tuple[Callable[..., Any] | None, ...]
@@ -134,11 +136,11 @@ class _Argument(Expression):
         return "%s", (self,)
 
 
-def built_once(query: Callable[..., QuerySet[Any, Any]]) -> Callable[..., Rows]:
+def built_once(query: Query, *, one_plan: bool = True) -> Callable[..., Rows]:
     """For a join: turns a function that returns a `values_list` into one that returns its rows.
 
     The function is called only once, so it may do nothing with its arguments but filter by them.
-    They are numbers, texts or dates.
+    They are numbers, texts, dates or moments.
     """
 
     @cache
@@ -150,10 +152,18 @@ def built_once(query: Callable[..., QuerySet[Any, Any]]) -> Callable[..., Rows]:
     @wraps(query)
     def rows(*arguments: object) -> Rows:
         sql, parameters, converters = build(len(arguments))
-        given = [arguments[p.position] if isinstance(p, _Argument) else p for p in parameters]
-        return _fetch(connections[DEFAULT_DB_ALIAS], sql, given, converters)
+        database = connections[DEFAULT_DB_ALIAS]
+        adapt = database.ops.adapt_datetimefield_value
+        stored = [adapt(each) if isinstance(each, datetime) else each for each in arguments]
+        given = [stored[p.position] if isinstance(p, _Argument) else p for p in parameters]
+        return _fetch(database, sql, given, converters, one_plan)
 
     return rows
+
+
+def planned_each_time(query: Query) -> Callable[..., list[Any]]:
+    """As `built_once`, where PostgreSQL needs the values to tell a rare state from a common one."""
+    return built_once(query, one_plan=False)
 
 
 def _execute(

@@ -1,6 +1,7 @@
 import os
 import socket
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import IntegrityError, OperationalError, connection, transaction
@@ -61,6 +62,17 @@ def test_a_query_built_once_takes_new_arguments_each_time():
     for row in stored(5, 6):
         assert lease_of(row.name, row.capacity) == [[row.lease_until, row.queues]]
         assert lease_of(row.name, 7) == []
+
+
+@pytest.mark.parametrize("build", [statements.built_once, statements.planned_each_time])
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Shanghai", "America/Chicago"])
+def test_a_moment_is_compared_exactly_in_any_zone(build, zone):
+    @build
+    def leased_until(moment):
+        return Process.objects.filter(lease_until__gte=moment).order_by("pk").values_list("pk")
+
+    _earlier, exact, later = stored(1, 1, 1)
+    assert leased_until(exact.lease_until.astimezone(ZoneInfo(zone))) == [[exact.pk], [later.pk]]
 
 
 def test_planning_again_leaves_the_transaction_alone(monkeypatch):

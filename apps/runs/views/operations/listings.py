@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 
+from apps import statements
 from apps.projects.models import Project
 from apps.runs.models import UNSUCCESSFUL, Instance, Run, Slot, State, Trigger
 from apps.runs.views.operations import production
@@ -102,6 +103,67 @@ def instances_in(state: State) -> QuerySet[Instance]:
     return Instance.objects.filter(run=OuterRef("pk"), state=state)
 
 
+def _nightly() -> QuerySet[Run]:
+    return production.runs().exclude(origin=Trigger.BACKFILL)
+
+
+def top_runs(project_id: int) -> QuerySet[Run]:
+    return _nightly().filter(project=project_id).exclude(trigger=Trigger.PARENT)
+
+
+def _not_run_again(project_id: int) -> QuerySet[Any]:
+    """Each `owes` unless the slots of its unsuccessful instances have been satisfied."""
+    run_again = _nightly().filter(
+        workflow=OuterRef("workflow"),
+        plan_time=OuterRef("plan_time"),
+        pk__gt=OuterRef("pk"),
+        finished_at__isnull=False,
+    )
+    # That is, succeeded. Asked for by state, SQLite would read every success of the workflow.
+    run_again = run_again.exclude(state__in=(State.FAILED, State.STOPPED))
+    # A backfill may hold only some of the tasks, so it counts once their slots are satisfied.
+    satisfied = Slot.objects.filter(
+        task=OuterRef("task"), period=OuterRef(OuterRef("period")), state=State.SUCCEEDED
+    )
+    owed = Instance.objects.filter(~Exists(satisfied), run=OuterRef("pk"), state__in=UNSUCCESSFUL)
+    return top_runs(project_id).filter(~Exists(run_again)).alias(owes=Exists(owed))
+
+
+@statements.planned_each_time
+def _unrepaired(project_id: int, since: datetime) -> QuerySet[Any, Any]:
+    lately = _not_run_again(project_id).filter(
+        Q(finished_at=None) | Q(finished_at__gte=since), state__in=UNSUCCESSFUL, owes=True
+    )
+    last_failure = production.aggregate_of(instances_in(State.FAILED), "MAX", "finished_at")
+    return lately.values_list("pk", "workflow", "state", last_failure)
+
+
+@statements.planned_each_time
+def _failed_before(project_id: int, moment: datetime) -> QuerySet[Any, Any]:
+    # The `or` changes no answer, but has PostgreSQL go run by run and stop at the limit.
+    earlier = _not_run_again(project_id).filter(
+        Q(period="") | Q(owes=True), state=State.FAILED, finished_at__lt=moment
+    )
+    return earlier.order_by("-pk").values_list("pk", "workflow")[:EARLIER_COUNTED]
+
+
+@statements.planned_each_time
+def _idle(project_id: int) -> QuerySet[Any, Any]:
+    # Child runs too: a parent counts as running for as long as its child stands still.
+    idle = _nightly().filter(
+        ~Exists(instances_in(State.RUNNING)),
+        project=project_id,
+        state__in=(State.WAITING, State.RUNNING),
+    )
+    return idle.values_list(
+        "pk",
+        "workflow",
+        production.aggregate_of(instances_in(State.QUEUED), "MIN", "queued_at"),
+        production.aggregate_of(instances_in(State.QUEUED), "MAX", "queued_at"),
+        Exists(instances_in(State.FAILED)),
+    )
+
+
 def _add_failures(entries: dict[int, Entry]) -> None:
     failed = Instance.objects.filter(run__in=entries, state=State.FAILED)
     ids: dict[int, list[int]] = {}
@@ -120,8 +182,6 @@ class Listings:
 
     def __init__(self, project: Project, now: datetime, since: datetime) -> None:
         self.project, self.now, self.since = project, now, since
-        self._nightly = production.runs().exclude(origin=Trigger.BACKFILL)
-        self._top_runs = self._nightly.filter(project=project).exclude(trigger=Trigger.PARENT)
         self.failed, self.stuck, self.unstarted, self.waiting = (Listing() for _each in range(4))
         self.failed_earlier = Listing(most=EARLIER_LISTED)
         self._sort_unrepaired()
@@ -130,41 +190,18 @@ class Listings:
         _add_failures({e.run.pk: e for e in (*self.failed.entries, *self.failed_earlier.entries)})
 
     def _sort_unrepaired(self) -> None:
-        runs = self._not_run_again()
-        lately = runs.filter(
-            Q(finished_at=None) | Q(finished_at__gte=self.since),
-            state__in=UNSUCCESSFUL,
-            owes=True,
-        )
-        last_failure = production.aggregate_of(instances_in(State.FAILED), "MAX", "finished_at")
-        found = lately.values_list("pk", "workflow", "state", last_failure)
-        for pk, workflow_id, state, failed_at in found:
+        for pk, workflow_id, state, failed_at in _unrepaired(self.project.pk, self.since):
             if failed_at:
                 listing = self.failed if failed_at >= self.since else self.failed_earlier
                 listing.ids[pk] = workflow_id
             elif state in (State.BLOCKED, State.STOPPED):
                 self.stuck.ids[pk] = workflow_id
-        # The `or` changes no answer, but has PostgreSQL go run by run and stop at the limit.
-        earlier = runs.filter(
-            Q(period="") | Q(owes=True), state=State.FAILED, finished_at__lt=self.since
-        ).order_by("-pk")
-        self.failed_earlier.ids.update(earlier.values_list("pk", "workflow")[:EARLIER_COUNTED])
+        earlier = _failed_before(self.project.pk, self.since)
+        self.failed_earlier.ids |= dict(earlier)
         self.failed_earlier.is_cut = self.failed_earlier.count >= EARLIER_COUNTED
 
     def _sort_idle(self) -> None:
-        # Child runs too: a parent counts as running for as long as its child stands still.
-        idle = self._nightly.filter(
-            ~Exists(instances_in(State.RUNNING)),
-            project=self.project,
-            state__in=(State.WAITING, State.RUNNING),
-        )
-        for pk, workflow_id, first_queued, last_queued, has_failure in idle.values_list(
-            "pk",
-            "workflow",
-            production.aggregate_of(instances_in(State.QUEUED), "MIN", "queued_at"),
-            production.aggregate_of(instances_in(State.QUEUED), "MAX", "queued_at"),
-            Exists(instances_in(State.FAILED)),
-        ):
+        for pk, workflow_id, first_queued, last_queued, has_failure in _idle(self.project.pk):
             if first_queued and first_queued < self.now - QUEUED_TOO_LONG:
                 self.unstarted.ids[pk] = workflow_id
             elif not has_failure and not (last_queued and last_queued > self.now - JUST_QUEUED):
@@ -175,22 +212,3 @@ class Listings:
         found = production.runs_in_brief().in_bulk({pk for rows in shown for pk in rows})
         for listing, rows in zip(listings, shown, strict=True):
             listing.entries = [Entry(found[pk], alike) for pk, alike in rows.items() if pk in found]
-
-    def _not_run_again(self) -> QuerySet[Any]:
-        """Each `owes` unless the slots of its unsuccessful instances have been satisfied."""
-        run_again = self._nightly.filter(
-            workflow=OuterRef("workflow"),
-            plan_time=OuterRef("plan_time"),
-            pk__gt=OuterRef("pk"),
-            finished_at__isnull=False,
-        )
-        # That is, succeeded. Asked for by state, SQLite would read every success of the workflow.
-        run_again = run_again.exclude(state__in=(State.FAILED, State.STOPPED))
-        # A backfill may hold only some of the tasks, so it counts once their slots are satisfied.
-        satisfied = Slot.objects.filter(
-            task=OuterRef("task"), period=OuterRef(OuterRef("period")), state=State.SUCCEEDED
-        )
-        owed = Instance.objects.filter(
-            ~Exists(satisfied), run=OuterRef("pk"), state__in=UNSUCCESSFUL
-        )
-        return self._top_runs.filter(~Exists(run_again)).alias(owes=Exists(owed))

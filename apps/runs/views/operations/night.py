@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import Any
 
 from django.db.models import (
     Count,
@@ -12,17 +13,19 @@ from django.db.models import (
     IntegerField,
     OuterRef,
     Q,
+    QuerySet,
     Subquery,
 )
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
-from apps.backfills.models import Group
+from apps import statements
+from apps.backfills.models import Backfill, Group
 from apps.projects.models import Project
 from apps.runs.models import UNSUCCESSFUL, Gap, Instance, Run, Slot, State, Trigger
 from apps.runs.views.operations import production
 from apps.runs.views.operations.health import Health, Queue
-from apps.runs.views.operations.listings import LISTED, Listings, instances_in
+from apps.runs.views.operations.listings import LISTED, Listings, instances_in, top_runs
 from apps.studio.models import Workflow
 
 # Late is twice the usual time and at least a minute more; or this long due.
@@ -38,6 +41,37 @@ class Slow:
     usual: float
 
 
+@statements.planned_each_time
+def _last_made_before(project_id: int, moment: datetime) -> QuerySet[Any, Any]:
+    before = Run.objects.filter(project=project_id, created_at__lt=moment)
+    return before.order_by("-pk").values_list("pk")[:1]
+
+
+@statements.planned_each_time
+def _states_after(project_id: int, run_id: int) -> QuerySet[Any, Any]:
+    return top_runs(project_id).filter(pk__gt=run_id).values_list("state").annotate(Count("pk"))
+
+
+@statements.planned_each_time
+def _failing_backfills(project_id: int, since: datetime) -> QuerySet[Any, Any]:
+    still_failed = Slot.objects.filter(instance=OuterRef("pk"), state=State.FAILED)
+    failures = instances_in(State.FAILED).filter(Exists(still_failed), finished_at__gte=since)
+    unsuccessful = Run.objects.filter(
+        project=project_id, trigger=Trigger.BACKFILL, state__in=UNSUCCESSFUL
+    )
+    return unsuccessful.filter(Exists(failures)).values_list("step__backfill").distinct()
+
+
+@statements.planned_each_time
+def _unsettled_backfills(project_id: int) -> QuerySet[Any, Any]:
+    holding = Group.objects.filter(backfill=OuterRef("pk"), held_at__isnull=False)
+    touching = Backfill.objects.filter(projects=project_id)
+    unsettled = touching.exclude(state__in=(State.SUCCEEDED, State.STOPPED))
+    return unsettled.annotate(is_held=Exists(holding) | Q(state=State.BLOCKED)).values_list(
+        "pk", "is_held"
+    )
+
+
 class Night(Listings):
     def __init__(self, project: Project, now: datetime, length: timedelta, health: Health) -> None:
         super().__init__(project, now, now - length)
@@ -45,19 +79,14 @@ class Night(Listings):
         self._workflows = project.workflows.filter(deleted_at=None)
 
     @cached_property
-    def _made_lately(self) -> Q:
-        # Ids grow with time and are indexed, so this reads only the runs of the period.
-        before = self.project.runs.filter(created_at__lt=self.since).order_by("-pk")
-        return Q(pk__gt=before.values_list("pk", flat=True).first() or 0)
-
-    @cached_property
     def counts(self) -> dict[str, int]:
-        runs = self._top_runs.filter(self._made_lately)
-        return dict(runs.values_list("state").annotate(Count("pk")))
+        # Ids grow with time and are indexed, so this reads only the runs of the period.
+        [[last]] = _last_made_before(self.project.pk, self.since) or [[0]]
+        return dict(_states_after(self.project.pk, last))
 
     @cached_property
     def running(self) -> int:
-        return self._top_runs.filter(state=State.RUNNING).count()
+        return top_runs(self.project.pk).filter(state=State.RUNNING).count()
 
     @cached_property
     def slow(self) -> list[Slow]:
@@ -128,25 +157,12 @@ class Night(Listings):
     @cached_property
     def backfills(self) -> dict[str, int]:
         """How many are `held`, and how many others `failed` lately and are not made good."""
-        still_failed = Slot.objects.filter(instance=OuterRef("pk"), state=State.FAILED)
-        unsuccessful = self.project.runs.filter(trigger=Trigger.BACKFILL, state__in=UNSUCCESSFUL)
-        failures = instances_in(State.FAILED).filter(
-            Exists(still_failed), finished_at__gte=self.since
-        )
-        failing = list(
-            unsuccessful.filter(Exists(failures))
-            .values_list("step__backfill", flat=True)
-            .distinct()
-        )
-        holding = Group.objects.filter(backfill=OuterRef("pk"), held_at__isnull=False)
-        is_held = Q(Exists(holding)) | Q(state=State.BLOCKED)
-        unsettled = self.project.touching_backfills.exclude(
-            state__in=(State.SUCCEEDED, State.STOPPED)
-        )
-        return unsettled.aggregate(
-            held=Count("pk", filter=is_held),
-            failed=Count("pk", filter=~is_held & Q(pk__in=failing)),
-        )
+        failing = {pk for [pk] in _failing_backfills(self.project.pk, self.since)}
+        unsettled = _unsettled_backfills(self.project.pk)
+        return {
+            "held": sum(is_held for _pk, is_held in unsettled),
+            "failed": sum(pk in failing for pk, is_held in unsettled if not is_held),
+        }
 
     @property
     def late(self) -> int:
