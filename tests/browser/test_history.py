@@ -80,6 +80,35 @@ def test_a_log_streams_is_searched_and_stopped(page, server, name):
     assert pane.locator(".cm-line").count() < 500
 
 
+SCROLLED_UP_AS_IT_GROWS = """async () => {
+    const logo = document.querySelector("link[rel=icon]").href;
+    const { LogText } = await import(new URL("js/history/log-text.js", logo));
+    const frames = async () => {
+        for (let count = 0; count < 5; count++) await new Promise(requestAnimationFrame);
+    };
+    document.body.innerHTML = '<div class="log-text" style="height: 200px; flex: none"></div>';
+    const log = new LogText(document.body.firstChild);
+    const scroller = document.querySelector(".cm-scroller");
+    await frames();
+    log.append("line\\n".repeat(5000));
+    await frames();
+    const followed = scroller.scrollTop;
+    await new Promise(setTimeout);
+    log.append("more\\n");
+    scroller.scrollTop = 0;
+    await frames();
+    return [followed, scroller.scrollTop];
+}"""
+
+
+def test_a_log_stays_where_it_was_scrolled_in_the_frame_that_it_grew(page, server, name):
+    server.apply(name, flow("talk", shell("talk", "true")))
+    page.goto(f"/p/{name}/runs/")
+    followed, top = page.evaluate(SCROLLED_UP_AS_IT_GROWS)
+    assert followed > 50_000
+    assert top == 0
+
+
 def test_an_error_comes_first_and_a_large_result_is_drawn_in_part(page, server, name):
     columns = ", ".join(f"i + {number} as c{number}" for number in range(40))
     script = f"select null as a, '' as b, '<i>c</i>' as c; select {columns} from range(20000) t(i)"

@@ -47,12 +47,14 @@ export class LogText {
     });
     const scroller = this.#editor.scrollDOM;
     let top = 0;
-    scroller.addEventListener("scroll", () => {
+    const notice = () => {
       // Growth alone moves the end away too, so only scrolling up stops the following.
       if (scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_THE_END) this.#following = true;
       else if (scroller.scrollTop < top) this.#following = false;
       top = scroller.scrollTop;
-    });
+    };
+    // Before CodeMirror's own listener, which carries out a scroll to the end that is still waiting.
+    scroller.addEventListener("scroll", notice, { capture: true });
     // An error above the log takes room from it, and a hidden tab has none.
     this.#size.observe(scroller);
   }
